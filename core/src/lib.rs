@@ -1,0 +1,6 @@
+//! An optimising compiler back end that runs inside firmware, in a fixed amount of RAM.
+
+#![no_std]
+
+#[doc(hidden)]
+pub mod arena;

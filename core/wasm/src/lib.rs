@@ -1,0 +1,3 @@
+//! WebAssembly for Thimble.
+
+#![no_std]

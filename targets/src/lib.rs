@@ -1,0 +1,3 @@
+//! Targets for Thimble.
+
+#![no_std]
