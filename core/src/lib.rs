@@ -4,3 +4,4 @@
 
 #[doc(hidden)]
 pub mod arena;
+pub mod code;

@@ -1,0 +1,85 @@
+//! What a board supplies so that written bytes become runnable code.
+
+#![allow(unsafe_code)]
+
+/// A whole number of granules of a code buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct CodeRange {
+    pub(super) write_address: usize,
+    pub(super) execute_address: usize,
+    pub(super) length_bytes: usize,
+}
+
+impl CodeRange {
+    /// Where the bytes are written.
+    pub const fn write_address(self) -> usize {
+        self.write_address
+    }
+
+    /// Where the same bytes are fetched as instructions.
+    pub const fn execute_address(self) -> usize {
+        self.execute_address
+    }
+
+    /// The length of the range.
+    pub const fn length_bytes(self) -> usize {
+        self.length_bytes
+    }
+}
+
+/// A step of the [`Platform`] failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct PlatformError(u32);
+
+impl PlatformError {
+    /// An error whose `code` means something to the board's author.
+    pub const fn new(code: u32) -> Self {
+        Self(code)
+    }
+
+    /// The code that the platform gave.
+    pub const fn code(self) -> u32 {
+        self.0
+    }
+}
+
+/// Changes permissions and synchronises caches for a [`CodeBuffer`](super::CodeBuffer).
+///
+/// A range is opened by `begin_writing`, a prefix of it may then be published, and that same prefix
+/// is retired once nothing can call it. What was opened and not published is opened again later.
+/// No range ever overlaps live code.
+///
+/// # Safety
+///
+/// - After `begin_writing` succeeds, the range is writable at its write address.
+/// - After `publish` succeeds, and until `retire`, every core that may call the code executes the
+///   written bytes at the execute address, and can read them at both addresses.
+/// - No step affects memory outside its range.
+/// - `granule_bytes` always gives the same answer, and `execute_address` adds the same multiple of
+///   the granule, and of 16, to every address of one buffer.
+pub unsafe trait Platform: Sync {
+    /// The unit in which permissions change: a power of two. Less than 16 counts as 16.
+    fn granule_bytes(&self) -> usize {
+        16
+    }
+
+    /// Where the byte written at `write_address` is fetched as an instruction.
+    fn execute_address(&self, write_address: usize) -> usize {
+        write_address
+    }
+
+    /// Makes the range writable.
+    fn begin_writing(&self, _range: CodeRange) -> Result<(), PlatformError> {
+        Ok(())
+    }
+
+    /// Makes the range executable, and returns when every core may run it.
+    fn publish(&self, range: CodeRange) -> Result<(), PlatformError>;
+
+    /// Turns a published range back into ordinary memory.
+    fn retire(&self, _range: CodeRange) -> Result<(), PlatformError> {
+        Ok(())
+    }
+}
