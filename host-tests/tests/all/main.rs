@@ -1,0 +1,3 @@
+//! The workstation's integration tests, as one program so that it links once.
+
+mod setup;

@@ -1,0 +1,24 @@
+//! Finds what a run needs beyond Rust itself, and gets it where it is missing.
+//!
+//! Set-up says what it does on standard error, and never removes anything that it did not make.
+
+pub mod cache;
+mod packages;
+mod sysroot;
+mod tools;
+
+pub use sysroot::cross_cargo;
+pub use tools::Tool;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+/// Tells the user about a slow step, also from a test whose `eprintln!` is captured.
+pub fn announce(step: &str) {
+    let _ = writeln!(std::io::stderr(), "thimble: {step}");
+}
+
+fn on_path(program: &str) -> Option<PathBuf> {
+    let path = std::env::var_os("PATH")?;
+    std::env::split_paths(&path).map(|folder| folder.join(program)).find(|file| file.is_file())
+}
