@@ -129,6 +129,30 @@ impl<'a> Arena<'a> {
         Ok(List { rows: self.uninitialised(capacity)?, length: 0 })
     }
 
+    /// Takes as many rows as `fill` pushes, and lends it `side_count` side rows meanwhile.
+    ///
+    /// The side rows and the unused room are released, and do not count toward the peak.
+    pub fn collect<T: Copy, S: Copy>(
+        &mut self,
+        side_count: usize,
+        side_fill: S,
+        fill: impl FnOnce(&mut [S], &mut List<T>) -> Result<(), Exhausted>,
+    ) -> Result<&'a mut [T], Exhausted> {
+        let least_free_bytes = self.least_free_bytes.get();
+        let side_bytes = side_count.saturating_mul(size_of::<S>()).next_multiple_of(GRAIN);
+        let room = self.free.len().checked_sub(side_bytes).ok_or(Exhausted)? / size_of::<T>();
+        let mut scope = self.scope();
+        let mut rows = scope.list(room)?;
+        let start = rows.as_ptr();
+        let filled = fill(scope.slice(side_count, side_fill)?, &mut rows);
+        // A list that `fill` swapped in says nothing about these bytes.
+        let length = if rows.as_ptr() == start { rows.len() } else { 0 };
+        self.least_free_bytes.set(least_free_bytes);
+        filled?;
+        // SAFETY: these are the same bytes as the list's first `length` rows, which it initialised.
+        Ok(unsafe { self.uninitialised(length)?.assume_init_mut() })
+    }
+
     /// Takes a hash table with room for `capacity` rows or more.
     pub fn hash_table<T: Copy>(&mut self, capacity: usize) -> Result<HashTable<'a, T>, Exhausted> {
         let size = HashTable::<T>::bytes_for(capacity);

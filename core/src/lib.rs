@@ -1,7 +1,29 @@
 //! An optimising compiler back end that runs inside firmware, in a fixed amount of RAM.
 
 #![no_std]
+#![deny(unsafe_code, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+#[cfg(feature = "text")]
+extern crate alloc;
+
+pub mod code;
 
 #[doc(hidden)]
+pub mod analysis;
+#[doc(hidden)]
 pub mod arena;
-pub mod code;
+#[doc(hidden)]
+pub mod error;
+#[doc(hidden)]
+pub mod ir;
+#[doc(hidden)]
+pub mod passes;
+#[doc(hidden)]
+pub mod pipeline;
+#[doc(hidden)]
+pub mod target;
+
+pub use error::{Error, Misuse, Resource};
+pub use ir::{FloatCondition, IntCondition};
+pub use pipeline::Pass;
+pub use target::Target;

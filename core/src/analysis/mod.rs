@@ -1,0 +1,11 @@
+//! Facts about a function that passes compute into their scratch memory.
+
+mod dominators;
+mod graph;
+mod loops;
+mod physical_liveness;
+
+pub use dominators::Dominators;
+pub use graph::Graph;
+pub use loops::{Loop, Loops};
+pub use physical_liveness::PhysicalLiveness;

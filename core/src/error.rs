@@ -1,0 +1,163 @@
+//! Why a compilation stopped.
+
+use crate::arena::Exhausted;
+use crate::ir::Opcode;
+use crate::pipeline::Pass;
+use core::fmt;
+
+/// Defines an enum of causes, each with the words that describe it.
+macro_rules! causes {
+    ($(#[$about:meta])* $name:ident { $($variant:ident $words:literal,)* }) => {
+        $(#[$about])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+        #[non_exhaustive]
+        pub enum $name { $(#[doc = $words] $variant,)* }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                formatter.write_str(match self { $(Self::$variant => $words,)* })
+            }
+        }
+    };
+}
+
+causes! {
+    /// Something that there is a fixed amount of.
+    Resource {
+        Arena "the arena",
+        Instructions "the arena's table of instructions",
+        Registers "the arena's table of virtual registers",
+        Blocks "the arena's table of blocks",
+        Operands "the arena's table of operand lists",
+        Variables "the arena's table of variables",
+        Labels "the arena's table of labels",
+        MachineRegisters "the set of registers that are not reserved",
+        Frame "the stack frame",
+        Code "the code buffer",
+    }
+}
+
+causes! {
+    /// A rule of the builder that a front end broke.
+    Misuse {
+        WrongType "an operand has the wrong type",
+        StaleValue "a value comes from another function, or from before a cut",
+        NotDominated "a value is used on a path that does not define it",
+        UnknownVariable "a variable comes from another function",
+        StaleLabel "a label is closed, or comes from another function",
+        UnboundLabel "a label was branched to but never bound",
+        BoundTwice "a label was bound twice",
+        NotALoop "a label was sealed without being bound as a loop",
+        MissingReturn "the function's end can be reached without a return",
+        WrongArgumentCount "a call or return has the wrong number of values",
+        OutOfRange "a size, alignment or bit count is out of range",
+        UnknownSymbol "a symbol is not in the session's table",
+        UndefinedSymbol "a function was called but never compiled",
+        NeedsSandbox "the operation needs the sandbox convention",
+        WrongForm "a pass cannot run on a function in this form",
+    }
+}
+
+/// Why a function was not compiled. Nothing was published, and the compiler is ready for the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum Error {
+    /// Something ran out, even after stepping down. Give more memory and retry.
+    #[non_exhaustive]
+    Full {
+        /// What ran out.
+        what: Resource,
+        /// The pass that needed more.
+        during: Pass,
+    },
+    /// The front end broke a rule.
+    Invalid(Misuse),
+    /// The target has no instruction for an operation, and its helper is not linked.
+    #[non_exhaustive]
+    Unsupported {
+        /// The operation's name in the text form.
+        operation: &'static str,
+    },
+    /// A call cannot reach its callee in the near form.
+    OutOfReach,
+    /// The front end or the step callback gave up.
+    Abandoned,
+    /// The verifier found a fault after a pass.
+    #[non_exhaustive]
+    Verification {
+        /// The pass that ran last.
+        after: Pass,
+    },
+    /// A fault in Thimble.
+    #[non_exhaustive]
+    Internal {
+        /// The pass that noticed.
+        during: Pass,
+    },
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Full { what, during } => write!(formatter, "{what} is full, during {during}"),
+            Self::Invalid(why) => why.fmt(formatter),
+            Self::Unsupported { operation } => {
+                write!(formatter, "the target has no instruction or helper for {operation}")
+            }
+            Self::OutOfReach => formatter.write_str("a call cannot reach its callee"),
+            Self::Abandoned => formatter.write_str("the compilation was abandoned"),
+            Self::Verification { after } => write!(formatter, "the IR is faulty after {after}"),
+            Self::Internal { during } => write!(formatter, "internal fault during {during}"),
+        }
+    }
+}
+
+impl core::error::Error for Error {}
+
+/// What a pass reports. It fits a register; the driver adds the pass.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(align(4))]
+pub enum Failure {
+    Full(Resource),
+    Invalid(Misuse),
+    /// No pattern, expansion or helper covers this generic operation.
+    Unsupported(Opcode),
+    /// An operand is outside what the encoding can hold.
+    Unencodable,
+    OutOfReach,
+    Abandoned,
+    Verification,
+    Internal,
+}
+
+impl Failure {
+    pub fn during(self, pass: Pass) -> Error {
+        match self {
+            Self::Full(what) => Error::Full { what, during: pass },
+            Self::Invalid(why) => Error::Invalid(why),
+            Self::Unsupported(opcode) => match crate::ir::generic::name(opcode) {
+                Some(operation) => Error::Unsupported { operation },
+                None => Error::Internal { during: pass },
+            },
+            Self::OutOfReach => Error::OutOfReach,
+            Self::Abandoned => Error::Abandoned,
+            Self::Verification => Error::Verification { after: pass },
+            Self::Unencodable | Self::Internal => Error::Internal { during: pass },
+        }
+    }
+}
+
+impl From<Exhausted> for Failure {
+    fn from(_: Exhausted) -> Self {
+        Self::Full(Resource::Arena)
+    }
+}
+
+impl From<Misuse> for Failure {
+    fn from(why: Misuse) -> Self {
+        Self::Invalid(why)
+    }
+}

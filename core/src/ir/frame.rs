@@ -1,0 +1,55 @@
+//! The stack frame that all regions of a function share.
+//!
+//! From the stack pointer upward: outgoing arguments, locals (stack slots, variables' homes and
+//! spills), then whatever the target saves.
+
+use super::{Reg, Units};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ObjectKind {
+    /// Its address may be taken.
+    Local,
+    /// Only the allocator's loads and stores reach it.
+    Spill,
+    /// In the caller's frame. The offset counts from the stack pointer at entry.
+    Incoming,
+}
+
+/// Bytes of the stack. An operand names one, and the instruction's immediate is an offset into it.
+#[derive(Clone, Copy, Debug)]
+pub struct FrameObject {
+    pub offset_bytes: u32,
+    pub size_bytes: u32,
+    pub kind: ObjectKind,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Frame {
+    /// Room at the stack pointer for the arguments of calls.
+    pub outgoing_bytes: u32,
+    pub local_bytes: u32,
+    /// The spill area that regions take turns to use: its offset and size in bytes.
+    pub spill_area: (u32, u32),
+    /// Every unit written in the regions so far.
+    pub written: Units,
+    pub makes_calls: bool,
+    /// The whole frame's size, once the prologue is built.
+    pub total_bytes: u32,
+}
+
+impl Frame {
+    /// In a built function, the object that spans all locals.
+    pub const LOCALS: Reg = Reg::frame_object(0);
+    /// In a built function, the object that spans the arguments passed on the stack.
+    pub const INCOMING: Reg = Reg::frame_object(1);
+    /// Offsets must fit every target's longest addressing sequence.
+    pub const LARGEST_BYTES: u32 = 1 << 23;
+
+    /// Takes room among the locals and gives its offset, unless the frame would be too large.
+    pub fn reserve(&mut self, size_bytes: u32, alignment: u32) -> Option<u32> {
+        let offset = (self.local_bytes + alignment - 1) & !(alignment - 1);
+        self.local_bytes =
+            offset.checked_add(size_bytes).filter(|&end| end <= Self::LARGEST_BYTES)?;
+        Some(offset)
+    }
+}

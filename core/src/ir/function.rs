@@ -1,0 +1,464 @@
+//! The tables of one region, and the edits that keep them consistent.
+
+use super::generic::{BLOCK_END, COPY, G_CONSTANT};
+use super::{
+    Bank, ClassId, Entry, Frame, FrameObject, Inst, InstId, Kind, ObjectKind, Opcode, Part, Reg,
+    Row, Units, View,
+};
+use crate::arena::{Arena, Exhausted, List};
+use crate::error::{Failure, Resource};
+use crate::target::{Class, Target};
+use core::ops::{Index, IndexMut};
+
+/// A block's position in the layout. Block 0 is the entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Block(pub u16);
+
+impl Block {
+    pub const ENTRY: Self = Self(0);
+    pub const NONE: Self = Self(u16::MAX);
+
+    #[inline(always)]
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct BlockData {
+    /// The `BLOCK_END` that closes the circular list: after the last instruction, before the first.
+    pub end: InstId,
+    /// The function's label that other regions reach this block by.
+    pub label: Option<u16>,
+    /// Rarely runs.
+    pub cold: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct VirtualRegister {
+    /// Kept up to date by every insertion, so it is exact in SSA form and meaningless afterwards.
+    pub definition: InstId,
+    pub kind: Kind,
+    /// `NONE` until instruction selection.
+    pub class: ClassId,
+}
+
+/// How far a function has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Form {
+    /// SSA, any generic operation.
+    Generic,
+    /// SSA, only operations that the target can select.
+    Legal,
+    /// SSA, target instructions.
+    Selected,
+    /// Virtual registers with any number of definitions; no phis.
+    Virtual,
+    /// Physical registers only.
+    Physical,
+    /// No frame objects and no `COPY`.
+    Framed,
+}
+
+/// What code in the sandbox convention may assume.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sandbox {
+    /// The memory is never smaller than this.
+    pub minimum_memory_bytes: u32,
+    /// Whether a call may change the memory's size.
+    pub memory_can_grow: bool,
+    /// The trap code for a stack overflow. Without one the stack is not checked.
+    pub stack_overflow_code: Option<u32>,
+}
+
+/// The number of rows in each table.
+#[derive(Clone, Copy, Debug)]
+pub struct Capacity {
+    /// Each block takes one of these too.
+    pub instructions: usize,
+    pub registers: usize,
+    pub blocks: usize,
+    pub entries: usize,
+    pub objects: usize,
+}
+
+/// A whole function, or one region of a longer one.
+///
+/// A block without a barrier at its end falls into the next. Built code has no such block until
+/// `block-layout`; text may.
+pub struct Function<'a> {
+    pub target: &'a Target,
+    rows: &'static [Row],
+    instructions: List<'a, Inst>,
+    free_instructions: InstId,
+    pub registers: List<'a, VirtualRegister>,
+    pub blocks: List<'a, BlockData>,
+    pub pool: List<'a, Entry>,
+    pub objects: List<'a, FrameObject>,
+    pub frame: Frame,
+    pub form: Form,
+    pub parameters: &'a [Kind],
+    pub sandbox: Option<Sandbox>,
+    /// Never allocated, and always count as defined.
+    pub reserved: Units,
+    /// Reserved units that hold one value throughout the body.
+    pub constant: Units,
+    /// The physical registers that hold values on entry.
+    pub live_in: Units,
+    /// What the text declared for each block; otherwise empty.
+    pub declared_live_ins: &'a mut [Units],
+    /// A physical register that is not reserved may be live across a block's edge before
+    /// allocation. Only text does that, and the entry block's live-ins do not count.
+    pub physical_across_blocks: bool,
+    /// Whether the prologue and epilogue are in this region. If not, returns go to this label.
+    pub epilogue_label: Option<u16>,
+    /// Jumps to labels and calls of symbols take their longest form.
+    pub far: bool,
+    /// Whether the optional passes run, for required passes that can try harder.
+    pub optimising: bool,
+    /// A pass left work undone because a table of its own was full.
+    pub did_less: bool,
+    /// The client's position for each instruction. It is for listings, and outside the budget.
+    #[cfg(feature = "text")]
+    pub positions: alloc::vec::Vec<u32>,
+}
+
+impl<'a> Function<'a> {
+    /// Takes the tables from the arena. They start empty, without even an entry block.
+    pub fn new(
+        target: &'a Target,
+        capacity: Capacity,
+        arena: &mut Arena<'a>,
+    ) -> Result<Self, Exhausted> {
+        Ok(Self {
+            target,
+            rows: target.machine.rows,
+            instructions: arena.list(capacity.instructions.min(i16::MAX as usize))?,
+            free_instructions: InstId::NONE,
+            registers: arena.list(capacity.registers.min(Reg::VIRTUAL_LIMIT))?,
+            blocks: arena.list(capacity.blocks.min(i16::MAX as usize))?,
+            pool: arena.list(capacity.entries.min(u16::MAX as usize))?,
+            objects: arena.list(capacity.objects.min(1 << 13))?,
+            frame: Frame::default(),
+            form: Form::Generic,
+            parameters: &[],
+            sandbox: None,
+            reserved: target.reserved,
+            constant: target.machine.constant,
+            live_in: Units::NONE,
+            declared_live_ins: &mut [],
+            physical_across_blocks: false,
+            epilogue_label: None,
+            far: false,
+            optimising: true,
+            did_less: false,
+            #[cfg(feature = "text")]
+            positions: alloc::vec::Vec::new(),
+        })
+    }
+
+    /// Switches to the sandbox convention, which pins three registers.
+    pub fn set_sandbox(&mut self, sandbox: Sandbox) {
+        let machine = self.target.machine;
+        let fixed = Units::of(machine.context).with(machine.memory_base);
+        let all = fixed.with(machine.memory_size);
+        self.sandbox = Some(sandbox);
+        self.reserved |= all;
+        self.constant |= if sandbox.memory_can_grow { fixed } else { all };
+    }
+
+    /// Empties the tables for the next region. The frame stays.
+    pub fn clear(&mut self) {
+        self.instructions.clear();
+        self.free_instructions = InstId::NONE;
+        self.registers.clear();
+        self.blocks.clear();
+        self.pool.clear();
+        self.objects.clear();
+        self.form = Form::Generic;
+        self.live_in = Units::NONE;
+    }
+
+    /// The length of a side table with a row for each instruction made so far.
+    #[inline]
+    pub fn instruction_rows(&self) -> usize {
+        self.instructions.len()
+    }
+
+    pub fn instruction_capacity(&self) -> usize {
+        self.instructions.capacity()
+    }
+
+    #[inline(always)]
+    pub fn row(&self, opcode: Opcode) -> &'static Row {
+        &self.rows[opcode.index()]
+    }
+
+    /// The blocks in layout order. It does not borrow the function.
+    #[inline]
+    pub fn block_ids(&self) -> impl DoubleEndedIterator<Item = Block> + use<> {
+        (0..self.blocks.len() as u16).map(Block)
+    }
+
+    /// Marks both ends of a block: insert before it to append.
+    #[inline(always)]
+    pub fn end(&self, block: Block) -> InstId {
+        self.blocks[block.index()].end
+    }
+
+    /// The first instruction, or the end of an empty block.
+    #[inline]
+    pub fn first(&self, block: Block) -> InstId {
+        self[self.end(block)].next
+    }
+
+    /// The last instruction, or the end of an empty block.
+    #[inline]
+    pub fn last(&self, block: Block) -> InstId {
+        self[self.end(block)].previous
+    }
+
+    /// Starts a walk that may edit the function. See [`Cursor`].
+    #[inline]
+    pub fn forward(&self, block: Block) -> Cursor {
+        Cursor { pending: self.first(block), end: self.end(block) }
+    }
+
+    /// The same from the last instruction, with [`Cursor::previous`].
+    #[inline]
+    pub fn backward(&self, block: Block) -> Cursor {
+        Cursor { pending: self.last(block), end: self.end(block) }
+    }
+
+    /// A block's instructions in order.
+    pub fn instructions(&self, block: Block) -> impl Iterator<Item = InstId> {
+        let mut cursor = self.forward(block);
+        core::iter::from_fn(move || cursor.next(self))
+    }
+
+    fn allocate(&mut self, inst: Inst) -> Result<InstId, Failure> {
+        let id = self.free_instructions;
+        if let Some(row) = self.instructions.get_mut(id.index()) {
+            self.free_instructions = row.next;
+            *row = inst;
+            return Ok(id);
+        }
+        match self.instructions.push(inst) {
+            Ok(index) => Ok(InstId(index as u16)),
+            Err(Exhausted) => Err(Failure::Full(Resource::Instructions)),
+        }
+    }
+
+    /// Appends an empty block to the layout.
+    pub fn add_block(&mut self) -> Result<Block, Failure> {
+        let block = Block(self.blocks.len() as u16);
+        let end = self.allocate(Inst::new(BLOCK_END, [], block.0.into()))?;
+        (self[end].previous, self[end].next) = (end, end);
+        let data = BlockData { end, label: None, cold: false };
+        self.blocks.push(data).map_err(|_| Failure::Full(Resource::Blocks))?;
+        Ok(block)
+    }
+
+    #[inline(always)]
+    fn link(&mut self, before: InstId, id: InstId) {
+        let previous = core::mem::replace(&mut self[before].previous, id);
+        self[previous].next = id;
+        let inst = &mut self[id];
+        (inst.previous, inst.next) = (previous, before);
+    }
+
+    #[inline(always)]
+    fn unlink(&mut self, id: InstId) {
+        let Inst { previous, next, .. } = self[id];
+        self[previous].next = next;
+        self[next].previous = previous;
+    }
+
+    /// Inserts an instruction, and records it as the definition of what its slots define.
+    pub fn insert(&mut self, before: InstId, inst: Inst) -> Result<InstId, Failure> {
+        let id = self.allocate(inst)?;
+        self.link(before, id);
+        self.record_definitions(id, &inst);
+        #[cfg(feature = "text")]
+        self.set_position(id, self.position(before));
+        Ok(id)
+    }
+
+    /// Inserts `to = COPY from`.
+    pub fn insert_copy(&mut self, before: InstId, to: Reg, from: Reg) -> Result<InstId, Failure> {
+        self.insert(before, Inst::new(COPY, [to, from], 0))
+    }
+
+    /// Overwrites an instruction where it stands.
+    pub fn replace(&mut self, id: InstId, inst: Inst) {
+        let old = &mut self[id];
+        *old = Inst { previous: old.previous, next: old.next, ..inst };
+        self.record_definitions(id, &inst);
+    }
+
+    #[inline(always)]
+    fn record_definitions(&mut self, id: InstId, inst: &Inst) {
+        for slot in inst.slots.iter().take(self.row(inst.opcode).defs.into()) {
+            if let Some(register) = self.registers.get_mut(slot.index()) {
+                register.definition = id;
+            }
+        }
+    }
+
+    /// Deletes an instruction. A later insertion may reuse its id.
+    pub fn remove(&mut self, id: InstId) {
+        self.unlink(id);
+        let free = core::mem::replace(&mut self.free_instructions, id);
+        let inst = &mut self[id];
+        // A stale `definition` then matches no pattern.
+        (inst.opcode, inst.next) = (BLOCK_END, free);
+    }
+
+    /// Moves an instruction, within its block or to another.
+    pub fn move_before(&mut self, id: InstId, before: InstId) {
+        if id != before {
+            self.unlink(id);
+            self.link(before, id);
+        }
+    }
+
+    /// Makes a generic virtual register.
+    pub fn new_register(&mut self, kind: Kind) -> Result<Reg, Failure> {
+        let row = VirtualRegister { definition: InstId::NONE, kind, class: ClassId::NONE };
+        match self.registers.push(row) {
+            Ok(index) => Ok(Reg::from_index(index)),
+            Err(Exhausted) => Err(Failure::Full(Resource::Registers)),
+        }
+    }
+
+    /// Makes a virtual register of a class.
+    pub fn new_register_in(&mut self, class: ClassId) -> Result<Reg, Failure> {
+        let register = self.new_register(self.class(class).kind)?;
+        self.registers[register.index()].class = class;
+        Ok(register)
+    }
+
+    /// Makes a virtual register of the same type and class as another.
+    pub fn new_register_like(&mut self, model: Reg) -> Result<Reg, Failure> {
+        let VirtualRegister { kind, class, .. } = self.registers[model.index()];
+        let register = self.new_register(kind)?;
+        self.registers[register.index()].class = class;
+        Ok(register)
+    }
+
+    /// Appends to the pool, where the lists of instructions lie end to end.
+    pub fn push_entry(&mut self, entry: Entry) -> Result<usize, Failure> {
+        self.pool.push(entry).map_err(|_| Failure::Full(Resource::Operands))
+    }
+
+    pub fn add_object(&mut self, kind: ObjectKind, offset: u32, size: u32) -> Result<Reg, Failure> {
+        let object = FrameObject { offset_bytes: offset, size_bytes: size, kind };
+        Ok(Reg::frame_object(self.objects.push(object)?))
+    }
+
+    #[inline]
+    pub fn class(&self, class: ClassId) -> &'static Class {
+        &self.target.machine.classes[usize::from(class.0)]
+    }
+
+    /// The class of a selected virtual register, whatever part is named.
+    #[inline]
+    pub fn class_of(&self, register: Reg) -> &'static Class {
+        self.class(self.registers[register.index()].class)
+    }
+
+    /// The type of any operand. A frame object is a pointer.
+    #[inline]
+    pub fn kind_of(&self, register: Reg) -> Kind {
+        match self.registers.get(register.index()) {
+            Some(row) if register.part() == Part::Whole => row.kind,
+            _ => self.kind_of_unusual(register),
+        }
+    }
+
+    fn kind_of_unusual(&self, register: Reg) -> Kind {
+        match (register.bank(), register.view()) {
+            _ if register.is_virtual() => Kind::I32,
+            _ if !register.is_physical() => self.target.machine.pointer,
+            (Bank::Second, View::Narrow) => Kind::F32,
+            (Bank::Second, _) => Kind::F64,
+            (_, View::Narrow) => Kind::I32,
+            (_, View::Pair) => Kind::I64,
+            (_, View::Whole) => self.target.machine.pointer,
+        }
+    }
+
+    /// In SSA form, the instruction that defines a whole virtual register in one of its slots.
+    #[inline]
+    pub fn definition(&self, register: Reg) -> Option<&Inst> {
+        let row = self.registers.get(register.index())?;
+        self.instructions.get(row.definition.index()).filter(|inst| inst.slots[0] == register)
+    }
+
+    /// In SSA form, the value of a register that `G_CONSTANT` defines.
+    #[inline]
+    pub fn constant_value(&self, register: Reg) -> Option<i64> {
+        self.definition(register).filter(|inst| inst.opcode == G_CONSTANT).map(Inst::wide)
+    }
+
+    #[cfg(feature = "text")]
+    pub fn position(&self, id: InstId) -> u32 {
+        self.positions.get(id.index()).copied().unwrap_or(0)
+    }
+
+    /// Does nothing unless a listing has sized the table.
+    #[cfg(feature = "text")]
+    pub fn set_position(&mut self, id: InstId, position: u32) {
+        if let Some(row) = self.positions.get_mut(id.index()) {
+            *row = position;
+        }
+    }
+}
+
+impl Index<InstId> for Function<'_> {
+    type Output = Inst;
+
+    #[inline(always)]
+    fn index(&self, id: InstId) -> &Inst {
+        &self.instructions[id.index()]
+    }
+}
+
+/// For changing fields. To overwrite a whole instruction use [`Function::replace`].
+impl IndexMut<InstId> for Function<'_> {
+    #[inline(always)]
+    fn index_mut(&mut self, id: InstId) -> &mut Inst {
+        &mut self.instructions[id.index()]
+    }
+}
+
+/// A walk over one block.
+///
+/// It has already stepped past the instruction that it gives, so that one may be moved or removed,
+/// and what is inserted beside it is not visited.
+#[derive(Clone, Copy)]
+pub struct Cursor {
+    /// The instruction that comes next.
+    pub pending: InstId,
+    end: InstId,
+}
+
+impl Cursor {
+    #[inline(always)]
+    pub fn next(&mut self, function: &Function) -> Option<InstId> {
+        let id = self.pending;
+        (id != self.end).then(|| {
+            self.pending = function[id].next;
+            id
+        })
+    }
+
+    #[inline(always)]
+    pub fn previous(&mut self, function: &Function) -> Option<InstId> {
+        let id = self.pending;
+        (id != self.end).then(|| {
+            self.pending = function[id].previous;
+            id
+        })
+    }
+}

@@ -1,0 +1,255 @@
+//! One instruction, and the small values that it is made of.
+
+use super::{Block, Reg};
+
+/// An index into the target's table of rows. The generic opcodes come first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Opcode(pub u16);
+
+impl Opcode {
+    #[inline(always)]
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    /// Whether instruction selection has to replace it.
+    #[inline]
+    pub const fn needs_selection(self) -> bool {
+        self.0 >= super::generic::G_CONSTANT.0 && self.index() < super::generic::COUNT
+    }
+}
+
+/// An index into the function's instructions. It says nothing about their order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct InstId(pub u16);
+
+impl InstId {
+    pub const NONE: Self = Self(u16::MAX);
+
+    #[inline(always)]
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// The bits of [`Inst::marks`].
+pub struct Mark;
+
+impl Mark {
+    /// On an operand: a later pass may choose another register.
+    pub const RENAMABLE: u16 = 1;
+    /// On an operand: `killed` or `dead`. Only the text form sets it, and running a pass drops it.
+    pub const LAST: u16 = 2;
+    /// On a use: the value does not matter. On a definition of a part: nor does the other part.
+    pub const UNDEF: u16 = 4;
+    /// All the marks of all four operands.
+    pub const OPERANDS: u16 = 0xfff;
+    /// The access happens exactly as written.
+    pub const VOLATILE: u16 = 1 << 12;
+    /// The load gives the same value wherever it is in the function, and cannot fault.
+    pub const INVARIANT: u16 = 1 << 13;
+    /// The next instruction is in the same packet.
+    pub const BUNDLED: u16 = 1 << 14;
+    /// The branch leaves through a trap, and its immediate is the trap code.
+    /// A conditional one does not end its block.
+    pub const TRAPS: u16 = 1 << 15;
+
+    /// An operand mark, moved to its slot's position.
+    #[inline(always)]
+    pub const fn on(slot: usize, mark: u16) -> u16 {
+        mark << (3 * slot)
+    }
+
+    /// An operand mark on every slot.
+    pub const fn on_all(mark: u16) -> u16 {
+        mark * 0o1111
+    }
+}
+
+/// An opcode, four operand slots and an immediate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Inst {
+    pub opcode: Opcode,
+    pub marks: u16,
+    /// Definitions, then uses, then plain numbers.
+    pub slots: [Reg; 4],
+    /// Offsets are in bytes, never scaled.
+    pub immediate: i32,
+    pub(super) previous: InstId,
+    pub(super) next: InstId,
+}
+
+// Four registers and a full immediate spare every reader a second, out-of-line form.
+const _: () = assert!(size_of::<Inst>() == 20);
+
+impl Inst {
+    #[inline]
+    pub const fn new<const N: usize>(opcode: Opcode, given: [Reg; N], immediate: i32) -> Self {
+        let mut slots = [Reg::NONE; 4];
+        let mut slot = 0;
+        while slot < N {
+            slots[slot] = given[slot];
+            slot += 1;
+        }
+        Self { opcode, marks: 0, slots, immediate, previous: InstId::NONE, next: InstId::NONE }
+    }
+
+    pub const fn marked(self, marks: u16) -> Self {
+        Self { marks: self.marks | marks, ..self }
+    }
+
+    /// Whether any of these marks is set.
+    #[inline(always)]
+    pub const fn is(&self, marks: u16) -> bool {
+        self.marks & marks != 0
+    }
+
+    /// The next instruction in the block, or the block's end.
+    #[inline(always)]
+    pub const fn next(&self) -> InstId {
+        self.next
+    }
+
+    /// The previous instruction in the block, or the block's end.
+    #[inline(always)]
+    pub const fn previous(&self) -> InstId {
+        self.previous
+    }
+
+    /// Changes an operand's register, which makes it not renamable.
+    pub fn set_register(&mut self, slot: usize, register: Reg) {
+        if self.slots[slot] != register {
+            self.slots[slot] = register;
+            self.marks &= !Mark::on(slot, Mark::RENAMABLE | Mark::LAST);
+        }
+    }
+
+    /// Slots 2 and 3 as one number.
+    #[inline]
+    pub const fn upper(&self) -> u32 {
+        self.slots[2].0 as u32 | (self.slots[3].0 as u32) << 16
+    }
+
+    pub const fn with_upper(mut self, upper: u32) -> Self {
+        self.slots[2] = Reg(upper as u16);
+        self.slots[3] = Reg((upper >> 16) as u16);
+        self
+    }
+
+    /// A 64-bit constant: the immediate, with slots 2 and 3 above it.
+    #[inline]
+    pub const fn wide(&self) -> i64 {
+        (self.upper() as i64) << 32 | self.immediate as u32 as i64
+    }
+
+    pub const fn with_wide(mut self, value: i64) -> Self {
+        self.immediate = value as i32;
+        self.with_upper((value >> 32) as u32)
+    }
+
+    /// Where a row with a list keeps it in the function's pool.
+    #[inline]
+    pub const fn list_range(&self) -> core::ops::Range<usize> {
+        let start = self.slots[2].0 as usize;
+        start..start + self.slots[3].0 as usize
+    }
+
+    pub const fn with_list(self, start: usize, length: usize) -> Self {
+        self.with_upper((start | length << 16) as u32)
+    }
+
+    /// Where a row with a place points.
+    #[inline]
+    pub const fn place(&self) -> Place {
+        let number = self.immediate as u32 & Place::LARGEST;
+        match self.immediate as u32 >> 28 {
+            _ if self.is(Mark::TRAPS) => Place::Trap(self.immediate as u32),
+            0 => Place::Block(Block(number as u16)),
+            1 => Place::Label(number),
+            2 => Place::Symbol(number),
+            3 => Place::Data(number),
+            4 => Place::JumpTable(number),
+            _ => Place::HelperSlot(number),
+        }
+    }
+
+    #[inline]
+    pub const fn with_place(mut self, place: Place) -> Self {
+        self.marks &= !Mark::TRAPS;
+        self.immediate = match place {
+            Place::Block(block) => block.0 as u32,
+            Place::Label(number) => 1 << 28 | number,
+            Place::Symbol(number) => 2 << 28 | number,
+            Place::Data(number) => 3 << 28 | number,
+            Place::JumpTable(number) => 4 << 28 | number,
+            Place::HelperSlot(number) => 5 << 28 | number,
+            Place::Trap(code) => {
+                self.marks |= Mark::TRAPS;
+                code
+            }
+        } as i32;
+        self
+    }
+}
+
+/// Something in the code buffer that an instruction reaches relative to itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Block(Block),
+    /// A label of the function, in any region. Only an unconditional jump may name one.
+    Label(u32),
+    /// A function of the session. Only a call may name one.
+    Symbol(u32),
+    /// Bytes already written, by their offset in the session's code.
+    Data(u32),
+    /// The table of the indirect jump whose list starts at this pool index: one 32-bit distance
+    /// from the table's start for each entry.
+    JumpTable(u32),
+    /// A word that holds this helper's address.
+    HelperSlot(u32),
+    /// A stub that reports this trap code.
+    Trap(u32),
+}
+
+impl Place {
+    /// The largest number that a place other than a trap can hold.
+    pub const LARGEST: u32 = (1 << 28) - 1;
+}
+
+/// One element of an instruction's list: a phi's input, a table's target, or an operand of a
+/// call or return.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Entry {
+    /// `NONE` in a table.
+    pub register: Reg,
+    /// In a phi or table, the block. Otherwise [`Self::DEFINES`] and the marks of slot 0.
+    pub tag: u16,
+}
+
+impl Entry {
+    pub const DEFINES: u16 = 1 << 15;
+
+    pub const fn reading(register: Reg) -> Self {
+        Self { register, tag: 0 }
+    }
+
+    pub const fn defining(register: Reg) -> Self {
+        Self { register, tag: Self::DEFINES }
+    }
+
+    /// A phi's input, or with `Reg::NONE` a table's target.
+    pub const fn edge(register: Reg, block: Block) -> Self {
+        Self { register, tag: block.0 }
+    }
+
+    #[inline(always)]
+    pub const fn block(self) -> Block {
+        Block(self.tag)
+    }
+
+    #[inline(always)]
+    pub const fn is_definition(self) -> bool {
+        self.tag & Self::DEFINES != 0
+    }
+}

@@ -1,0 +1,116 @@
+//! What every pass knows about an opcode.
+
+use super::ClassId;
+
+/// The properties that [`Row::flags`] can hold.
+pub mod flag {
+    pub const LOADS: u16 = 1 << 0;
+    pub const STORES: u16 = 1 << 1;
+    /// Does something that its operands do not show, so it is never moved, merged or deleted.
+    pub const EFFECTS: u16 = 1 << 2;
+    /// Clobbers the convention's caller-saved registers, and may read and write any memory.
+    pub const CALLS: u16 = 1 << 3;
+    /// Goes to its [`Place`](crate::ir::Place), or to one of the blocks in its list.
+    pub const BRANCHES: u16 = 1 << 4;
+    /// Control never reaches the next instruction.
+    pub const BARRIER: u16 = 1 << 5;
+    pub const RETURNS: u16 = 1 << 6;
+    /// The immediate is a [`Place`](crate::ir::Place), encoded relative to the instruction.
+    pub const PLACE: u16 = 1 << 7;
+    /// Slots 2 and 3 locate a list of [`Entry`](crate::ir::Entry).
+    pub const LIST: u16 = 1 << 8;
+    /// The first two uses may be exchanged.
+    pub const COMMUTES: u16 = 1 << 9;
+    /// Slot 0 and the first use end up in one register.
+    pub const TIED: u16 = 1 << 10;
+    /// Cheaper to repeat than to reload, provided that it reads no register that can change.
+    pub const REMATERIALISABLE: u16 = 1 << 11;
+    /// The `frame` pass hands it to the target's `finalize`.
+    pub const PSEUDO: u16 = 1 << 12;
+    /// Its uses obey a rule that their classes do not show, so they are never renamable.
+    pub const CONSTRAINED_USES: u16 = 1 << 13;
+    /// The same for its definitions.
+    pub const CONSTRAINED_DEFS: u16 = 1 << 14;
+
+    pub const JUMP: u16 = BRANCHES | BARRIER | PLACE;
+    pub const CONDITIONAL_JUMP: u16 = BRANCHES | PLACE;
+    pub const TABLE_JUMP: u16 = BRANCHES | BARRIER | LIST;
+    pub const RETURN: u16 = RETURNS | BARRIER | LIST;
+    pub const CALL: u16 = CALLS | LIST;
+    /// An instruction with none of these can be deleted once its results are unused.
+    pub const OBSERVABLE: u16 = STORES | EFFECTS | CALLS | BRANCHES | RETURNS;
+}
+
+/// One opcode's line in the instruction table.
+#[derive(Clone, Copy, Debug)]
+pub struct Row {
+    /// The fixed bits of the encoding. Only the target reads them.
+    pub bits: u32,
+    pub flags: u16,
+    /// How many slots, from the first, are definitions.
+    pub defs: u8,
+    /// How many slots, from the first, are registers: definitions, then uses.
+    pub registers: u8,
+    pub classes: [ClassId; 4],
+    /// Special units written and read, as masks over the first eight.
+    pub implicit_defs: u8,
+    pub implicit_uses: u8,
+    /// The size of a memory access. Zero on a generic one means "the size of the value".
+    pub access_bytes: u8,
+    /// Where the operands go in the encoding. Only the target reads it.
+    pub format: u8,
+}
+
+const _: () = assert!(size_of::<Row>() == 16);
+
+impl Row {
+    pub const fn new(defs: &[ClassId], uses: &[ClassId]) -> Self {
+        let mut classes = [ClassId::NONE; 4];
+        let mut slot = 0;
+        while slot < defs.len() + uses.len() {
+            classes[slot] = if slot < defs.len() { defs[slot] } else { uses[slot - defs.len()] };
+            slot += 1;
+        }
+        Self {
+            bits: 0,
+            flags: 0,
+            defs: defs.len() as u8,
+            registers: slot as u8,
+            classes,
+            implicit_defs: 0,
+            implicit_uses: 0,
+            access_bytes: 0,
+            format: 0,
+        }
+    }
+
+    pub const fn encoded(self, format: u8, bits: u32) -> Self {
+        Self { format, bits, ..self }
+    }
+
+    pub const fn with(self, flags: u16) -> Self {
+        Self { flags: self.flags | flags, ..self }
+    }
+
+    pub const fn loads(self, access_bytes: u8) -> Self {
+        Self { access_bytes, ..self.with(flag::LOADS) }
+    }
+
+    pub const fn stores(self, access_bytes: u8) -> Self {
+        Self { access_bytes, ..self.with(flag::STORES) }
+    }
+
+    pub const fn writes_special(self, units: u8) -> Self {
+        Self { implicit_defs: self.implicit_defs | units, ..self }
+    }
+
+    pub const fn reads_special(self, units: u8) -> Self {
+        Self { implicit_uses: self.implicit_uses | units, ..self }
+    }
+
+    /// Whether any of these flags is set.
+    #[inline(always)]
+    pub const fn has(&self, flags: u16) -> bool {
+        self.flags & flags != 0
+    }
+}

@@ -1,0 +1,163 @@
+//! The passes, as one table.
+
+use crate::arena::Arena;
+use crate::error::Failure;
+use crate::ir::{Form, Function};
+use core::fmt;
+
+/// The signature of every pass. What it takes from the arena is released when it returns.
+///
+/// An optional pass that finds no room must fail before its first edit, or leave valid code and
+/// set [`Function::did_less`].
+pub type Run = fn(&mut Function, &mut Arena) -> Result<(), Failure>;
+
+/// At which levels a pass runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    Always,
+    /// At `-O1`, and the code is still right without it.
+    Optional,
+    OnlyOptimising,
+    OnlyQuick,
+}
+
+/// One line of the table.
+pub struct Stage {
+    pub pass: Pass,
+    /// The earliest and latest form that it accepts.
+    pub takes: (Form, Form),
+    /// The form that it leaves, if that is later than the one it got.
+    pub leaves: Form,
+    pub need: Need,
+    pub run: Run,
+}
+
+macro_rules! pipeline {
+    ($(
+        $(#[$about:meta])* $pass:ident $name:literal $(| $alias:literal)*
+        $(: $first:ident..=$last:ident => $leaves:ident, $need:ident, $run:expr)?;
+    )*) => {
+        /// A step of compilation.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[cfg_attr(feature = "defmt", derive(defmt::Format))]
+        #[non_exhaustive]
+        pub enum Pass { $($(#[$about])* $pass,)* }
+
+        impl Pass {
+            /// Every step, in the order in which they run.
+            pub const ALL: &[Self] = &[$(Self::$pass),*];
+
+            /// The name that `--passes` takes.
+            pub const fn name(self) -> &'static str {
+                match self { $(Self::$pass => $name,)* }
+            }
+
+            /// The pass with this name, or with this name in LLVM.
+            pub fn from_name(name: &str) -> Option<Self> {
+                match name { $($name $(| $alias)* => Some(Self::$pass),)* _ => None }
+            }
+        }
+
+        /// The passes that turn IR into IR.
+        pub static STAGES: &[Stage] = &[$($(Stage {
+            pass: Pass::$pass,
+            takes: (Form::$first, Form::$last),
+            leaves: Form::$leaves,
+            need: Need::$need,
+            run: $run,
+        },)?)*];
+    };
+}
+
+pipeline! {
+    /// The front end's calls to the builder, and SSA construction.
+    Build "build";
+
+    /// Folds constants, simplifies, and drops checks that cannot fail.
+    Combine "combine";
+
+    /// Rewrites what the target cannot select, and lowers calls.
+    Legalizer "legalizer";
+
+    /// Replaces generic operations by the target's instructions.
+    InstructionSelect "instruction-select";
+
+    /// Reuses values that were already computed.
+    MachineCse "machine-cse";
+
+    /// Moves constants next to their uses.
+    Localizer "localizer";
+
+    /// Moves invariant instructions out of loops.
+    MachineLicm "machine-licm" | "early-machinelicm" | "machinelicm";
+
+    /// The target's own rewrites on SSA.
+    MachinePeephole "machine-peephole" | "peephole-opt":
+        Selected..=Selected => Selected, Optional, |f, a| own(f.target.machine.peephole, f, a);
+
+    /// Deletes instructions whose results are never needed.
+    DeadCode "dead-code" | "dead-mi-elimination";
+
+    /// Turns phis and tied operands into copies.
+    PhiElimination "phi-elimination" | "phi-node-elimination";
+
+    /// Joins the two sides of copies.
+    RegisterCoalescer "register-coalescer";
+
+    /// Moves a copy that every successor makes into their predecessor.
+    CopyHoisting "copy-hoisting" | "hexagon-move-phicopy";
+
+    /// Assigns registers by weight, and splits and spills what does not fit.
+    Regalloc "regalloc" | "greedy";
+
+    /// Assigns registers within blocks, and keeps the rest in the frame.
+    RegallocFast "regalloc-fast" | "regallocfast";
+
+    /// Forwards and deletes copies between physical registers.
+    MachineCp "machine-cp";
+
+    /// Lays out the frame, and adds the prologue and epilogues.
+    Frame "frame" | "prologepilog";
+
+    /// The target's own rewrites on physical registers.
+    LatePeephole "late-peephole":
+        Framed..=Framed => Framed, Optional, |f, a| own(f.target.machine.late_peephole, f, a);
+
+    /// Orders the blocks, and deletes jumps to the next one.
+    BlockLayout "block-layout" | "block-placement";
+
+    /// Groups instructions into packets.
+    Packetizer "packetizer" | "hexagon-packetizer":
+        Framed..=Framed => Framed, Always, |f, a| own(f.target.machine.packetize, f, a);
+
+    /// Relaxes branches and writes the bytes.
+    Emit "emit";
+}
+
+fn own(pass: Option<Run>, function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
+    pass.map_or(Ok(()), |run| run(function, scratch))
+}
+
+impl Stage {
+    /// The line of a pass that turns IR into IR.
+    pub fn of(pass: Pass) -> Option<&'static Self> {
+        STAGES.iter().find(|stage| stage.pass == pass)
+    }
+
+    pub fn accepts(&self, form: Form) -> bool {
+        self.takes.0 <= form && form <= self.takes.1
+    }
+
+    /// Runs the pass in a scope of the arena, and advances the function's form.
+    pub fn apply(&self, function: &mut Function, arena: &mut Arena) -> Result<(), Failure> {
+        (self.run)(function, &mut arena.scope())?;
+        function.form = function.form.max(self.leaves);
+        Ok(())
+    }
+}
+
+impl fmt::Display for Pass {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
