@@ -7,6 +7,8 @@
 //! let output = host_tests::run_with_input(assembler.arg("-triple=riscv32"), b"nop");
 //! ```
 
+pub mod rows;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};

@@ -1,0 +1,73 @@
+//! What more than one target needs. It is not stable.
+
+use crate::OptionError;
+use thimble_core::error::Failure;
+use thimble_core::ir::{Function, Inst, InstId, Opcode, Reg};
+use thimble_core::target::Encoding;
+
+/// Whether a number fits a signed field of fewer than 32 bits.
+#[inline(always)]
+pub const fn fits_signed(value: i32, bits: u32) -> bool {
+    value << (32 - bits) >> (32 - bits) == value
+}
+
+/// A pattern's filter for a signed field of up to 32 bits.
+pub fn signed<const BITS: u32>(value: i64) -> Option<i32> {
+    i32::try_from(value).ok().filter(|&value| fits_signed(value, BITS))
+}
+
+/// A pattern's filter for an unsigned field of fewer than 32 bits.
+pub fn unsigned<const BITS: u32>(value: i64) -> Option<i32> {
+    (value >> BITS == 0).then_some(value as i32)
+}
+
+/// A pattern's filter that takes the low half of any number.
+pub fn any(value: i64) -> Option<i32> {
+    Some(value as i32)
+}
+
+/// The units in a mask, lowest first.
+pub fn units(mut mask: u32) -> impl Iterator<Item = u8> {
+    core::iter::from_fn(move || {
+        let unit = (mask != 0).then(|| mask.trailing_zeros() as u8)?;
+        mask &= mask - 1;
+        Some(unit)
+    })
+}
+
+/// The mask of a general register that a user wants reserved, unless it is among those `in_use`.
+pub const fn reservable(number: u8, in_use: u32) -> Result<u32, OptionError> {
+    match 1u32.checked_shl(number as u32) {
+        None => Err(OptionError::NoSuchRegister),
+        Some(mask) if mask & in_use != 0 => Err(OptionError::RegisterInUse),
+        Some(mask) => Ok(mask),
+    }
+}
+
+/// Appends a little-endian word. No target has a sequence that outgrows an `Encoding`.
+pub fn put(out: &mut Encoding, word: u32) {
+    let appended = out.extend_from_slice(&word.to_le_bytes());
+    debug_assert!(appended.is_ok());
+}
+
+/// Adds instructions, in order, before one that is already there.
+pub struct Inserter<'i, 'f> {
+    pub function: &'i mut Function<'f>,
+    pub before: InstId,
+}
+
+impl Inserter<'_, '_> {
+    pub fn insert(&mut self, inst: Inst) -> Result<(), Failure> {
+        self.function.insert(self.before, inst).map(drop)
+    }
+
+    #[inline]
+    pub fn add<const N: usize>(
+        &mut self,
+        opcode: Opcode,
+        slots: [Reg; N],
+        immediate: i32,
+    ) -> Result<(), Failure> {
+        self.insert(Inst::new(opcode, slots, immediate))
+    }
+}
