@@ -8,6 +8,7 @@
 //! ```
 
 pub mod rows;
+pub mod workloads;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -5,5 +5,9 @@
 
 #![doc(hidden)]
 
+pub mod board;
+pub mod emulator;
+pub mod firmware;
 pub mod process;
 pub mod setup;
+pub mod sources;

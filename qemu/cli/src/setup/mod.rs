@@ -7,7 +7,7 @@ mod packages;
 mod sysroot;
 mod tools;
 
-pub use sysroot::cross_cargo;
+pub use sysroot::{cross_cargo, rust_lld};
 pub use tools::Tool;
 
 use std::io::Write;

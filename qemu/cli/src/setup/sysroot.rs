@@ -36,6 +36,13 @@ pub fn cross_cargo(subcommand: &str, triple: &str, flags: &[&str]) -> Result<Com
     Ok(cargo(subcommand, triple, &flags))
 }
 
+/// The linker that comes with the toolchain.
+pub fn rust_lld() -> Result<Command> {
+    let mut rustc = Command::new(program("RUSTC", "rustc"));
+    let libraries = PathBuf::from(output_of(rustc.args(["--print", "target-libdir"]))?.trim_end());
+    Ok(Command::new(libraries.with_file_name("bin").join("rust-lld")))
+}
+
 fn cargo(subcommand: &str, triple: &str, flags: &[&str]) -> Command {
     let mut command = Command::new(program("CARGO", "cargo"));
     for (name, _) in std::env::vars_os() {

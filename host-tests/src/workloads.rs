@@ -1,0 +1,121 @@
+//! The workloads: built from `host-tests/workloads` to WebAssembly, and natively for the results
+//! that the WebAssembly must give.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use thimble_cli::firmware::executable_from;
+use thimble_cli::process::output_of;
+use thimble_cli::setup::{Tool, cache, cross_cargo, rust_lld};
+use thimble_cli::sources::own_target_folder;
+
+/// A program that exports `run(n: i32) -> i32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Workload {
+    pub name: &'static str,
+    /// An `n` at which set-up no longer counts: a few million instructions on a device.
+    pub size: i32,
+    /// Whether its time goes to floating point.
+    pub uses_floats: bool,
+    recipe: Recipe,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Recipe {
+    /// Rust, for WebAssembly 1.0 with one page of memory.
+    SmallRust,
+    /// Rust, with every default of `wasm32-unknown-unknown`.
+    DefaultRust,
+    C,
+}
+
+pub const ALL: [Workload; 11] = [
+    Workload::new("sha256", 100, Recipe::SmallRust),
+    Workload::new("crc", 100, Recipe::SmallRust),
+    Workload::new("inflate", 20, Recipe::SmallRust),
+    Workload::new("chacha20", 100, Recipe::SmallRust),
+    Workload::new("json", 400, Recipe::SmallRust),
+    Workload::new("dispatch", 100, Recipe::SmallRust),
+    Workload { uses_floats: true, ..Workload::new("navigation", 100, Recipe::SmallRust) },
+    Workload { uses_floats: true, ..Workload::new("fft", 40, Recipe::SmallRust) },
+    Workload::new("defaults", 50, Recipe::DefaultRust),
+    Workload::new("routes", 20, Recipe::C),
+    Workload::new("unrolled", 200, Recipe::SmallRust),
+];
+
+impl Workload {
+    const fn new(name: &'static str, size: i32, recipe: Recipe) -> Self {
+        Self { name, size, uses_floats: false, recipe }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        ALL.into_iter().find(|workload| workload.name == name)
+    }
+
+    /// Builds the module, and returns its file.
+    pub fn wasm(&self) -> Result<PathBuf> {
+        let (triple, flags): (_, &[&str]) = match self.recipe {
+            Recipe::SmallRust => ("wasm32v1-none", &["-Clink-arg=-zstack-size=32768"]),
+            Recipe::DefaultRust => ("wasm32-unknown-unknown", &[]),
+            Recipe::C => return self.build_c("wasm", Self::c_to_wasm),
+        };
+        let mut cargo = cross_cargo("build", triple, flags)?;
+        cargo.arg("--release");
+        self.build_rust(cargo, triple)
+    }
+
+    /// What `run(n)` returns when the same source runs on this machine.
+    pub fn native_result(&self, n: i32) -> Result<i32> {
+        let program = if self.recipe == Recipe::C {
+            self.build_c("native", Self::c_to_native)?
+        } else {
+            let mut cargo = Command::new(env!("CARGO"));
+            cargo.arg("build");
+            self.build_rust(cargo, "this machine")?
+        };
+        Ok(output_of(Command::new(program).arg(n.to_string()))?.trim().parse()?)
+    }
+
+    fn build_rust(&self, mut cargo: Command, destination: &str) -> Result<PathBuf> {
+        cargo.current_dir(source_folder()).args(["--locked", "--bin", self.name]);
+        cargo.arg("--target-dir").arg(build_folder()?);
+        executable_from(cargo, &format!("the workload {} for {destination}", self.name))
+    }
+
+    fn build_c(&self, extension: &str, build: fn(&Path, &Path) -> Result<()>) -> Result<PathBuf> {
+        let source = source_folder().join(self.name).with_extension("c");
+        let output = build_folder()?.join(self.name).with_extension(extension);
+        let _lock = cache::lock(&output)?;
+        let modified = |file: &Path| fs::metadata(file).and_then(|facts| facts.modified()).ok();
+        if modified(&output) <= modified(&source) {
+            let draft = output.with_added_extension("draft");
+            build(&source, &draft)?;
+            fs::rename(draft, &output)?;
+        }
+        Ok(output)
+    }
+
+    fn c_to_wasm(source: &Path, output: &Path) -> Result<()> {
+        let object = output.with_extension("o");
+        let mut clang = Tool::CLANG.command()?;
+        clang.args(["--target=wasm32", "-O2", "-ffreestanding", "-Wall", "-Werror", "-c"]);
+        output_of(clang.arg(source).arg("-o").arg(&object))?;
+        let mut linker = rust_lld()?;
+        linker.args(["-flavor", "wasm", "--no-entry", "--strip-all"]);
+        output_of(linker.arg(object).arg("-o").arg(output)).map(drop)
+    }
+
+    fn c_to_native(source: &Path, output: &Path) -> Result<()> {
+        output_of(Command::new("cc").arg(source).arg("-o").arg(output)).map(drop)
+    }
+}
+
+fn source_folder() -> PathBuf {
+    crate::checkout_dir().join("host-tests/workloads")
+}
+
+fn build_folder() -> Result<PathBuf> {
+    Ok(own_target_folder().context("run this through cargo")?.join("workloads"))
+}

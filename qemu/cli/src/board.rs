@@ -1,0 +1,195 @@
+//! The emulated boards: which Rust target and which QEMU go with a target and its features.
+
+use std::fmt;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, bail};
+
+use crate::setup::Tool;
+
+/// What `--target` names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Architecture {
+    Riscv32,
+    Riscv64,
+    Aarch64,
+    Hexagon,
+}
+
+impl Architecture {
+    pub const ALL: [Self; 4] = [Self::Riscv32, Self::Riscv64, Self::Aarch64, Self::Hexagon];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Riscv32 => "riscv32",
+            Self::Riscv64 => "riscv64",
+            Self::Aarch64 => "aarch64",
+            Self::Hexagon => "hexagon",
+        }
+    }
+
+    pub fn parse(name: &str) -> Result<Self> {
+        match Self::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(name)) {
+            Some(architecture) => Ok(architecture),
+            None => {
+                let known = Self::ALL.map(Self::name).join(", ");
+                bail!("unknown target `{name}`; the targets are {known}")
+            }
+        }
+    }
+
+    fn known_features(self) -> &'static [&'static str] {
+        match self {
+            Self::Riscv32 | Self::Riscv64 => &["m", "c", "f", "d", "zba", "zbb", "strict-align"],
+            Self::Aarch64 => &["fp", "strict-align"],
+            Self::Hexagon => &["strict-align"],
+        }
+    }
+
+    fn default_features(self) -> &'static [&'static str] {
+        match self {
+            Self::Riscv32 => &["m", "c"],
+            Self::Riscv64 => &["m", "c", "f", "d"],
+            Self::Aarch64 => &["fp"],
+            Self::Hexagon => &["strict-align"],
+        }
+    }
+}
+
+/// An architecture with a choice of features.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Board {
+    architecture: Architecture,
+    /// Those that are on, in the order of `known_features`.
+    features: Vec<&'static str>,
+}
+
+impl Board {
+    /// The architecture with its default features.
+    pub fn new(architecture: Architecture) -> Self {
+        Self { architecture, features: architecture.default_features().to_vec() }
+    }
+
+    /// Applies a list such as `+zbb,-c`. As in LLVM, `+d` brings `f` and `-f` takes `d` away.
+    pub fn with_features(mut self, list: &str) -> Result<Self> {
+        let (target, known) = (self.architecture.name(), self.architecture.known_features());
+        for item in list.split(',').map(str::trim).filter(|item| !item.is_empty()) {
+            let on = !item.starts_with('-');
+            let name = item.strip_prefix(['+', '-']).unwrap_or(item).to_ascii_lowercase();
+            if !known.contains(&name.as_str()) {
+                bail!("unknown feature `{item}`; {target} has {}", known.join(", "));
+            }
+            if !on && self.architecture == Architecture::Hexagon {
+                bail!("hexagon cannot turn `{name}` off");
+            }
+            let follows =
+                |other| matches!((on, &*name, other), (true, "d", "f") | (false, "f", "d"));
+            let keeps = |other: &&'static str| {
+                if *other == name || follows(*other) { on } else { self.has(other) }
+            };
+            self.features = known.iter().copied().filter(keeps).collect();
+        }
+        Ok(self)
+    }
+
+    pub fn architecture(&self) -> Architecture {
+        self.architecture
+    }
+
+    /// The names of the features that are on.
+    pub fn features(&self) -> &[&'static str] {
+        &self.features
+    }
+
+    pub fn has(&self, feature: &str) -> bool {
+        self.features.contains(&feature)
+    }
+
+    /// The Rust target that the board's firmware is built for.
+    pub fn triple(&self) -> &'static str {
+        match self.architecture {
+            Architecture::Riscv32 if self.has("f") => "riscv32imafc-unknown-none-elf",
+            Architecture::Riscv32 => "riscv32imac-unknown-none-elf",
+            Architecture::Riscv64 if self.has("d") => "riscv64gc-unknown-none-elf",
+            Architecture::Riscv64 => "riscv64imac-unknown-none-elf",
+            Architecture::Aarch64 if self.has("fp") => "aarch64-unknown-none",
+            Architecture::Aarch64 => "aarch64-unknown-none-softfloat",
+            Architecture::Hexagon => "hexagon-unknown-none-elf",
+        }
+    }
+
+    /// The QEMU command that boots `image`.
+    pub fn emulator(&self, image: &Path) -> Result<Command> {
+        let (tool, machine): (_, &[&str]) = match self.architecture {
+            Architecture::Riscv32 => (Tool::QEMU_RISCV32, &["-bios", "none"]),
+            Architecture::Riscv64 => (Tool::QEMU_RISCV64, &["-bios", "none"]),
+            Architecture::Aarch64 => (Tool::QEMU_AARCH64, &[]),
+            Architecture::Hexagon => {
+                let mut command = Tool::QEMU_HEXAGON.command()?;
+                command.arg(image);
+                return Ok(command);
+            }
+        };
+        let mut command = tool.command()?;
+        command.args(["-M", "virt", "-m", "1G", "-cpu", &self.processor()]).args(machine);
+        command.args(["-icount", "shift=0,sleep=off"]);
+        command.args(["-nic", "none", "-display", "none", "-serial", "none", "-monitor", "none"]);
+        command.args(["-semihosting-config", "enable=on,target=native", "-kernel"]).arg(image);
+        Ok(command)
+    }
+
+    /// The smallest system model with the chosen features, so that a stray instruction faults.
+    /// `m` and `c` are always there, as the firmware itself uses them.
+    fn processor(&self) -> String {
+        let (zba, zbb) = (self.has("zba"), self.has("zbb"));
+        let generic = |base| format!("{base},zba={zba},zbb={zbb},zbc=false,zbs=false");
+        match self.architecture {
+            Architecture::Riscv32 if zba || zbb || self.has("d") => generic("rv32"),
+            Architecture::Riscv32 if self.has("f") => "sifive-e34".into(),
+            Architecture::Riscv32 => "sifive-e31".into(),
+            Architecture::Riscv64 if zba || zbb => generic("rv64"),
+            Architecture::Riscv64 if self.has("f") => "sifive-u54".into(),
+            Architecture::Riscv64 => "sifive-e51".into(),
+            Architecture::Aarch64 | Architecture::Hexagon => "cortex-a53".into(),
+        }
+    }
+}
+
+/// The target's name and how it differs from the default, as in `riscv32+zbb-c`.
+impl fmt::Display for Board {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.architecture.name())?;
+        for feature in self.architecture.known_features() {
+            match (self.architecture.default_features().contains(feature), self.has(feature)) {
+                (false, true) => write!(f, "+{feature}")?,
+                (true, false) => write!(f, "-{feature}")?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn features_choose_the_firmware_and_the_processor() {
+        use Architecture::*;
+        for (architecture, list, name, triple, processor) in [
+            (Riscv32, "", "riscv32", "riscv32imac-", "sifive-e31"),
+            (Riscv32, "+F", "riscv32+f", "riscv32imafc-", "sifive-e34"),
+            (Riscv32, "+d", "riscv32+f+d", "riscv32imafc-", "rv32,zba=false,zbb=false"),
+            (Riscv32, "+zbb, -c", "riscv32-c+zbb", "riscv32imac-", "rv32,zba=false,zbb=true"),
+            (Riscv64, "-f", "riscv64-f-d", "riscv64imac-", "sifive-e51"),
+            (Aarch64, "-fp", "aarch64-fp", "aarch64-unknown-none-softfloat", "cortex-a53"),
+        ] {
+            let board = Board::new(architecture).with_features(list).unwrap();
+            assert_eq!(board.to_string(), name);
+            assert!(board.triple().starts_with(triple), "{name}");
+            assert!(board.processor().starts_with(processor), "{name}");
+        }
+    }
+}

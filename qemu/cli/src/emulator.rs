@@ -1,0 +1,93 @@
+//! One boot of an image under QEMU.
+//!
+//! The firmware exchanges files with the workstation in a private working folder: it reads
+//! `request`, and appends to `reply`, `console` and `log`.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use crate::board::Board;
+use crate::process::Supervised;
+
+/// How long a device may work without replying before it counts as hung.
+pub const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
+
+/// How a boot ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Finished,
+    Panicked,
+    Faulted,
+    Hung(Duration),
+    /// QEMU stopped for a reason of its own, or with a status that no board gives.
+    Crashed(String),
+}
+
+/// What a boot left behind.
+#[derive(Debug)]
+pub struct Boot {
+    pub ending: Ending,
+    pub reply: Vec<u8>,
+    pub console: String,
+    /// defmt frames.
+    pub log: Vec<u8>,
+}
+
+impl Boot {
+    /// Why the image did not finish, if it did not.
+    pub fn failure(&self) -> Option<String> {
+        let console = self.console.trim_end();
+        match &self.ending {
+            Ending::Finished => None,
+            Ending::Panicked => Some(format!("the firmware panicked: {console}")),
+            Ending::Faulted => Some(format!("the device stopped with a {console}")),
+            Ending::Hung(patience) => Some(format!(
+                "the device gave no answer for {} s and was stopped; --timeout allows longer",
+                patience.as_secs_f32()
+            )),
+            Ending::Crashed(report) => Some(format!("QEMU crashed ({report})")),
+        }
+    }
+}
+
+/// Boots `image`, and waits until it exits or has been silent for `patience`. On the system
+/// emulators `arguments` become its semihosting command line.
+pub fn boot(
+    board: &Board,
+    image: &Path,
+    request: &[u8],
+    arguments: &[&str],
+    patience: Duration,
+) -> Result<Boot> {
+    let mut qemu = board.emulator(&std::path::absolute(image)?)?;
+    let folder = tempfile::Builder::new().prefix("thimble-").tempdir();
+    let folder = folder.context("cannot make a temporary folder")?;
+    let file = |name| folder.path().join(name);
+    fs::write(file("request"), request)?;
+    if !arguments.is_empty() {
+        qemu.args(["-semihosting-config", &format!("arg={}", arguments.join(",arg="))]);
+    }
+    let complaints = File::create(file("qemu"))?;
+    qemu.current_dir(folder.path()).stdout(complaints.try_clone()?).stderr(complaints);
+
+    let mut reply_bytes = 0;
+    let status = Supervised::spawn(&mut qemu)?.wait(patience, || {
+        let bytes = fs::metadata(file("reply")).map_or(0, |metadata| metadata.len());
+        std::mem::replace(&mut reply_bytes, bytes) != bytes
+    })?;
+
+    // The firmware makes only the files that it writes to.
+    let read = |name| fs::read(file(name)).unwrap_or_default();
+    let text = |name| String::from_utf8_lossy(&read(name)).into_owned();
+    let ending = match status.map(|status| (status, status.code())) {
+        None => Ending::Hung(patience),
+        Some((_, Some(0))) => Ending::Finished,
+        Some((_, Some(101))) => Ending::Panicked,
+        Some((_, Some(102))) => Ending::Faulted,
+        Some((status, _)) => Ending::Crashed(format!("{status}; {}", text("qemu").trim_end())),
+    };
+    Ok(Boot { ending, reply: read("reply"), console: text("console"), log: read("log") })
+}

@@ -1,0 +1,64 @@
+//! Where the firmware's sources are: in the checkout, or unpacked from this program itself.
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::setup::cache;
+
+const CARRIED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/carried.rs"));
+
+/// The firmware package, and the folder that it is built in.
+pub struct Sources {
+    pub firmware: PathBuf,
+    pub build: PathBuf,
+}
+
+impl Sources {
+    /// The checkout's while this program is still where cargo built it, or else its own copy.
+    pub fn locate() -> Result<Self> {
+        let firmware = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("firmware");
+        match own_target_folder() {
+            Some(target) if firmware.is_dir() => {
+                Ok(Self { firmware, build: target.join("firmware") })
+            }
+            _ => Self::unpack(),
+        }
+    }
+
+    fn unpack() -> Result<Self> {
+        let mut hasher = DefaultHasher::new();
+        CARRIED.hash(&mut hasher);
+        let tree = cache::root()?.join(format!("sources/{:016x}", hasher.finish()));
+        cache::publish(&tree, |draft| {
+            for &(place, contents) in CARRIED {
+                let file = draft.join(place);
+                fs::create_dir_all(file.parent().unwrap_or(draft))?;
+                match place {
+                    "Cargo.toml" => fs::write(file, without_members(str::from_utf8(contents)?))?,
+                    _ => fs::write(file, contents)?,
+                }
+            }
+            Ok(())
+        })?;
+        Ok(Self { firmware: tree.join("qemu/firmware"), build: tree.join("target") })
+    }
+}
+
+/// The cargo target folder that this program was built in, if it is running from there.
+pub fn own_target_folder() -> Option<PathBuf> {
+    // `OUT_DIR` is TARGET/PROFILE/build/PACKAGE/out.
+    let target = Path::new(env!("OUT_DIR")).ancestors().nth(4)?.canonicalize().ok()?;
+    let profile = Path::new(env!("OUT_DIR")).ancestors().nth(3)?.canonicalize().ok()?;
+    std::env::current_exe().ok()?.canonicalize().ok()?.starts_with(profile).then_some(target)
+}
+
+/// The libraries inherit from the workspace's manifest, but most of its members are not carried.
+fn without_members(manifest: &str) -> String {
+    let Some((before, rest)) = manifest.split_once("\nmembers = [") else {
+        return manifest.to_owned();
+    };
+    format!("{before}{}", rest.split_once(']').map_or("", |(_, after)| after))
+}

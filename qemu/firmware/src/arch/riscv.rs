@@ -1,0 +1,109 @@
+//! QEMU's RISC-V `virt` machine, in machine mode.
+
+use core::arch::{asm, global_asm};
+
+use crate::counters::Counts;
+
+#[path = "semihosting.rs"]
+pub(crate) mod host;
+
+global_asm!(
+    ".section .text.start, \"ax\"",
+    ".globl _start",
+    "_start:",
+    "   la sp, __stack_top",
+    "   la t0, 1f",
+    "   csrw mtvec, t0",
+    // `mstatus.FS`: the float unit is on, where there is one.
+    "   li t0, 1 << 13",
+    "   csrs mstatus, t0",
+    "   tail {start}",
+    ".balign 4",
+    // The stack pointer may be what went wrong.
+    "1: la sp, __stack_top",
+    "   csrr a0, mcause",
+    "   csrr a1, mepc",
+    "   csrr a2, mtval",
+    "   tail {fault}",
+    start = sym crate::start,
+    fault = sym fault,
+);
+
+pub(crate) fn prepare() {}
+
+extern "C" fn fault(cause: usize, code_address: usize, data_address: usize) -> ! {
+    let name = match cause {
+        0 | 1 => "instruction fetch fault",
+        2 => "illegal instruction",
+        3 => "breakpoint",
+        4 | 6 => "misaligned access",
+        5 => "load fault",
+        7 => "store fault",
+        _ => "exception",
+    };
+    crate::failure::report_fault(name, cause, code_address, data_address)
+}
+
+/// # Safety
+///
+/// `block` must be what `operation` expects, with addresses that are valid for it.
+unsafe fn call_host(operation: usize, block: &[usize]) -> usize {
+    let result;
+    // SAFETY: the caller vouches for the block. QEMU recognises the three instructions only
+    // uncompressed and on one page.
+    unsafe {
+        asm!(
+            ".balign 16",
+            ".option push",
+            ".option norvc",
+            "slli zero, zero, 0x1f",
+            "ebreak",
+            "srai zero, zero, 7",
+            ".option pop",
+            inout("a0") operation => result,
+            in("a1") block.as_ptr(),
+            options(nostack),
+        );
+    }
+    result
+}
+
+macro_rules! read_register {
+    ($instruction:literal) => {{
+        let value: usize;
+        // SAFETY: reading a register changes nothing.
+        unsafe { asm!($instruction, out(reg) value, options(nostack)) };
+        value
+    }};
+}
+
+#[cfg(target_arch = "riscv32")]
+fn instructions() -> u64 {
+    loop {
+        let high = read_register!("csrr {}, minstreth");
+        let low = read_register!("csrr {}, minstret");
+        if high == read_register!("csrr {}, minstreth") {
+            return (high as u64) << 32 | low as u64;
+        }
+    }
+}
+
+#[cfg(target_arch = "riscv64")]
+fn instructions() -> u64 {
+    read_register!("csrr {}, minstret") as u64
+}
+
+pub(crate) const COUNTER_MASK: u64 = u64::MAX;
+
+pub(crate) fn counts() -> Counts {
+    Counts { instructions: instructions(), packets: 0 }
+}
+
+/// The caller's stack pointer.
+#[inline(always)]
+pub fn stack_pointer() -> usize {
+    read_register!("mv {}, sp")
+}
+
+/// Does nothing: QEMU lets every misaligned access succeed on this machine.
+pub fn fault_on_misalignment() {}

@@ -1,0 +1,71 @@
+//! The two regions that an image lends out: its one static heap, and the space for compiled code.
+
+use core::alloc::{GlobalAlloc, Layout};
+use core::cell::{Cell, RefCell};
+use core::ops::Range;
+use core::ptr::{self, NonNull};
+use core::sync::atomic::{AtomicBool, Ordering};
+
+unsafe extern "C" {
+    static mut __heap_start: u8;
+    static mut __heap_end: u8;
+    static mut __jit_start: u8;
+    static mut __jit_end: u8;
+}
+
+struct Heap {
+    free: RefCell<linked_list_allocator::Heap>,
+    allocations: Cell<usize>,
+}
+
+// SAFETY: every board has one core, and no interrupt handler allocates.
+unsafe impl Sync for Heap {}
+
+#[global_allocator]
+static HEAP: Heap =
+    Heap { free: RefCell::new(linked_list_allocator::Heap::empty()), allocations: Cell::new(0) };
+
+// SAFETY: the inner allocator upholds the contract.
+unsafe impl GlobalAlloc for Heap {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        self.allocations.set(self.allocations.get().wrapping_add(1));
+        self.free.borrow_mut().allocate_first_fit(layout).map_or(ptr::null_mut(), NonNull::as_ptr)
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: `alloc` gave out this block with this layout.
+        unsafe { self.free.borrow_mut().deallocate(NonNull::new_unchecked(block), layout) }
+    }
+}
+
+/// # Safety
+///
+/// Call it once, before anything allocates.
+pub(crate) unsafe fn start_heap() {
+    let start = &raw mut __heap_start;
+    // SAFETY: the link script reserves this range for the heap alone.
+    unsafe { HEAP.free.borrow_mut().init(start, &raw mut __heap_end as usize - start as usize) }
+}
+
+/// How often the global allocator has been asked for memory.
+pub fn allocations() -> usize {
+    HEAP.allocations.get()
+}
+
+/// How much of the heap is in use.
+pub fn heap_used_bytes() -> usize {
+    HEAP.free.borrow().used()
+}
+
+pub(crate) fn code_range() -> Range<usize> {
+    &raw mut __jit_start as usize..&raw mut __jit_end as usize
+}
+
+/// The image's writable and executable memory. Only the first call gets it.
+pub fn take_code_space() -> Option<&'static mut [u8]> {
+    static TAKEN: AtomicBool = AtomicBool::new(false);
+    // SAFETY: the link script reserves this range, and `TAKEN` lets only one reference out.
+    (!TAKEN.swap(true, Ordering::Relaxed)).then(|| unsafe {
+        core::slice::from_raw_parts_mut(&raw mut __jit_start, code_range().len())
+    })
+}

@@ -1,0 +1,14 @@
+//! The suites that run on the devices. To add one, write a file that uses `suite!` and list it here.
+
+#![no_std]
+#![no_main]
+#![cfg_attr(target_arch = "hexagon", feature(asm_experimental_arch))]
+
+extern crate alloc;
+
+#[macro_use]
+mod harness;
+
+mod board;
+
+thimble_firmware::image!(stack = 1 << 20, heap = 64 << 20, code = 4 << 20);
