@@ -3,6 +3,7 @@
 use crate::arena::Arena;
 use crate::error::Failure;
 use crate::ir::{Form, Function};
+use crate::passes;
 use core::fmt;
 
 /// The signature of every pass. What it takes from the arena is released when it returns.
@@ -86,7 +87,8 @@ pipeline! {
     MachineCse "machine-cse";
 
     /// Moves constants next to their uses.
-    Localizer "localizer";
+    Localizer "localizer":
+        Generic..=Selected => Generic, Always, passes::localizer::run;
 
     /// Moves invariant instructions out of loops.
     MachineLicm "machine-licm" | "early-machinelicm" | "machinelicm";
@@ -124,7 +126,8 @@ pipeline! {
         Framed..=Framed => Framed, Optional, |f, a| own(f.target.machine.late_peephole, f, a);
 
     /// Orders the blocks, and deletes jumps to the next one.
-    BlockLayout "block-layout" | "block-placement";
+    BlockLayout "block-layout" | "block-placement":
+        Framed..=Framed => Framed, Always, passes::block_layout::run;
 
     /// Groups instructions into packets.
     Packetizer "packetizer" | "hexagon-packetizer":

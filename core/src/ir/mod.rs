@@ -6,6 +6,7 @@ mod frame;
 mod function;
 pub mod generic;
 mod instruction;
+mod layout;
 mod operands;
 mod register;
 mod row;

@@ -1,0 +1,274 @@
+//! The localiser: a value that is cheap to rebuild is built in each block that uses it.
+//!
+//! Requires:   SSA, generic or selected.
+//! Guarantees: each block that reads a rematerialisable value defines it once, just before the
+//!             first read; a phi reads at the end of the predecessor. A value that one phi reads
+//!             more than once stays in its block, unless that is a virtual entry.
+//! Memory:     8 bytes a virtual register, and up to 16 for each such value that a phi reads.
+
+use crate::arena::{Arena, HashTable};
+use crate::error::Failure;
+use crate::ir::generic::{COPY, PHI};
+use crate::ir::{Block, Entry, Function, InstId, Reg, flag};
+
+#[derive(Clone, Copy)]
+struct Value {
+    /// Where it was defined, or `NONE` if it is not rematerialisable.
+    home: Block,
+    /// The latest block to read it, and the register that holds it there.
+    reader: Block,
+    local: Reg,
+    original: Original,
+    /// How often the phi being visited reads it.
+    phi_reads: u8,
+}
+
+/// Which block can have the original instruction. The others get clones.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Original {
+    ForAny,
+    ForHome,
+    Taken,
+}
+
+/// The register that holds a value at the end of a block, for the phis of its successors.
+#[derive(Clone, Copy)]
+struct Outgoing {
+    block: Block,
+    value: Reg,
+    local: Reg,
+}
+
+struct Localizer<'a> {
+    values: &'a mut [Value],
+    outgoing: HashTable<'a, Outgoing>,
+}
+
+pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
+    let (none, local) = (Block::NONE, Reg::NONE);
+    let other = Value { home: none, reader: none, local, original: Original::ForAny, phi_reads: 0 };
+    let values = scratch.slice(function.registers.len(), other)?;
+    if !find_homes(function, values) {
+        return Ok(());
+    }
+    let phi_reads = count_phi_reads(function, values);
+    let mut localizer = Localizer { values, outgoing: scratch.hash_table(phi_reads)? };
+    if phi_reads > 0 {
+        localizer.visit_phi_inputs(function, Localizer::expect_at_end)?;
+    }
+    for block in function.block_ids() {
+        localizer.localize_block(function, block, phi_reads > 0)?;
+    }
+    if phi_reads > 0 {
+        localizer.visit_phi_inputs(function, Localizer::provide_at_end)?;
+    }
+    if function.entry_is_virtual() {
+        let mut cursor = function.forward(Block::ENTRY);
+        while let Some(id) = cursor.next(function) {
+            let value = localizer.values.get(function[id].slots[0].index());
+            if value.is_some_and(|value| {
+                value.home == Block::ENTRY && value.original == Original::ForAny
+            }) {
+                function.remove(id);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Tells whether any value is rematerialisable.
+fn find_homes(function: &Function, values: &mut [Value]) -> bool {
+    let mut found = false;
+    for block in function.block_ids() {
+        for id in function.instructions(block) {
+            let inst = &function[id];
+            if function.row(inst.opcode).has(flag::REMATERIALISABLE)
+                && function.is_rematerialisable(inst)
+            {
+                values[inst.slots[0].index()].home = block;
+                found = true;
+            }
+        }
+    }
+    found
+}
+
+fn count_phi_reads(function: &Function, values: &[Value]) -> usize {
+    let mut count = 0;
+    for block in function.block_ids() {
+        for id in function.instructions(block).take_while(|&id| function[id].opcode == PHI) {
+            let inputs = function.list(&function[id]);
+            count += inputs.iter().filter(|input| is_movable(values, input.register)).count();
+        }
+    }
+    count
+}
+
+#[inline(always)]
+fn is_movable(values: &[Value], register: Reg) -> bool {
+    values.get(register.index()).is_some_and(|value| value.home != Block::NONE)
+}
+
+fn hash(block: Block, value: Reg) -> u32 {
+    u32::from(block.0) << 16 | u32::from(value.0)
+}
+
+type InputVisitor<'a> = fn(&mut Localizer<'a>, &mut Function, Entry) -> Result<Reg, Failure>;
+
+impl<'a> Localizer<'a> {
+    /// Lets `visit` rewrite each phi input that is to be built in its predecessor.
+    fn visit_phi_inputs(
+        &mut self,
+        function: &mut Function,
+        visit: InputVisitor<'a>,
+    ) -> Result<(), Failure> {
+        let unusable = if function.entry_is_virtual() { Block::ENTRY } else { Block::NONE };
+        for block in function.block_ids() {
+            let mut id = function.first(block);
+            while function[id].opcode == PHI {
+                let range = function[id].list_range();
+                // Clears the counts, then counts.
+                for step in [0, 1] {
+                    for input in &function.pool[range.clone()] {
+                        if let Some(value) = self.values.get_mut(input.register.index()) {
+                            value.phi_reads = value.phi_reads.saturating_add(1) * step;
+                        }
+                    }
+                }
+                for index in range {
+                    let input = function.pool[index];
+                    if !is_movable(self.values, input.register) {
+                        continue;
+                    }
+                    let value = &mut self.values[input.register.index()];
+                    if value.phi_reads == 1 || value.home == unusable {
+                        function.pool[index].register = visit(self, function, input)?;
+                    } else if value.original == Original::ForAny {
+                        value.original = Original::ForHome;
+                    }
+                }
+                id = function[id].next();
+            }
+        }
+        Ok(())
+    }
+
+    fn outgoing(&mut self, block: Block, value: Reg) -> Option<&mut Outgoing> {
+        self.outgoing.find(hash(block, value), |row| row.block == block && row.value == value)
+    }
+
+    fn expect_at_end(&mut self, _: &mut Function, input: Entry) -> Result<Reg, Failure> {
+        let (block, value) = (input.block(), input.register.whole());
+        if self.outgoing(block, value).is_none() {
+            self.outgoing
+                .insert(hash(block, value), Outgoing { block, value, local: Reg::NONE })?;
+        }
+        Ok(input.register)
+    }
+
+    fn provide_at_end(&mut self, function: &mut Function, input: Entry) -> Result<Reg, Failure> {
+        let (block, value) = (input.block(), input.register.whole());
+        let mut local = self.outgoing(block, value).map_or(Reg::NONE, |row| row.local);
+        if local == Reg::NONE {
+            local = self.build(function, block, function.end(block), value, true)?;
+        }
+        Ok(local.with_part(input.register.part()))
+    }
+
+    fn localize_block(
+        &mut self,
+        function: &mut Function,
+        block: Block,
+        phis_read: bool,
+    ) -> Result<(), Failure> {
+        let (mut id, end) = (function.after_phis(block), function.end(block));
+        while id != end {
+            let row = function.row(function[id].opcode);
+            for slot in usize::from(row.defs)..row.registers.into() {
+                let read = function[id].slots[slot];
+                if is_movable(self.values, read) {
+                    function[id].slots[slot] = self.local(function, block, id, read, phis_read)?;
+                }
+            }
+            if row.has(flag::CALLS | flag::RETURNS) && row.has(flag::LIST) {
+                for index in function[id].list_range() {
+                    let read = function.pool[index].register;
+                    if is_movable(self.values, read) {
+                        function.pool[index].register =
+                            self.local(function, block, id, read, phis_read)?;
+                    }
+                }
+            }
+            // Read last: the instruction that followed may just have been moved.
+            id = function[id].next();
+        }
+        Ok(())
+    }
+
+    /// What `reader` should read instead of `read`.
+    fn local(
+        &mut self,
+        function: &mut Function,
+        block: Block,
+        reader: InstId,
+        read: Reg,
+        phis_read: bool,
+    ) -> Result<Reg, Failure> {
+        if self.values[read.index()].reader != block {
+            self.build(function, block, reader, read.whole(), phis_read)?;
+        }
+        Ok(self.values[read.index()].local.with_part(read.part()))
+    }
+
+    /// Defines a value in a block. The first block to ask gets the original instruction.
+    fn build(
+        &mut self,
+        function: &mut Function,
+        block: Block,
+        reader: InstId,
+        original: Reg,
+        phis_read: bool,
+    ) -> Result<Reg, Failure> {
+        let before = place_for(function, block, reader);
+        let definition = function.registers[original.index()].definition;
+        let value = &mut self.values[original.index()];
+        let mut local = original;
+        if value.original == Original::ForAny
+            || (value.original == Original::ForHome && value.home == block)
+        {
+            value.original = Original::Taken;
+            function.move_before(definition, before);
+        } else {
+            let mut clone = function[definition];
+            local = function.new_register_like(original)?;
+            clone.slots[0] = local;
+            function.insert(before, clone)?;
+        }
+        (value.reader, value.local) = (block, local);
+        if phis_read && let Some(row) = self.outgoing(block, original) {
+            row.local = local;
+        }
+        Ok(local)
+    }
+}
+
+/// The latest place before `reader` that parts no terminators, no flags from their readers, and no
+/// call from its arguments.
+fn place_for(function: &Function, block: Block, reader: InstId) -> InstId {
+    let mut before = reader;
+    if reader == function.end(block) || function.is_terminator(&function[reader]) {
+        before = function.first_terminator(block);
+    }
+    let takes_arguments = function.row(function[before].opcode).has(flag::CALLS);
+    loop {
+        let earlier = &function[function[before].previous()];
+        let row = function.row(earlier.opcode);
+        let flags = function.row(function[before].opcode).implicit_uses;
+        let is_argument = earlier.opcode == COPY && earlier.slots[0].is_physical();
+        if flags & (row.implicit_defs | row.implicit_uses) == 0 && !(takes_arguments && is_argument)
+        {
+            return before;
+        }
+        before = function[before].previous();
+    }
+}
