@@ -22,6 +22,12 @@ pub mod passes;
 pub mod pipeline;
 #[doc(hidden)]
 pub mod target;
+#[cfg(feature = "text")]
+#[doc(hidden)]
+pub mod text;
+#[cfg(feature = "verifier")]
+#[doc(hidden)]
+pub mod verifier;
 
 pub use error::{Error, Misuse, Resource};
 pub use ir::{FloatCondition, IntCondition};

@@ -1,0 +1,302 @@
+//! Prints a function, in any form. A faulty one prints too, as long as its blocks' lists are whole.
+
+mod instruction;
+mod operand;
+
+use super::Names;
+use crate::ir::generic::{G_CALL, G_CALL_INDIRECT, G_PARAMETER, G_RETURN};
+use crate::ir::{Bank, Block, Form, Function, InstId, Mark, ObjectKind, Reg, Units, View};
+use crate::target::Syntax;
+use crate::verifier::edges::for_each_edge;
+use alloc::string::String;
+use alloc::vec;
+use alloc::vec::Vec;
+use core::fmt::{self, Write};
+
+/// Writes a function as one MIR document. It fails if the target was built without `text`.
+pub fn print(function: &Function, name: &str, out: &mut dyn Write) -> fmt::Result {
+    print_named(function, name, &Names::default(), out)
+}
+
+/// The same, with the names that the function was read with.
+pub fn print_named(
+    function: &Function,
+    name: &str,
+    names: &Names,
+    out: &mut dyn Write,
+) -> fmt::Result {
+    let printer = Printer::new(function, names)?;
+    printer.header(name, out)?;
+    printer.frame(out)?;
+    printer.own_keys(out)?;
+    out.write_str("body:             |\n")?;
+    printer.body(&|_| String::new(), out)?;
+    out.write_str("...\n")
+}
+
+pub(super) struct Printer<'p> {
+    function: &'p Function<'p>,
+    names: &'p Names,
+    syntax: &'static Syntax,
+    /// For each virtual register, whether some instruction defines it.
+    defined: Vec<bool>,
+    /// Parameters, arguments and results are still values, so their uses do not show their types.
+    spells_floats: bool,
+    /// The units that the code names in their narrow view and in no other.
+    only_narrow: Units,
+}
+
+impl<'p> Printer<'p> {
+    pub fn new(function: &'p Function<'p>, names: &'p Names) -> Result<Self, fmt::Error> {
+        let syntax = function.target.machine.syntax.ok_or(fmt::Error)?;
+        let mut defined = vec![false; function.registers.len()];
+        let (mut spells_floats, mut narrow, mut wide) = (false, Units::NONE, Units::NONE);
+        for id in function.block_ids().flat_map(|block| function.instructions(block)) {
+            let inst = &function[id];
+            spells_floats |= function.form == Form::Generic
+                && matches!(inst.opcode, G_PARAMETER | G_CALL | G_CALL_INDIRECT | G_RETURN);
+            for register in function.defs(inst) {
+                if let Some(defined) = defined.get_mut(register.index()) {
+                    *defined = true;
+                }
+            }
+            for register in function.uses(inst).filter(|register| register.is_physical()) {
+                if register.view() == View::Narrow { &mut narrow } else { &mut wide }
+                    .insert(register);
+            }
+        }
+        Ok(Self { function, names, syntax, defined, spells_floats, only_narrow: narrow - wide })
+    }
+
+    fn has_banks(&self) -> bool {
+        self.function.form == Form::Legal && !self.names.without_banks
+    }
+
+    fn header(&self, name: &str, out: &mut dyn Write) -> fmt::Result {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "_.$".contains(c);
+        if !name.is_empty() && name.chars().all(is_plain) {
+            writeln!(out, "---\nname:            {name}")?;
+        } else {
+            writeln!(out, "---\nname:            '{}'", name.replace('\'', "''"))?;
+        }
+        if self.function.form == Form::Legal {
+            out.write_str("legalized:       true\n")?;
+        }
+        if self.has_banks() {
+            out.write_str("regBankSelected: true\n")?;
+        }
+        if !self.names.untracked {
+            out.write_str("tracksRegLiveness: true\n")?;
+        }
+        if self.function.form == Form::Virtual {
+            out.write_str("isSSA:           false\n")?;
+        }
+        Ok(())
+    }
+
+    fn frame(&self, out: &mut dyn Write) -> fmt::Result {
+        let Function { frame, form, objects, .. } = self.function;
+        if *form == Form::Framed || frame.outgoing_bytes != 0 {
+            out.write_str("frameInfo:\n")?;
+        }
+        if frame.outgoing_bytes != 0 {
+            writeln!(out, "  maxCallFrameSize: {}", frame.outgoing_bytes)?;
+        }
+        if *form == Form::Framed {
+            writeln!(out, "  stackSize:       {}", frame.total_bytes)?;
+            return out.write_str("  isCalleeSavedInfoValid: true\n");
+        }
+        for (key, fixed) in [("fixedStack:\n", true), ("stack:\n", false)] {
+            let mut key = key;
+            for (index, object) in objects.iter().enumerate() {
+                if (object.kind == ObjectKind::Incoming) != fixed {
+                    continue;
+                }
+                let (id, alignment) = self.object_id(index);
+                write!(out, "{}  - {{ id: {id}, ", core::mem::take(&mut key))?;
+                if object.kind == ObjectKind::Spill {
+                    out.write_str("type: spill-slot, ")?;
+                }
+                let offset_key = if fixed { "offset" } else { "local-offset" };
+                let (size, offset) = (object.size_bytes, object.offset_bytes);
+                writeln!(out, "size: {size}, alignment: {alignment}, {offset_key}: {offset} }}")?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A frame object's id in the text, and its alignment.
+    fn object_id(&self, index: usize) -> (u32, u32) {
+        let named = &self.names.objects;
+        named.get(index).copied().unwrap_or_else(|| {
+            let first = named.iter().map(|(id, _)| id.saturating_add(1)).max().unwrap_or(0);
+            let object = self.function.objects.get(index);
+            let bits = object.map_or(0, |object| object.offset_bytes | object.size_bytes) | 8;
+            (first.saturating_add((index - named.len()) as u32), 1 << bits.trailing_zeros())
+        })
+    }
+
+    /// What LLVM has no key for.
+    fn own_keys(&self, out: &mut dyn Write) -> fmt::Result {
+        let function = self.function;
+        if function.form == Form::Generic && !function.parameters.is_empty() {
+            let types: Vec<_> =
+                function.parameters.iter().map(|&kind| operand::type_name(kind, true)).collect();
+            writeln!(out, "parameters:      [ {} ]", types.join(", "))?;
+        }
+        if let Some(sandbox) = function.sandbox {
+            let (bytes, grows) = (sandbox.minimum_memory_bytes, sandbox.memory_can_grow);
+            write!(out, "sandbox:         {{ minimumMemory: {bytes}, canGrow: {grows}")?;
+            if let Some(code) = sandbox.stack_overflow_code {
+                write!(out, ", stackOverflowTrap: {code}")?;
+            }
+            out.write_str(" }\n")?;
+        }
+        if let Some(label) = function.epilogue_label {
+            writeln!(out, "epilogueLabel:   {label}")?;
+        }
+        if function.far {
+            out.write_str("farReach:        true\n")?;
+        }
+        Ok(())
+    }
+
+    /// Writes the blocks. `margin` gives the text before an instruction, or before a block's label
+    /// when it gets the block's end.
+    pub fn body(&self, margin: &dyn Fn(InstId) -> String, out: &mut dyn Write) -> fmt::Result {
+        let function = self.function;
+        let successors: Vec<_> = function.block_ids().map(|block| self.successors(block)).collect();
+        let live_ins = self.live_ins(&successors);
+        for block in function.block_ids() {
+            if block != Block::ENTRY {
+                out.write_str("\n")?;
+            }
+            write!(out, "{}  bb.{}", margin(function.end(block)), block.0)?;
+            let data = function.blocks[block.index()];
+            match (data.label, data.cold) {
+                (Some(label), true) => write!(out, " (label {label}, cold)")?,
+                (Some(label), false) => write!(out, " (label {label})")?,
+                (None, true) => out.write_str(" (cold)")?,
+                (None, false) => {}
+            }
+            out.write_str(":\n")?;
+            self.block_lists(block, &successors[block.index()], live_ins[block.index()], out)?;
+
+            let mut in_bundle = false;
+            let mut written_in_bundle = Units::NONE;
+            for id in function.instructions(block) {
+                let continues = function[id].is(Mark::BUNDLED);
+                if continues && !in_bundle {
+                    self.bundle_header(id, function.end(block), out)?;
+                }
+                let indent = if continues || in_bundle { "      " } else { "    " };
+                write!(out, "{}{indent}", margin(id))?;
+                self.instruction(id, written_in_bundle, out)?;
+                out.write_str(if in_bundle && !continues { "\n    }\n" } else { "\n" })?;
+                in_bundle = continues;
+                written_in_bundle = match continues {
+                    true => written_in_bundle | function.units_defined(&function[id]),
+                    false => Units::NONE,
+                };
+            }
+        }
+        Ok(())
+    }
+
+    fn block_lists(
+        &self,
+        block: Block,
+        successors: &[Block],
+        live_in: Units,
+        out: &mut dyn Write,
+    ) -> fmt::Result {
+        let remarks = &self.names.remarks;
+        let successors = remarks.successors.get(&block.0).cloned().unwrap_or_else(|| {
+            let names: Vec<_> =
+                successors.iter().map(|to| alloc::format!("%bb.{}", to.0)).collect();
+            names.join(", ")
+        });
+        let declared = remarks.live_ins.get(&block.0).cloned();
+        let live_in = declared.unwrap_or_else(|| self.unit_names(live_in, "").join(", "));
+        if !successors.is_empty() {
+            writeln!(out, "    successors: {successors}")?;
+        }
+        if !live_in.is_empty() {
+            writeln!(out, "    liveins: {live_in}")?;
+        }
+        if !(successors.is_empty() && live_in.is_empty()) {
+            out.write_str("\n")?;
+        }
+        Ok(())
+    }
+
+    fn successors(&self, block: Block) -> Vec<Block> {
+        let mut successors = Vec::new();
+        for_each_edge(self.function, block, &mut |successor| {
+            if !successors.contains(&successor) {
+                successors.push(successor);
+            }
+        });
+        successors
+    }
+
+    /// The declared live-ins, or else the units that are read before they are written.
+    /// `PhysicalLiveness` would do, but it needs a sound graph and cannot see into packets.
+    fn live_ins(&self, successors: &[Vec<Block>]) -> Vec<Units> {
+        let function = self.function;
+        if function.declared_live_ins.len() == successors.len() {
+            return function.declared_live_ins.to_vec();
+        }
+        let mut live_ins = vec![Units::NONE; successors.len()];
+        let mut again = true;
+        while core::mem::take(&mut again) {
+            for block in function.block_ids().rev() {
+                let entered = successors[block.index()].iter();
+                let entered = entered.filter_map(|successor| live_ins.get(successor.index()));
+                let mut live = entered.fold(Units::NONE, |all, one| all | *one);
+                let mut cursor = function.backward(block);
+                while let Some(id) = cursor.previous(function) {
+                    let inst = &function[id];
+                    live = (live - function.units_changed(inst)) | function.units_read(inst);
+                }
+                live = live - function.reserved;
+                again |= core::mem::replace(&mut live_ins[block.index()], live) != live;
+            }
+        }
+        if let Some(entry) = live_ins.first_mut()
+            && !successors.iter().flatten().any(|&successor| successor == Block::ENTRY)
+        {
+            *entry |= function.live_in;
+        }
+        live_ins
+    }
+
+    fn bundle_header(&self, first: InstId, end: InstId, out: &mut dyn Write) -> fmt::Result {
+        let (mut written, mut read) = (Units::NONE, Units::NONE);
+        let mut id = first;
+        while id != end {
+            let inst = &self.function[id];
+            read |= self.function.units_read(inst) - written;
+            written |= self.function.units_defined(inst);
+            id = if inst.is(Mark::BUNDLED) { inst.next() } else { end };
+        }
+        let mut operands = self.unit_names(written, "implicit-def ");
+        operands.extend(self.unit_names(read, "implicit "));
+        let space = if operands.is_empty() { "" } else { " " };
+        writeln!(out, "    BUNDLE{space}{} {{", operands.join(", "))
+    }
+
+    /// A register for each unit, after a prefix.
+    fn unit_names(&self, units: Units, prefix: &str) -> Vec<String> {
+        let banks = [Bank::General, Bank::Second, Bank::Special].into_iter();
+        let all = banks.flat_map(|bank| (0..32).map(move |unit| (bank, unit)));
+        all.map(|(bank, unit)| Reg::physical(bank, View::Whole, unit))
+            .filter(|&register| units.touches(register))
+            .map(|register| match self.only_narrow.touches(register) {
+                true => register.with_view(View::Narrow),
+                false => register,
+            })
+            .map(|register| alloc::format!("{prefix}{}", self.register(register)))
+            .collect()
+    }
+}
