@@ -15,11 +15,15 @@ pub mod arena;
 #[doc(hidden)]
 pub mod error;
 #[doc(hidden)]
+pub mod helpers;
+#[doc(hidden)]
 pub mod ir;
 #[doc(hidden)]
 pub mod passes;
 #[doc(hidden)]
 pub mod pipeline;
+#[doc(hidden)]
+pub mod semantics;
 #[doc(hidden)]
 pub mod target;
 #[cfg(feature = "text")]

@@ -78,7 +78,8 @@ pipeline! {
     Combine "combine";
 
     /// Rewrites what the target cannot select, and lowers calls.
-    Legalizer "legalizer";
+    Legalizer "legalizer":
+        Generic..=Legal => Legal, Always, passes::legalizer::run;
 
     /// Replaces generic operations by the target's instructions.
     InstructionSelect "instruction-select";

@@ -92,6 +92,15 @@ impl Function<'_> {
         units
     }
 
+    /// How many bytes a generic load or store touches.
+    #[inline]
+    pub fn access_bytes(&self, inst: &Inst) -> u32 {
+        match self.row(inst.opcode).access_bytes {
+            0 => self.kind_of(inst.slots[0]).bytes(),
+            bytes => bytes.into(),
+        }
+    }
+
     /// Whether a pass may give an operand another register.
     pub fn is_renamable(&self, inst: &Inst, slot: usize) -> bool {
         let row = self.row(inst.opcode);

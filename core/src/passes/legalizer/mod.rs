@@ -1,0 +1,180 @@
+//! Legalisation: rewrites whatever the target cannot select, and lowers calls.
+//!
+//! Requires:   SSA, with the blocks in any order.
+//! Guarantees: every generic instruction has a total pattern, every virtual register in use has a
+//!             type with a class, and no access can fault for its alignment. No block is added.
+//! Memory:     4 bytes a virtual register where `I64` is split.
+//!
+//! A replacement may itself be illegal: the walk goes back over it. Each step moves toward fewer
+//! bits or more basic operations, so that ends.
+
+mod calls;
+mod convention;
+mod expand;
+mod memory;
+mod split;
+
+pub use convention::{Assigner, Location};
+
+use super::rewriter::Rewriter;
+use crate::arena::{Arena, List};
+use crate::error::Failure;
+use crate::ir::generic::{self, *};
+use crate::ir::{Block, ClassId, Function, Inst, Kind, Opcode, Reg};
+use crate::target::pattern::Types;
+use core::ops::{Deref, DerefMut};
+
+struct Legalizer<'r, 'f, 'a> {
+    rewriter: Rewriter<'r, 'f>,
+    /// The integer type of a pointer.
+    pointer: Kind,
+    /// `I64` has no class.
+    splits: bool,
+    /// The low and high half of each split register, as far as any has been named.
+    halves: List<'a, [Reg; 2]>,
+    /// Each opcode's legal types, or none if it has not been asked about.
+    legal: [Types; generic::COUNT],
+    /// How many parameters have been placed, and what they left free.
+    parameters: (usize, Assigner),
+}
+
+impl<'r, 'f> Deref for Legalizer<'r, 'f, '_> {
+    type Target = Rewriter<'r, 'f>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        &self.rewriter
+    }
+}
+
+impl DerefMut for Legalizer<'_, '_, '_> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.rewriter
+    }
+}
+
+pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
+    let target = function.target;
+    let lacks = |kind: Kind| target.classes[kind as usize] == ClassId::NONE;
+    if lacks(Kind::F64) {
+        for register in function.registers.iter_mut() {
+            if register.kind.is_float() && lacks(register.kind) {
+                register.kind = register.kind.integer();
+            }
+        }
+    }
+    let splits = lacks(Kind::I64);
+    let mut legalizer = Legalizer {
+        halves: scratch.list(if splits { function.registers.capacity() } else { 0 })?,
+        rewriter: Rewriter::new(function),
+        pointer: target.machine.pointer.machine(),
+        splits,
+        legal: [Types(0); generic::COUNT],
+        parameters: (0, Assigner::default()),
+    };
+    legalizer.function.block_ids().try_for_each(|block| legalizer.walk(block))
+}
+
+impl Legalizer<'_, '_, '_> {
+    fn walk(&mut self, block: Block) -> Result<(), Failure> {
+        let end = self.function.end(block);
+        let mut id = self.function[end].next();
+        while id != end {
+            let inst = self.function[id];
+            if self.is_legal(&inst) {
+                if block == Block::ENTRY && inst.opcode == G_CONSTANT {
+                    self.remember(&inst);
+                }
+                id = inst.next();
+                continue;
+            }
+            self.start(id);
+            self.rewrite(&inst);
+            self.status()?;
+            self.function.remove(id);
+            id = self.function[inst.previous()].next();
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn is_legal(&mut self, inst: &Inst) -> bool {
+        let [first, second, ..] = inst.slots;
+        let is_wide = |register: Reg| {
+            self.function.registers.get(register.index()).is_some_and(|row| row.kind.bytes() == 8)
+        };
+        let is_double = self.pointer == Kind::I32 && (is_wide(first) || is_wide(second));
+        match inst.opcode {
+            G_PARAMETER | G_CHECKED_ADDRESS | G_BRJT => false,
+            G_CALL | G_CALL_INDIRECT | G_RETURN => self.is_lowered(inst),
+            opcode if opcode.index() >= generic::COUNT => true,
+            opcode if is_access(opcode) && self.may_be_misaligned(inst) => false,
+            G_TRUNC if self.function.kind_of(first) == Kind::S1 => false,
+            G_BITCAST if self.kind(first) == self.kind(second) => false,
+            opcode if is_basic(opcode) && !is_double => true,
+            opcode => self.has_pattern(opcode, self.kind(first), self.kind(second)),
+        }
+    }
+
+    /// Whether an operation can be selected, given the types of its first two registers.
+    #[inline(never)]
+    fn has_pattern(&mut self, opcode: Opcode, first: Kind, second: Kind) -> bool {
+        if self.splits && (first == Kind::I64 || second == Kind::I64) {
+            return false;
+        }
+        let target = self.function.target;
+        let legal = &mut self.legal[opcode.index()];
+        if legal.0 == 0 {
+            *legal = target.machine.patterns.legal_types(opcode, target.features);
+        }
+        !opcode.needs_selection() || legal.meets(Types::pair(first, second))
+    }
+
+    /// The same for an operation on one type.
+    fn has(&mut self, opcode: Opcode, kind: Kind) -> bool {
+        self.has_pattern(opcode, kind, kind)
+    }
+
+    /// Writes a replacement, which the walk then puts in the instruction's place.
+    #[inline(never)]
+    fn rewrite(&mut self, inst: &Inst) {
+        let [result, operand, ..] = inst.slots;
+        match inst.opcode {
+            G_PARAMETER => self.parameter(inst),
+            G_CALL | G_CALL_INDIRECT | G_RETURN => self.call_or_return(inst),
+            G_CHECKED_ADDRESS => self.checked_address(inst),
+            G_BRJT => self.jump_table(inst),
+            G_TRUNC if self.function.kind_of(result) == Kind::S1 => {
+                let low = self.convert(G_TRUNC, Kind::I32, operand);
+                let bit = self.with(G_AND, low, 1);
+                self.finish(result, bit);
+            }
+            opcode if is_access(opcode) => self.access(inst),
+            _ => {
+                let is_wide = self.kind(result).bytes() == 8 || self.kind(operand).bytes() == 8;
+                if self.pointer == Kind::I32 && is_wide && self.split(inst) {
+                    return;
+                }
+                match self.expand(inst) {
+                    Some(value) => self.finish(result, value),
+                    None => self.call_helper(inst),
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn is_access(opcode: Opcode) -> bool {
+    (G_LOAD.0..=G_STORE32.0).contains(&opcode.0)
+}
+
+/// Whether every target can select an operation on values of a word or less.
+#[inline(always)]
+fn is_basic(opcode: Opcode) -> bool {
+    opcode.0 <= G_SUB.0
+        || opcode.0 >= G_LOAD.0
+        || (G_AND.0..=G_ASHR.0).contains(&opcode.0)
+        || opcode == G_ICMP
+}
