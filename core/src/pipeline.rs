@@ -85,21 +85,24 @@ pipeline! {
     InstructionSelect "instruction-select";
 
     /// Reuses values that were already computed.
-    MachineCse "machine-cse";
+    MachineCse "machine-cse":
+        Generic..=Selected => Generic, Optional, passes::machine_cse::run;
 
     /// Moves constants next to their uses.
     Localizer "localizer":
         Generic..=Selected => Generic, Always, passes::localizer::run;
 
     /// Moves invariant instructions out of loops.
-    MachineLicm "machine-licm" | "early-machinelicm" | "machinelicm";
+    MachineLicm "machine-licm" | "early-machinelicm" | "machinelicm":
+        Selected..=Selected => Selected, Optional, passes::machine_licm::run;
 
     /// The target's own rewrites on SSA.
     MachinePeephole "machine-peephole" | "peephole-opt":
         Selected..=Selected => Selected, Optional, |f, a| own(f.target.machine.peephole, f, a);
 
     /// Deletes instructions whose results are never needed.
-    DeadCode "dead-code" | "dead-mi-elimination";
+    DeadCode "dead-code" | "dead-mi-elimination":
+        Generic..=Selected => Generic, Optional, passes::dead_code::run;
 
     /// Turns phis and tied operands into copies.
     PhiElimination "phi-elimination" | "phi-node-elimination";
@@ -108,7 +111,8 @@ pipeline! {
     RegisterCoalescer "register-coalescer";
 
     /// Moves a copy that every successor makes into their predecessor.
-    CopyHoisting "copy-hoisting" | "hexagon-move-phicopy";
+    CopyHoisting "copy-hoisting" | "hexagon-move-phicopy":
+        Selected..=Virtual => Selected, Optional, passes::copy_hoisting::run;
 
     /// Assigns registers by weight, and splits and spills what does not fit.
     Regalloc "regalloc" | "greedy";
@@ -117,7 +121,8 @@ pipeline! {
     RegallocFast "regalloc-fast" | "regallocfast";
 
     /// Forwards and deletes copies between physical registers.
-    MachineCp "machine-cp";
+    MachineCp "machine-cp":
+        Physical..=Framed => Physical, Optional, passes::machine_cp::run;
 
     /// Lays out the frame, and adds the prologue and epilogues.
     Frame "frame" | "prologepilog";

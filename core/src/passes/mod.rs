@@ -1,7 +1,13 @@
 //! The passes. Each header says what the pass requires, guarantees and costs.
 
 pub mod block_layout;
+pub mod copy_hoisting;
+pub mod dead_code;
 pub mod legalizer;
 pub mod localizer;
+pub mod machine_cp;
+pub mod machine_cse;
+pub mod machine_licm;
 mod rewriter;
 pub mod select;
+mod values;

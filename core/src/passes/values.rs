@@ -1,0 +1,103 @@
+//! What the passes that merge, move and delete SSA values have in common.
+
+use crate::arena::{Arena, Exhausted};
+use crate::ir::generic::{BLOCK_END, IMPLICIT_DEF};
+use crate::ir::{ClassId, Function, Inst, InstId, Mark, Reg, Row, flag};
+
+/// For each virtual register, the one that has taken its place.
+pub struct Replacements<'a> {
+    by_index: &'a mut [Reg],
+    is_empty: bool,
+}
+
+impl<'a> Replacements<'a> {
+    pub fn new(function: &Function, arena: &mut Arena<'a>) -> Result<Self, Exhausted> {
+        Ok(Self { by_index: arena.slice(function.registers.len(), Reg::NONE)?, is_empty: true })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.is_empty
+    }
+
+    /// Deletes an instruction, whose readers are to read `survivor` instead.
+    pub fn replace(&mut self, function: &mut Function, id: InstId, survivor: Reg) {
+        self.by_index[function[id].slots[0].index()] = survivor;
+        self.is_empty = false;
+        function.remove(id);
+    }
+
+    #[inline]
+    pub fn resolve(&self, mut register: Reg) -> Reg {
+        while let Some(&survivor) = self.by_index.get(register.index())
+            && survivor != Reg::NONE
+        {
+            register = survivor.with_part(register.part());
+        }
+        register
+    }
+
+    pub fn apply(&self, function: &mut Function, id: InstId) {
+        function.change_uses(id, |register| *register = self.resolve(*register));
+    }
+
+    pub fn apply_everywhere(&self, function: &mut Function) {
+        if !self.is_empty {
+            for block in function.block_ids() {
+                let mut cursor = function.forward(block);
+                while let Some(id) = cursor.next(function) {
+                    self.apply(function, id);
+                }
+            }
+        }
+    }
+}
+
+/// Whether all that an instruction does is to give one virtual register a value, flags apart.
+#[inline(always)]
+pub fn only_computes(row: &Row, inst: &Inst) -> bool {
+    row.defs == 1
+        && !row.has(flag::OBSERVABLE | flag::LIST)
+        && !inst.is(Mark::VOLATILE)
+        && inst.slots[0].is_whole_virtual()
+        && inst.opcode != IMPLICIT_DEF
+}
+
+/// Whether every reader of one whole virtual register could read the other.
+pub fn are_interchangeable(function: &Function, one: Reg, other: Reg) -> bool {
+    let (one, other) = (&function.registers[one.index()], &function.registers[other.index()]);
+    one.class == other.class && (one.class != ClassId::NONE || one.kind == other.kind)
+}
+
+/// Whether two instructions, each with at most one result, do the same to the same operands.
+pub fn compute_alike(function: &Function, one: &Inst, other: &Inst) -> bool {
+    if one.opcode != other.opcode || one.immediate != other.immediate || one.marks != other.marks {
+        return false;
+    }
+    let row = function.row(one.opcode);
+    let [first, a, b, rest] = one.slots;
+    let is = |a, b| other.slots[1] == a && other.slots[2] == b && other.slots[3] == rest;
+    if row.defs == 0 {
+        return is(a, b) && other.slots[0] == first;
+    }
+    (is(a, b) || (row.has(flag::COMMUTES) && is(b, a)))
+        && are_interchangeable(function, first, other.slots[0])
+}
+
+/// Whether anything may read the special units that an instruction writes implicitly.
+pub fn flags_are_read(function: &Function, id: InstId) -> bool {
+    /// Flags are read at once or not at all, so a longer search would only cost time.
+    const FARTHEST: usize = 16;
+    let mut written = u32::from(function.row(function[id].opcode).implicit_defs);
+    let mut later = &function[id];
+    for _ in 0..FARTHEST {
+        later = &function[later.next()];
+        if written == 0 || later.opcode == BLOCK_END {
+            return written != 0 && function.physical_across_blocks;
+        }
+        if function.units_read(later).0[2] & written != 0 {
+            break;
+        }
+        written &= !function.units_changed(later).0[2];
+    }
+    true
+}
