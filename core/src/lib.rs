@@ -37,3 +37,5 @@ pub use error::{Error, Misuse, Resource};
 pub use ir::{FloatCondition, IntCondition};
 pub use pipeline::Pass;
 pub use target::Target;
+#[cfg(feature = "verifier")]
+pub use verifier::Report;

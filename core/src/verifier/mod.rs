@@ -1,3 +1,104 @@
-//! The verifier.
+//! Checks a function between passes. `docs/verifier.md` lists the rules.
+//!
+//! Requires:   nothing. Each step only relies on what the steps before it have checked.
+//! Guarantees: the function is untouched, and lack of memory is never an error, so switching the
+//!             verifier on changes no output.
+//! Memory:     [`scratch_bytes`], which is less than either allocator takes. With less than that,
+//!             the checks that do not fit are skipped and the report says so.
 
+mod control;
 pub mod edges;
+mod frame;
+mod operands;
+mod physical;
+mod report;
+mod rule;
+mod structure;
+mod types;
+mod values;
+
+pub use report::{Fault, Report};
+pub use rule::Rule;
+#[cfg(feature = "text")]
+pub use types::needs_float;
+
+use crate::arena::{Arena, Exhausted};
+use crate::error::Failure;
+use crate::ir::{Block, Function, InstId, Reg};
+use crate::pipeline::Pass;
+
+/// The most scratch memory that [`verify`] needs, apart from checking intervals.
+pub const fn scratch_bytes(blocks: usize, registers: usize) -> usize {
+    let (values, physical) = (2 * registers + 8 * blocks, 13 * blocks);
+    64 + if values > physical { values } else { physical }
+}
+
+/// Replaces the report's faults by this function's.
+pub fn verify(
+    function: &Function,
+    arena: &mut Arena,
+    after: Pass,
+    report: &mut Report,
+) -> Result<(), Failure> {
+    report.start(function.target.machine, after);
+    let mut verifier = Verifier { function, report, block: Block::NONE, at: InstId::NONE };
+    structure::check(&mut verifier);
+    if verifier.report.is_empty() {
+        type Step = fn(&mut Verifier, &mut Arena) -> Result<(), Exhausted>;
+        let steps: [Step; 5] =
+            [control::check, operands::check, frame::check, values::check, physical::check];
+        for step in steps {
+            verifier.report.incomplete |= step(&mut verifier, &mut arena.scope()).is_err();
+        }
+    }
+    if report.is_empty() { Ok(()) } else { Err(Failure::Verification) }
+}
+
+/// The function, the report, and where the next fault is.
+struct Verifier<'v> {
+    function: &'v Function<'v>,
+    report: &'v mut Report,
+    block: Block,
+    at: InstId,
+}
+
+impl Verifier<'_> {
+    /// Visits each instruction in layout order.
+    fn walk(&mut self, visit: &mut dyn FnMut(&mut Self, InstId)) {
+        for block in self.function.block_ids() {
+            self.walk_block(block, visit);
+        }
+    }
+
+    fn walk_block(&mut self, block: Block, visit: &mut dyn FnMut(&mut Self, InstId)) {
+        let function = self.function;
+        self.block = block;
+        for id in function.instructions(block) {
+            self.at = id;
+            visit(self, id);
+        }
+        self.at = InstId::NONE;
+    }
+
+    /// Records a fault here, and gives it for details to be added, unless the report is full.
+    #[cold]
+    fn fault(&mut self, rule: Rule, register: Reg) -> Option<&mut Fault> {
+        let mut fault = Fault::new(rule, self.block, register);
+        if self.at != InstId::NONE {
+            let before = self.function.instructions(self.block).take_while(|&id| id != self.at);
+            fault.position = before.count() as u16;
+            (fault.instruction, fault.opcode) = (self.at, self.function[self.at].opcode);
+        }
+        self.report.add(fault)
+    }
+
+    fn require(&mut self, holds: bool, rule: Rule) {
+        self.require_of(Reg::NONE, holds, rule);
+    }
+
+    fn require_of(&mut self, register: Reg, holds: bool, rule: Rule) {
+        if !holds {
+            self.fault(rule, register);
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Frame objects, and the registers that a prologue must save.
+
+use super::physical::first_register;
+use super::{Rule, Verifier};
+use crate::arena::{Arena, Exhausted};
+use crate::ir::{Form, ObjectKind, Units, flag};
+
+pub fn check(verifier: &mut Verifier, _: &mut Arena) -> Result<(), Exhausted> {
+    let function = verifier.function;
+    let mut stored = Units::NONE;
+    verifier.walk(&mut |verifier, id| {
+        let inst = &function[id];
+        let row = function.row(inst.opcode);
+        if function.form == Form::Framed && row.has(flag::STORES) {
+            stored |= function.units_read(inst);
+        }
+        for &register in function.use_slots(inst) {
+            let Some(index) = register.as_frame_object() else { continue };
+            verifier.require_of(register, function.form < Form::Framed, Rule::ObjectAfterFrame);
+            let object = function.objects[index];
+            if object.kind == ObjectKind::Spill {
+                let end = (inst.immediate as u32).saturating_add(row.access_bytes.into());
+                let inside = row.has(flag::LOADS | flag::STORES) && end <= object.size_bytes;
+                verifier.require_of(register, inside, Rule::OutsideSpillSlot);
+                let end = object.offset_bytes.saturating_add(object.size_bytes);
+                let inside = end <= function.frame.local_bytes;
+                verifier.require_of(register, inside, Rule::OutsideFrame);
+            }
+        }
+    });
+    if function.form == Form::Framed && function.epilogue_label.is_none() {
+        // A target may save the link register without naming it.
+        let exempt = function.reserved.with(function.target.machine.link);
+        let mut unsaved = function.target.saved - exempt - stored;
+        verifier.walk(&mut |verifier, id| {
+            let lost = function.units_defined(&function[id]) & unsaved;
+            verifier.require_of(first_register(lost), lost.is_empty(), Rule::NotSaved);
+            unsaved = unsaved - lost;
+        });
+    }
+    Ok(())
+}

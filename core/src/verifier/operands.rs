@@ -1,0 +1,200 @@
+//! Each instruction against its row and the function's form.
+
+use super::{Rule, Verifier, types};
+use crate::arena::{Arena, Exhausted};
+use crate::ir::generic::{self, *};
+use crate::ir::{
+    Bank, Capacity, ClassId, Form, Function, Inst, InstId, Mark, Part, Reg, View, flag,
+};
+use crate::pipeline::Pass;
+use crate::target::{Class, Encoding};
+
+pub fn check(verifier: &mut Verifier, scratch: &mut Arena) -> Result<(), Exhausted> {
+    let before = verifier.report.len();
+    verifier.walk(&mut check_instruction);
+    // The target's own checks may rely on the operands being of their classes.
+    if verifier.report.len() == before { check_encodings(verifier, scratch) } else { Ok(()) }
+}
+
+fn check_instruction(verifier: &mut Verifier, id: InstId) {
+    let function = verifier.function;
+    let inst = &function[id];
+    let row = function.row(inst.opcode);
+    let last_form = match inst.opcode {
+        READ_VARIABLE => None,
+        G_PARAMETER | G_BRJT | G_CHECKED_ADDRESS => Some(Form::Generic),
+        PHI => Some(Form::Selected),
+        COPY => Some(Form::Physical),
+        opcode if opcode.needs_selection() => Some(Form::Legal),
+        _ => Some(Form::Framed),
+    };
+    verifier.require(Some(function.form) <= last_form, Rule::WrongForm);
+
+    let before = verifier.report.len();
+    for slot in 0..usize::from(row.registers) {
+        let register = inst.slots[slot];
+        let is_object = register.as_frame_object().is_some();
+        let is_missing = register == Reg::NONE || (is_object && slot < row.defs.into());
+        verifier.require_of(register, !is_missing, Rule::MissingOperand);
+        check_register(verifier, inst, register, row.classes[slot]);
+        if inst.is(Mark::on(slot, Mark::RENAMABLE)) {
+            verifier.require_of(register, !register.is_virtual(), Rule::RenamableMisplaced);
+            let is_reserved = register.is_physical() && function.reserved.touches(register);
+            verifier.require_of(register, !is_reserved, Rule::RenamableReserved);
+        }
+    }
+    for entry in function.list(inst) {
+        let register = entry.register;
+        check_register(verifier, inst, register, ClassId::NONE);
+        if inst.opcode == PHI {
+            let is_fixed = register.is_physical() && function.constant.covers(register);
+            verifier.require_of(register, register.is_virtual() || is_fixed, Rule::PhiOperand);
+        } else if !row.has(flag::BRANCHES) {
+            verifier.require(register != Reg::NONE, Rule::MissingOperand);
+            let is_renamable = entry.tag & Mark::RENAMABLE != 0;
+            verifier.require_of(register, !is_renamable, Rule::RenamableMisplaced);
+        }
+    }
+    if verifier.report.len() != before {
+        return;
+    }
+
+    let result = inst.slots[0];
+    if inst.opcode == PHI {
+        verifier.require_of(result, result.is_whole_virtual(), Rule::PhiOperand);
+    }
+    if matches!(inst.opcode, COPY | PHI) {
+        let rule = if inst.opcode == COPY { Rule::CopySize } else { Rule::WrongType };
+        for source in function.uses(inst) {
+            verifier.require_of(source, same_size(function, result, source), rule);
+        }
+    } else if inst.opcode.needs_selection() {
+        types::check(verifier, inst);
+    }
+    if row.has(flag::TIED) {
+        let source = inst.slots[usize::from(row.defs)];
+        let is_free = function.form <= Form::Selected && result.is_virtual();
+        verifier.require_of(source, is_free || source == result, Rule::NotTied);
+    }
+}
+
+fn check_register(verifier: &mut Verifier, inst: &Inst, register: Reg, wanted: ClassId) {
+    let function = verifier.function;
+    let classes = function.target.machine.classes;
+    let wanted = classes.get(usize::from(wanted.0));
+    let Some(row) = function.registers.get(register.index()) else {
+        if register.is_physical() {
+            let fits = wanted.is_none_or(|class| class.contains(register));
+            verifier.require_of(register, fits, Rule::WrongClass);
+        }
+        return;
+    };
+    verifier.require_of(register, function.form < Form::Physical, Rule::VirtualAfterAllocation);
+    let Some(whole) = classes.get(usize::from(row.class.0)) else {
+        let may_be_generic = function.form <= Form::Legal && inst.opcode.index() < generic::COUNT;
+        verifier.require_of(register, may_be_generic, Rule::MissingClass);
+        return verifier.require_of(register, register.part() == Part::Whole, Rule::WrongPart);
+    };
+    let Some(class) = class_of(function, register) else {
+        return verifier.require_of(register, false, Rule::WrongPart);
+    };
+    if let Some(wanted) = wanted {
+        let mut usable = whole.members & !function.reserved.0[class.bank as usize];
+        if register.part() == Part::High {
+            usable <<= 1;
+        }
+        let fits = (class.bank, class.view) == (wanted.bank, wanted.view);
+        verifier.require_of(register, fits && usable & !wanted.members == 0, Rule::WrongClass);
+    }
+}
+
+/// The class of what an operand names: a part has its own, and a physical register the first.
+fn class_of(function: &Function, register: Reg) -> Option<&'static Class> {
+    let classes = function.target.machine.classes;
+    let Some(row) = function.registers.get(register.index()) else {
+        return classes.iter().find(|class| register.is_physical() && class.contains(register));
+    };
+    let whole = classes.get(usize::from(row.class.0))?;
+    match register.part() {
+        Part::Whole => Some(whole),
+        Part::High if whole.view != View::Pair => None,
+        _ => classes.get(usize::from(whole.part.0)),
+    }
+}
+
+fn same_size(function: &Function, one: Reg, other: Reg) -> bool {
+    let is_generic =
+        |register: Reg| register.is_virtual() && class_of(function, register).is_none();
+    // A generic value has its own size, and also that of the class that it is going to get.
+    let sizes = |register: Reg, beside: Reg| match class_of(function, register) {
+        Some(class) => class.kind.bytes(),
+        None if register.is_physical() && register.bank() == Bank::Special => u32::MAX,
+        None => {
+            let kind = function.kind_of(register);
+            let class = function.target.classes[kind.machine() as usize];
+            let class = function.target.machine.classes.get(usize::from(class.0));
+            kind.bytes() | class.filter(|_| !is_generic(beside)).map_or(0, |it| it.kind.bytes())
+        }
+    };
+    sizes(one, other) & sizes(other, one) != 0
+}
+
+/// Only the encoder knows the immediates' ranges. Before the frame is laid out it gets a
+/// stand-in for each instruction, with a member of its class for each virtual register.
+fn check_encodings(verifier: &mut Verifier, scratch: &mut Arena) -> Result<(), Exhausted> {
+    let function = verifier.function;
+    let machine = function.target.machine;
+    let capacity = Capacity { instructions: 2, registers: 0, blocks: 1, entries: 0, objects: 0 };
+    let mut scope = scratch.scope();
+    let mut trial = Function::new(function.target, capacity, &mut scope)?;
+    let block = trial.add_block().or(Err(Exhausted))?;
+    let stand_in = trial.insert(trial.end(block), Inst::new(COPY, [], 0)).or(Err(Exhausted))?;
+    let is_packed = verifier.report.after() == Some(Pass::Packetizer);
+    let mut packet_is_legal = true;
+
+    verifier.walk(&mut |verifier, id| {
+        let mut inst = function[id];
+        let row = function.row(inst.opcode);
+        let continues_packet = function[inst.previous()].is(Mark::BUNDLED);
+        if !continues_packet {
+            let check = machine.check_packet.filter(|_| is_packed || inst.is(Mark::BUNDLED));
+            let closed = !function[function.last(verifier.block)].is(Mark::BUNDLED);
+            let verdict = check.filter(|_| closed).map_or(Ok(()), |check| check(function, id));
+            packet_is_legal = closed && verdict.is_ok();
+            if let Err(detail) = verdict
+                && let Some(fault) = verifier.fault(Rule::BadPacket, Reg::NONE)
+            {
+                fault.detail = detail;
+            }
+        }
+        const UNFINISHED: u16 = flag::PSEUDO | flag::CONSTRAINED_USES | flag::CONSTRAINED_DEFS;
+        if inst.opcode.index() < generic::COUNT
+            || row.has(UNFINISHED | flag::PLACE | flag::LIST)
+            || !packet_is_legal
+        {
+            return;
+        }
+        for (slot, register) in inst.slots.iter_mut().enumerate().take(row.registers.into()) {
+            let has_any_offset = *register == machine.stack_pointer && function.form < Form::Framed;
+            if has_any_offset || register.as_frame_object().is_some() {
+                return;
+            }
+            if register.is_virtual() {
+                let Some(class) = machine.classes.get(usize::from(row.classes[slot].0)) else {
+                    return;
+                };
+                let usable = class.members & !function.reserved.0[class.bank as usize];
+                *register = class.register(usable.trailing_zeros() as u8 & 31);
+            }
+        }
+        let encoded = if function.form < Form::Physical {
+            inst.marks &= !Mark::BUNDLED;
+            trial.replace(stand_in, inst);
+            (machine.encode)(&trial, stand_in, 0, &mut Encoding::new())
+        } else {
+            (machine.encode)(function, id, 0, &mut Encoding::new())
+        };
+        verifier.require(encoded.is_ok(), Rule::Unencodable);
+    });
+    Ok(())
+}
