@@ -6,7 +6,19 @@
 #![deny(missing_docs, unsafe_code, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod error;
+#[cfg(feature = "riscv")]
+pub mod riscv;
 #[doc(hidden)]
 pub mod shared;
 
 pub use error::OptionError;
+
+/// The target that this very program runs on, if Thimble has it and its feature is on.
+pub fn host() -> Option<thimble_core::Target> {
+    core::cfg_select! {
+        all(feature = "riscv", any(target_arch = "riscv32", target_arch = "riscv64")) => {
+            Some(riscv::RiscV::native().into())
+        }
+        _ => { None }
+    }
+}

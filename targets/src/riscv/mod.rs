@@ -1,0 +1,282 @@
+//! 32-bit and 64-bit RISC-V.
+//!
+//! ```
+//! use thimble_targets::riscv::RiscV;
+//!
+//! let target: thimble_core::Target = RiscV::rv32imac().zbb(true).reserve(9)?.into();
+//! assert_eq!(target.name(), "riscv32");
+//! # Ok::<(), thimble_targets::OptionError>(())
+//! ```
+
+// Opcodes keep LLVM's spelling.
+#![allow(non_upper_case_globals)]
+
+mod encode;
+mod frame;
+mod instructions;
+mod patterns;
+#[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
+mod platform;
+mod registers;
+mod stubs;
+#[cfg(feature = "text")]
+mod syntax;
+
+#[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
+pub use platform::SingleCore;
+
+use crate::OptionError;
+use crate::shared::reservable;
+use registers::*;
+use thimble_core::Target;
+use thimble_core::ir::{ClassId, Kind, Units};
+use thimble_core::target::{Abi, Class, Machine, pattern};
+
+/// The bits of `Target::features`. A row can name the first eight.
+mod features {
+    pub const BASE: u16 = 1 << 0;
+    pub const M: u16 = 1 << 1;
+    pub const F: u16 = 1 << 2;
+    pub const D: u16 = 1 << 3;
+    pub const ZBA: u16 = 1 << 4;
+    pub const ZBB: u16 = 1 << 5;
+    /// Zbb on RV32, where two of its instructions have encodings of their own.
+    pub const ZBB_32: u16 = 1 << 6;
+    pub const C: u16 = 1 << 7;
+    pub const RV64: u16 = 1 << 8;
+}
+
+/// Which floats the C calling convention passes in float registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FloatAbi {
+    /// None: `ilp32` and `lp64`.
+    Soft = 0,
+    /// `f32`: `ilp32f` and `lp64f`.
+    Single = 4,
+    /// Both: `ilp32d` and `lp64d`.
+    Double = 8,
+}
+
+/// The convention of this very build, if it is for RISC-V.
+const NATIVE_ABI: FloatAbi = if cfg!(riscv_float_abi = "double") {
+    FloatAbi::Double
+} else if cfg!(riscv_float_abi = "single") {
+    FloatAbi::Single
+} else {
+    FloatAbi::Soft
+};
+
+/// The options of a RISC-V target. It converts into a [`Target`].
+#[derive(Clone, Copy)]
+#[must_use]
+pub struct RiscV {
+    // Chosen by the constructor, so that an image links only the width that it names.
+    machine: &'static Machine,
+    features: u16,
+    float_abi: FloatAbi,
+    strict_alignment: bool,
+    reserved: u32,
+}
+
+impl RiscV {
+    const fn new(machine: &'static Machine, features: u16, float_abi: FloatAbi) -> Self {
+        let features = features | features::BASE | features::M | features::C;
+        Self { machine, features, float_abi, strict_alignment: false, reserved: RESERVED }
+    }
+
+    /// RV32IMAC with the `ilp32` convention.
+    pub const fn rv32imac() -> Self {
+        Self::new(&RV32, 0, FloatAbi::Soft)
+    }
+
+    /// RV64GC with the `lp64d` convention.
+    pub const fn rv64gc() -> Self {
+        Self::new(&RV64, features::RV64 | features::F | features::D, FloatAbi::Double)
+    }
+
+    /// The width, extensions and convention that this program was built for.
+    #[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
+    pub const fn native() -> Self {
+        let base = if cfg!(target_arch = "riscv32") { Self::rv32imac() } else { Self::rv64gc() };
+        base.m(cfg!(target_feature = "m"))
+            .c(cfg!(target_feature = "c"))
+            .f(false)
+            .zba(cfg!(target_feature = "zba"))
+            .zbb(cfg!(target_feature = "zbb"))
+            .float_abi(NATIVE_ABI)
+    }
+
+    const fn switch(mut self, features: u16, on: bool) -> Self {
+        self.features = if on { self.features | features } else { self.features & !features };
+        self
+    }
+
+    /// Multiplication and division. Without it they call helpers.
+    pub const fn m(self, on: bool) -> Self {
+        self.switch(features::M, on)
+    }
+
+    /// Compressed encodings.
+    pub const fn c(self, on: bool) -> Self {
+        self.switch(features::C, on)
+    }
+
+    /// Instructions on `f32`. Switching them off switches off `d` too, but keeps the convention.
+    pub const fn f(self, on: bool) -> Self {
+        self.switch(if on { features::F } else { features::F | features::D }, on)
+    }
+
+    /// Instructions on `f64`. Switching them on switches on `f` too.
+    pub const fn d(self, on: bool) -> Self {
+        self.switch(if on { features::F | features::D } else { features::D }, on)
+    }
+
+    /// Shift-and-add instructions.
+    pub const fn zba(self, on: bool) -> Self {
+        self.switch(features::ZBA, on)
+    }
+
+    /// Bit counts, rotates, minimum and maximum.
+    pub const fn zbb(self, on: bool) -> Self {
+        self.switch(features::ZBB, on)
+    }
+
+    /// Never makes a misaligned access, for cores on which one faults or is emulated.
+    pub const fn strict_align(self, on: bool) -> Self {
+        Self { strict_alignment: on, ..self }
+    }
+
+    /// Chooses the convention, and switches on the instructions that it needs.
+    ///
+    /// If those are switched off afterwards, the convention narrows to the registers that remain.
+    pub const fn float_abi(self, float_abi: FloatAbi) -> Self {
+        let chosen = Self { float_abi, ..self };
+        match float_abi {
+            FloatAbi::Soft => chosen,
+            FloatAbi::Single => chosen.f(true),
+            FloatAbi::Double => chosen.d(true),
+        }
+    }
+
+    /// Keeps generated code from touching register `x<number>`.
+    ///
+    /// # Errors
+    ///
+    /// `x0` to `x2`, `x10` to `x17`, `x25` to `x27` and `x31` have fixed jobs.
+    pub fn reserve(self, number: u8) -> Result<Self, OptionError> {
+        Ok(Self { reserved: self.reserved | reservable(number, IN_USE)?, ..self })
+    }
+
+    /// Switches `m`, `c`, `f`, `d`, `zba`, `zbb` or `strict-align`.
+    ///
+    /// # Errors
+    ///
+    /// Any other name is unknown.
+    pub fn feature(self, name: &str, on: bool) -> Result<Self, OptionError> {
+        Ok(match name {
+            "m" => self.m(on),
+            "c" => self.c(on),
+            "f" => self.f(on),
+            "d" => self.d(on),
+            "zba" => self.zba(on),
+            "zbb" => self.zbb(on),
+            "strict-align" => self.strict_align(on),
+            _ => return Err(OptionError::UnknownFeature),
+        })
+    }
+}
+
+impl core::fmt::Debug for RiscV {
+    fn fmt(&self, formatter: &mut core::fmt::Formatter) -> core::fmt::Result {
+        formatter.write_str(self.machine.name)
+    }
+}
+
+/// The size of a float register: 0, 4 or 8.
+const fn float_register_bytes(features: u16) -> u8 {
+    4 * ((features & features::F != 0) as u8 + (features & features::D != 0) as u8)
+}
+
+impl From<RiscV> for Target {
+    fn from(options: RiscV) -> Self {
+        let has = |feature| options.features & feature != 0;
+        let class = |feature, class| if has(feature) { class } else { ClassId::NONE };
+        let register_bytes = float_register_bytes(options.features);
+        let float_bytes = register_bytes.min(options.float_abi as u8);
+        let kept_floats = if float_bytes == 0 { 0 } else { CALLEE_SAVED };
+        // A callee keeps only as much of a register as the convention knows of.
+        let clobbered_floats = if float_bytes < register_bytes { u32::MAX } else { !CALLEE_SAVED };
+        let floats = if has(features::F) { u32::MAX } else { 0 };
+        let same_width = cfg!(any(target_arch = "riscv32", target_arch = "riscv64"))
+            && options.machine.pointer.bytes() == usize::BITS / 8;
+        Self {
+            machine: options.machine,
+            features: options
+                .switch(features::ZBB_32, has(features::ZBB) && !has(features::RV64))
+                .features,
+            strict_alignment: options.strict_alignment,
+            classes: [
+                GPR,
+                class(features::RV64, GPR),
+                class(features::F, FPR32),
+                class(features::D, FPR64),
+            ],
+            abi: Abi {
+                general: (FIRST_ARGUMENT.unit(), 8),
+                float: (FIRST_ARGUMENT.unit(), if float_bytes == 0 { 0 } else { 8 }),
+                float_bytes,
+                floats_overflow_to_general: true,
+                aligned_pairs: false,
+                native: same_width && float_bytes == NATIVE_ABI as u8,
+            },
+            reserved: Units([options.reserved, !floats, 0]),
+            call_clobbered: Units([CALLER_SAVED, clobbered_floats & floats, 0]),
+            saved: Units([CALLEE_SAVED | LINK.mask(), kept_floats, 0]),
+        }
+    }
+}
+
+static RV32: Machine = machine("riscv32", Kind::P32, CLASSES_32, patterns::RV32);
+static RV64: Machine = machine("riscv64", Kind::P64, CLASSES_64, patterns::RV64);
+
+const fn machine(
+    name: &'static str,
+    pointer: Kind,
+    classes: &'static [Class],
+    patterns: pattern::Table,
+) -> Machine {
+    Machine {
+        name,
+        pointer,
+        rows: &instructions::ROWS,
+        classes,
+        patterns,
+        preference: PREFERENCE,
+        allows_renaming: true,
+        stack_pointer: STACK_POINTER,
+        link: LINK,
+        zero: ZERO,
+        constant: Units::of(STACK_POINTER).with(ZERO),
+        context: CONTEXT,
+        memory_base: MEMORY_BASE,
+        memory_size: MEMORY_SIZE,
+        jump: instructions::PseudoBR,
+        invert_branch: encode::invert_branch,
+        frame_bytes: frame::frame_bytes,
+        prologue: frame::prologue,
+        epilogue: frame::epilogue,
+        finalize: frame::finalize,
+        peephole: None,
+        late_peephole: None,
+        packetize: None,
+        check_packet: None,
+        encode: encode::encode,
+        relink: encode::relink,
+        stub: stubs::stub,
+        #[cfg(feature = "text")]
+        syntax: Some(&syntax::SYNTAX),
+        #[cfg(not(feature = "text"))]
+        syntax: None,
+    }
+}

@@ -1,0 +1,28 @@
+//! Selection patterns. Each width has a table of its own, so an image links only one.
+
+mod conditions;
+mod float;
+mod integer;
+
+use thimble_core::pattern_table;
+use thimble_core::target::pattern::Table;
+
+pub const RV32: Table = pattern_table!(
+    integer::COMMON_32,
+    integer::WORDS_32,
+    float::BOTH,
+    float::SINGLES_32,
+    float::DOUBLES_32,
+    float::ONLY_32
+);
+
+pub const RV64: Table = pattern_table!(
+    integer::ONLY_64,
+    integer::COMMON_64,
+    integer::WORDS_64,
+    integer::DOUBLEWORDS,
+    float::BOTH,
+    float::SINGLES_64,
+    float::DOUBLES_64,
+    float::ONLY_64,
+);

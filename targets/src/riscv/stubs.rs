@@ -1,0 +1,37 @@
+//! The fixed pieces of code around traps.
+
+use super::encode::Assembler;
+use super::instructions::{ADDI, EBREAK};
+use super::registers::{CONTEXT, FIRST_ARGUMENT, LINK, SECOND_ARGUMENT, STACK_POINTER, ZERO};
+use thimble_core::Target;
+use thimble_core::error::Failure;
+use thimble_core::ir::Opcode;
+use thimble_core::target::{ContextHeader, Encoding, Stub};
+
+pub fn stub(target: &Target, stub: Stub, out: &mut Encoding) {
+    let written = write(target, stub, &mut Assembler::new(target, out));
+    debug_assert!(written.is_ok());
+}
+
+fn write(target: &Target, stub: Stub, code: &mut Assembler) -> Result<(), Failure> {
+    let general = &target.machine.classes[0];
+    let entry_words = |code: &mut Assembler, access: Opcode| {
+        let offset = |word| (word * target.pointer_bytes()) as i32;
+        code.immediate(access, STACK_POINTER, CONTEXT, offset(ContextHeader::STACK_POINTER))?;
+        code.immediate(access, LINK, CONTEXT, offset(ContextHeader::RESUME_ADDRESS))
+    };
+    match stub {
+        Stub::Enter => {
+            entry_words(code, general.spill)?;
+            code.jump_through(ZERO, SECOND_ARGUMENT);
+        }
+        Stub::Unwind => {
+            code.immediate(ADDI, FIRST_ARGUMENT, LINK, 0)?;
+            entry_words(code, general.reload)?;
+            code.jump_through(ZERO, LINK);
+        }
+        Stub::Trap(distance) => code.jump(LINK, distance),
+        Stub::Halt => code.immediate(EBREAK, ZERO, ZERO, 0)?,
+    }
+    Ok(())
+}

@@ -1,0 +1,107 @@
+//! Names in MIR and in assembly.
+
+use super::features::RV64;
+use super::instructions::{PseudoFloatImm_S, SPELLINGS, Skip};
+use super::registers::ZERO;
+use core::fmt::{self, Write};
+use thimble_core::Target;
+use thimble_core::ir::{Bank, Inst, Opcode, Reg, View, generic};
+use thimble_core::target::{Spelling, Syntax, write_template};
+
+pub static SYNTAX: Syntax = Syntax {
+    instructions: SPELLINGS,
+    classes: &["gpr", "fpr32", "fpr64"],
+    class_aliases: &[
+        ("gprnox0", "gpr"),
+        ("gprnox0x2", "gpr"),
+        ("gprjalr", "gpr"),
+        ("gprjalrnonx7", "gpr"),
+    ],
+    banks: ["gprb", "fprb"],
+    parts: ["sub_gpr_even", "sub_gpr_odd"],
+    call_mask: |target| match target.abi.float_bytes {
+        0 => "csr_ilp32_lp64",
+        4 => "csr_ilp32f_lp64f",
+        _ => "csr_ilp32d_lp64d",
+    },
+    write_register,
+    write_assembly,
+};
+
+fn write_register(register: Reg, out: &mut dyn Write) -> fmt::Result {
+    let unit = register.unit();
+    match (register.bank(), register.view()) {
+        (Bank::General, View::Whole) => write!(out, "x{unit}"),
+        (Bank::Second, View::Narrow) => write!(out, "f{unit}_f"),
+        (Bank::Second, View::Whole) => write!(out, "f{unit}_d"),
+        _ => Err(fmt::Error),
+    }
+}
+
+/// Writes the name that the C convention gives a register.
+fn write_abi_name(register: Reg, out: &mut dyn Write) -> fmt::Result {
+    let is_float = register.bank() == Bank::Second;
+    let (role, number) = match register.unit() {
+        unit @ 0..=4 if !is_float => {
+            return out.write_str(["zero", "ra", "sp", "gp", "tp"][usize::from(unit)]);
+        }
+        unit @ 0..=7 => ('t', if is_float { unit } else { unit - 5 }),
+        unit @ 8..=9 => ('s', unit - 8),
+        unit @ 10..=17 => ('a', unit - 10),
+        unit @ 18..=27 => ('s', unit - 16),
+        unit => ('t', unit - if is_float { 20 } else { 25 }),
+    };
+    write!(out, "{}{role}{number}", if is_float { "f" } else { "" })
+}
+
+fn spelling(opcode: Opcode) -> Result<&'static Spelling, fmt::Error> {
+    SPELLINGS.get(opcode.index().wrapping_sub(generic::COUNT)).ok_or(fmt::Error)
+}
+
+fn write_assembly(target: &Target, inst: &Inst, place: &str, out: &mut dyn Write) -> fmt::Result {
+    let template = match spelling(inst.opcode)?.assembly {
+        "{float}" if inst.opcode == PseudoFloatImm_S && inst.immediate == 0 => "fmv.w.x {0}, zero",
+        "{float}" if inst.opcode == PseudoFloatImm_S => "li t6, {i}; fmv.w.x {0}, t6",
+        "{float}" if inst.wide() == 0 => "fcvt.d.w {0}, zero",
+        "{float}" if target.features & RV64 != 0 => "li t6, {w}; fmv.d.x {0}, t6",
+        "{float}" => "addi sp, sp, -16; {halves}; fld {0}, 0(sp); addi sp, sp, 16",
+        "{join}" => {
+            "addi sp, sp, -16; sw {1}, 0(sp); sw {2}, 4(sp); fld {0}, 0(sp); addi sp, sp, 16"
+        }
+        "{extract}" => "addi sp, sp, -16; fsd {1}, 0(sp); lw {0}, {byte}(sp); addi sp, sp, 16",
+        template => template,
+    };
+    write_template(template, inst, place, out, &mut |field, out| write_field(field, inst, out))
+}
+
+fn write_field(field: &str, inst: &Inst, out: &mut dyn Write) -> fmt::Result {
+    match field {
+        "rm" => {
+            let modes = ["rne", "rtz", "rdn", "rup", "rmm", "5", "6", "dyn"];
+            out.write_str(modes.get(inst.immediate as usize).ok_or(fmt::Error)?)
+        }
+        "byte" => write!(out, "{}", inst.immediate / 8),
+        "halves" => {
+            for (half, offset, joint) in [(inst.immediate, 0, "; "), (inst.upper() as i32, 4, "")] {
+                match half {
+                    0 => write!(out, "sw zero, {offset}(sp){joint}"),
+                    _ => write!(out, "li t6, {half}; sw t6, {offset}(sp){joint}"),
+                }?;
+            }
+            Ok(())
+        }
+        "skip" => {
+            let Skip { branch, operands } = Skip::unpack(inst.immediate).ok_or(fmt::Error)?;
+            let [left, right] =
+                operands.map(|slot| if slot == 0 { ZERO } else { inst.slots[slot] });
+            let template = spelling(branch)?.assembly.trim_end_matches(", {p}");
+            write_template(template, inst, "", out, &mut |slot, out| {
+                write_abi_name(if slot == "0" { left } else { right }, out)
+            })
+        }
+        slot => {
+            let slot = slot.parse::<usize>().ok().and_then(|slot| inst.slots.get(slot));
+            write_abi_name(*slot.ok_or(fmt::Error)?, out)
+        }
+    }
+}
