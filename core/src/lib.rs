@@ -3,15 +3,17 @@
 #![no_std]
 #![deny(unsafe_code, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
-#[cfg(feature = "text")]
 extern crate alloc;
 
+mod builder;
 pub mod code;
 
 #[doc(hidden)]
 pub mod analysis;
 #[doc(hidden)]
 pub mod arena;
+#[doc(hidden)]
+pub mod compiler;
 #[doc(hidden)]
 pub mod error;
 #[doc(hidden)]
@@ -33,6 +35,10 @@ pub mod text;
 #[doc(hidden)]
 pub mod verifier;
 
+pub use builder::{
+    Access, BinaryOp, Builder, Data, Label, Signature, StackSlot, Type, UnaryOp, Value, Variable,
+};
+pub use compiler::{Compiler, Level, Options, Statistics};
 pub use error::{Error, Misuse, Resource};
 pub use ir::{FloatCondition, IntCondition};
 pub use pipeline::Pass;

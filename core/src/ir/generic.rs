@@ -49,6 +49,8 @@ generic_opcodes! {
     REGION_ENTRIES BARE.with(TABLE_JUMP);
     /// Stands for a variable's value until the builder has finished SSA construction.
     READ_VARIABLE SOURCE;
+    /// Notes a block's last assignment to a variable, for as long.
+    WRITE_VARIABLE SINK.with(EFFECTS);
 
     /// The bits in [`Inst::wide`](super::Inst::wide), sign-extended for a 32-bit type. Floats too.
     G_CONSTANT SOURCE.with(REMATERIALISABLE);

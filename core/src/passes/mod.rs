@@ -3,6 +3,7 @@
 pub mod block_layout;
 pub mod copy_hoisting;
 pub mod dead_code;
+pub mod emit;
 pub mod legalizer;
 pub mod localizer;
 pub mod machine_cp;

@@ -1,0 +1,94 @@
+//! Calls and returns.
+
+use super::{Builder, Type, Value};
+use crate::error::Misuse;
+use crate::ir::generic::{G_CALL, G_CALL_INDIRECT, G_RETURN};
+use crate::ir::{Entry, Inst, InstId, Kind, Place, Reg};
+
+impl Builder<'_> {
+    /// Calls the C function that a pointer leads to, and gives its result if `result` names a type.
+    pub fn call(
+        &mut self,
+        callee: Value,
+        arguments: &[Value],
+        result: Option<Type>,
+    ) -> Option<Value> {
+        let callee = self.expect(callee, self.kind(Type::Ptr));
+        let result = result.map(|result| self.kind(result));
+        self.append_call(Inst::new(G_CALL_INDIRECT, [callee], 0), arguments, result)
+    }
+
+    /// Calls the function that is being built.
+    pub fn call_self(&mut self, arguments: &[Value]) -> Option<Value> {
+        let parameters = self.function.parameters;
+        self.require(arguments.len() == parameters.len(), Misuse::WrongArgumentCount);
+        for (&argument, &kind) in arguments.iter().zip(parameters) {
+            self.expect(argument, kind);
+        }
+        self.call_symbol(self.own_symbol.unwrap_or(u32::MAX), arguments, self.result.map(Type::of))
+    }
+
+    /// Calls a function of the same session, which may be compiled later.
+    #[doc(hidden)]
+    pub fn call_symbol(
+        &mut self,
+        symbol: u32,
+        arguments: &[Value],
+        result: Option<Type>,
+    ) -> Option<Value> {
+        let known = (symbol as usize) < self.session.symbols.len() && symbol <= Place::LARGEST;
+        self.require(known, Misuse::UnknownSymbol);
+        let result = result.map(|result| self.kind(result));
+        self.append_call(
+            Inst::new(G_CALL, [], 0).with_place(Place::Symbol(symbol)),
+            arguments,
+            result,
+        )
+    }
+
+    /// Leaves the function, with a value if its signature has a result.
+    pub fn ret(&mut self, value: Option<Value>) {
+        match (value, self.result) {
+            (Some(value), Some(kind)) => drop(self.expect(value, kind)),
+            (None, None) => {}
+            _ => self.fail(Misuse::WrongArgumentCount.into()),
+        }
+        self.append_call(Inst::new(G_RETURN, [], 0), value.as_slice(), None);
+        self.end = InstId::NONE;
+    }
+
+    fn append_call(
+        &mut self,
+        inst: Inst,
+        arguments: &[Value],
+        result: Option<Kind>,
+    ) -> Option<Value> {
+        let start = self.function.pool.len();
+        for &argument in arguments {
+            let kind = self.checked_kind(argument);
+            self.append_operand(Entry::reading(argument.register), kind);
+        }
+        if !self.is_reachable() {
+            return result.map(|kind| self.constant_of(kind, 0));
+        }
+        let result = result.map(|kind| {
+            let made = self.function.new_register(kind);
+            let register = self.keep(made).unwrap_or(Reg::NONE);
+            self.append_operand(Entry::defining(register), kind);
+            register
+        });
+        let id = self.append(inst.with_list(start, self.function.pool.len() - start));
+        if let Some(row) = self.function.registers.get_mut(result?.index()) {
+            row.definition = id;
+        }
+        result.map(|register| self.value(register))
+    }
+
+    fn append_operand(&mut self, entry: Entry, kind: Kind) {
+        if self.is_reachable() {
+            self.weight += 1 + self.cost(kind) / 2;
+            let pushed = self.function.push_entry(entry);
+            self.keep(pushed);
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Checks on a front end's control flow that only the finished graph allows.
+
+use crate::analysis::{Dominators, Graph};
+use crate::arena::Arena;
+use crate::error::{Failure, Misuse};
+use crate::ir::{Block, Function};
+
+/// Refuses a value that is used where its definition may not have run. Within a block, and in
+/// layout order, definitions come first by construction.
+pub fn check(function: &Function, scratch: &mut Arena) -> Result<(), Failure> {
+    let graph = Graph::new(function, scratch)?;
+    let dominators = Dominators::new(&graph, scratch)?;
+    let defined_in = scratch.slice(function.registers.len(), Block::NONE)?;
+    for block in function.block_ids().filter(|&block| dominators.is_reachable(block)) {
+        for id in function.instructions(block) {
+            for register in function.uses(&function[id]) {
+                if let Some(&origin) = defined_in.get(register.index())
+                    && (origin == Block::NONE || !dominators.dominates(origin, block))
+                {
+                    return Err(Misuse::NotDominated.into());
+                }
+            }
+            for register in function.defs(&function[id]).filter(|register| register.is_virtual()) {
+                defined_in[register.index()] = block;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Deletes the loops that were bound where control could not reach, and never entered.
+pub fn remove_unreachable(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
+    let mut reachable = scratch.list(function.blocks.len())?;
+    {
+        let mut scratch = scratch.scope();
+        let graph = Graph::new(function, &mut scratch)?;
+        let has_earlier_way_in =
+            |block| graph.predecessors(block).first().is_some_and(|&first| first < block);
+        if function.block_ids().skip(1).all(has_earlier_way_in) {
+            return Ok(());
+        }
+        let dominators = Dominators::new(&graph, &mut scratch)?;
+        for block in function.block_ids().filter(|&block| dominators.is_reachable(block)) {
+            reachable.push(block)?;
+        }
+    }
+    function.reorder_blocks(&reachable, scratch)
+}

@@ -1,0 +1,168 @@
+//! Loads, stores, stack slots and read-only data.
+
+use super::{Builder, Type, Value};
+use crate::error::{Failure, Misuse, Resource};
+use crate::ir::generic::*;
+use crate::ir::{Frame, Inst, Kind, Mark, Opcode, Place, Reg};
+
+/// How a load or store reaches memory, which is little-endian.
+///
+/// ```
+/// use thimble_core::{Access, Type};
+///
+/// let sample = Access::new(Type::I32).narrow_signed(2).offset(6);
+/// let status_register = Access::new(Type::I32).volatile();
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    offset_bytes: i32,
+    marks: u16,
+    of: Type,
+    narrow_bytes: Option<u8>,
+    alignment: Option<u8>,
+    signed: bool,
+}
+
+impl Access {
+    /// A whole value, at an address that is a multiple of its size.
+    pub const fn new(of: Type) -> Self {
+        Self { offset_bytes: 0, marks: 0, of, narrow_bytes: None, alignment: None, signed: false }
+    }
+
+    /// Only the low 1, 2 or 4 bytes of an integer. A load fills the rest with zeros.
+    pub const fn narrow(self, bytes: u8) -> Self {
+        Self { narrow_bytes: Some(bytes), signed: false, ..self }
+    }
+
+    /// The same, but a load fills the rest with the sign.
+    pub const fn narrow_signed(self, bytes: u8) -> Self {
+        Self { narrow_bytes: Some(bytes), signed: true, ..self }
+    }
+
+    /// Adds this many bytes to the pointer.
+    pub const fn offset(self, bytes: i32) -> Self {
+        Self { offset_bytes: bytes, ..self }
+    }
+
+    /// Promises only that the address is a multiple of this power of two.
+    pub const fn aligned(self, bytes: u8) -> Self {
+        Self { alignment: Some(bytes), ..self }
+    }
+
+    /// Never merged, dropped or reordered with another volatile access: for device registers.
+    pub const fn volatile(self) -> Self {
+        Self { marks: Mark::VOLATILE, ..self }
+    }
+
+    /// Promises that the load gives the same value, without faulting, anywhere in the function.
+    pub const fn invariant(self) -> Self {
+        Self { marks: Mark::INVARIANT, ..self }
+    }
+}
+
+/// Bytes in the function's frame. They start with any contents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StackSlot {
+    offset_bytes: u32,
+    function_tag: u16,
+}
+
+/// Read-only bytes beside the function's code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Data {
+    offset_bytes: u32,
+    function_tag: u16,
+}
+
+impl Builder<'_> {
+    /// Reads memory.
+    pub fn load(&mut self, access: Access, pointer: Value) -> Value {
+        let opcodes = if access.signed {
+            [G_SEXTLOAD8, G_SEXTLOAD16, G_SEXTLOAD32, G_LOAD]
+        } else {
+            [G_ZEXTLOAD8, G_ZEXTLOAD16, G_ZEXTLOAD32, G_LOAD]
+        };
+        let inst = self.access(access, pointer, opcodes);
+        self.define(self.kind(access.of), inst)
+    }
+
+    /// Writes memory.
+    pub fn store(&mut self, access: Access, pointer: Value, value: Value) {
+        let mut inst = self.access(access, pointer, [G_STORE8, G_STORE16, G_STORE32, G_STORE]);
+        let kind = self.kind(access.of);
+        inst.slots[0] = self.expect(value, kind);
+        inst.marks &= !Mark::INVARIANT;
+        self.weight += self.cost(kind) / 2;
+        self.append(inst);
+    }
+
+    /// `opcodes` are for 1, 2 and 4 bytes of a wider value, and for a whole value.
+    fn access(&mut self, access: Access, pointer: Value, opcodes: [Opcode; 4]) -> Inst {
+        let kind = self.kind(access.of);
+        let base = self.expect(pointer, self.kind(Type::Ptr));
+        let bytes = access.narrow_bytes.unwrap_or(kind.bytes() as u8);
+        let alignment = access.alignment.unwrap_or(bytes);
+        let opcode = match (bytes, kind) {
+            _ if u32::from(bytes) == kind.bytes() => opcodes[3],
+            (1 | 2 | 4, Kind::I32 | Kind::I64) => opcodes[usize::from(bytes / 2)],
+            _ => {
+                self.fail(Misuse::OutOfRange.into());
+                opcodes[3]
+            }
+        };
+        self.require(alignment.is_power_of_two(), Misuse::OutOfRange);
+        if alignment < bytes && self.function.target.strict_alignment {
+            self.weight += 4;
+        }
+        let slots = [Reg::NONE, base, Reg(alignment.min(bytes).into())];
+        Inst::new(opcode, slots, access.offset_bytes).marked(access.marks)
+    }
+
+    /// A pointer plus a signed integer number of bytes.
+    pub fn offset(&mut self, pointer: Value, bytes: Value) -> Value {
+        let kind = self.kind(Type::Ptr);
+        let base = self.expect(pointer, kind);
+        let is_integer = matches!(self.checked_kind(bytes), Kind::I32 | Kind::I64);
+        self.require(is_integer, Misuse::WrongType);
+        let distance = self.convert(bytes, Type::of(kind.integer()));
+        self.compute(kind, G_ADD, [base, distance.register], 0)
+    }
+
+    /// Reserves bytes of the frame, aligned to 1, 2, 4 or 8.
+    pub fn stack_slot(&mut self, size_bytes: u32, alignment: u32) -> StackSlot {
+        self.require(matches!(alignment, 1 | 2 | 4 | 8), Misuse::OutOfRange);
+        let reserved = self.function.frame.reserve(size_bytes, alignment.clamp(1, 8));
+        let offset_bytes = self.keep(reserved.ok_or(Failure::Full(Resource::Frame))).unwrap_or(0);
+        StackSlot { offset_bytes, function_tag: self.function_tag }
+    }
+
+    /// A pointer to a stack slot.
+    pub fn stack_address(&mut self, slot: StackSlot) -> Value {
+        self.require(slot.function_tag == self.function_tag, Misuse::StaleValue);
+        let uses = [Frame::LOCALS, Reg::NONE];
+        self.compute(self.kind(Type::Ptr), G_FRAME_INDEX, uses, slot.offset_bytes as i32)
+    }
+
+    /// Copies bytes into the code buffer, aligned to 8.
+    pub fn data(&mut self, bytes: &[u8]) -> Data {
+        let written = self.session.code.append_data(bytes);
+        Data { offset_bytes: self.keep(written).unwrap_or(0), function_tag: self.function_tag }
+    }
+
+    /// A pointer to read-only data.
+    pub fn data_address(&mut self, data: Data) -> Value {
+        self.require(data.function_tag == self.function_tag, Misuse::StaleValue);
+        let inst = Inst::new(G_CODE_ADDRESS, [], 0).with_place(Place::Data(data.offset_bytes));
+        self.define(self.kind(Type::Ptr), inst)
+    }
+
+    /// A pointer to something outside the code buffer, such as a function of the firmware.
+    ///
+    /// The address is kept in a word beside the code, so any distance is in reach.
+    pub fn external(&mut self, address: usize) -> Value {
+        let word_bytes = self.function.target.pointer_bytes() as usize;
+        let word = self.data(&(address as u64).to_le_bytes()[..word_bytes]);
+        let pointer = self.data_address(word);
+        self.load(Access::new(Type::Ptr).invariant(), pointer)
+    }
+}

@@ -1,0 +1,250 @@
+//! How a front end describes a function.
+
+mod calls;
+mod control;
+mod dominance;
+mod entry;
+mod memory;
+mod operations;
+mod regions;
+mod sandbox;
+mod ssa;
+mod types;
+mod variables;
+
+pub use control::Label;
+pub use memory::{Access, Data, StackSlot};
+pub use operations::{BinaryOp, UnaryOp};
+pub use types::{Signature, Type, Value};
+pub use variables::Variable;
+
+use crate::arena::{Arena, List};
+use crate::compiler::{Plan, Session};
+use crate::error::{Error, Failure, Misuse};
+use crate::ir::generic::G_CONSTANT;
+use crate::ir::{Block, ClassId, Function, Inst, InstId, Kind, Opcode, Reg};
+use crate::pipeline::Pass;
+use control::LabelTable;
+use variables::VariableData;
+
+/// Builds one function, in the order in which an assembler would read it.
+///
+/// An operation gives a [`Value`], which never changes. What does change lives in a [`Variable`];
+/// the parameters are the first variables. Control flow goes by [`Label`], in any shape. Code that
+/// cannot be reached is dropped.
+///
+/// No method fails. The first fault is remembered, later calls do nothing, and compiling reports it.
+///
+/// A function too long for the arena is compiled in regions: call [`Self::cut_if_full`] wherever
+/// no `Value` is needed any more, such as between statements.
+pub struct Builder<'a> {
+    session: Session<'a>,
+    plan: &'a mut Plan,
+    function: Function<'a>,
+    scratch: Arena<'a>,
+    variables: List<'a, VariableData>,
+    labels: LabelTable<'a>,
+    /// Blocks are made when first named. This is the order in which they were placed.
+    order: List<'a, Block>,
+    /// Recently used constants, by a hash of their value.
+    constants: &'a mut [Reg],
+    /// The end of the block being filled, or `NONE` where control cannot reach.
+    end: InstId,
+    /// The position in `order` from which each block is the only way into the next.
+    chain_start: u16,
+    /// An estimate of the instruction rows that the region will need.
+    weight: usize,
+    /// Tells this region's values from all others.
+    region_tag: u16,
+    function_tag: u16,
+    regions: u32,
+    /// The front end is not trusted to keep values dominated, or has made blocks that may be
+    /// unreachable.
+    check_dominance: bool,
+    result: Option<Kind>,
+    own_symbol: Option<u32>,
+    failure: Option<(Failure, Pass)>,
+    #[cfg(feature = "text")]
+    position: u32,
+}
+
+impl Builder<'_> {
+    /// The first fault so far. A long front end can look at it to stop early.
+    pub fn status(&self) -> Result<(), Error> {
+        self.failure.map_or(Ok(()), |(failure, pass)| Err(failure.during(pass)))
+    }
+
+    /// Whether [`Self::status`] is an error.
+    #[doc(hidden)]
+    #[inline]
+    pub fn has_failed(&self) -> bool {
+        self.failure.is_some()
+    }
+
+    /// Gives the function up: compiling ends with [`Error::Abandoned`].
+    pub fn abandon(&mut self) {
+        self.fail(Failure::Abandoned);
+    }
+
+    /// Whether control can reach the next operation.
+    #[inline]
+    pub fn is_reachable(&self) -> bool {
+        self.end != InstId::NONE
+    }
+
+    /// Ties the operations that follow to a position in the front end's input, for listings.
+    #[inline]
+    pub fn set_position(&mut self, position: u32) {
+        #[cfg(feature = "text")]
+        {
+            self.position = position;
+        }
+        let _ = position;
+    }
+
+    /// A value's type.
+    pub fn type_of(&self, value: Value) -> Type {
+        let known =
+            value.register.is_physical() || value.register.index() < self.function.registers.len();
+        if known { Type::of(self.function.kind_of(value.register)) } else { Type::I32 }
+    }
+
+    /// A 32-bit constant.
+    pub fn i32(&mut self, value: i32) -> Value {
+        self.constant_of(Kind::I32, value.into())
+    }
+
+    /// A 64-bit constant.
+    pub fn i64(&mut self, value: i64) -> Value {
+        self.constant_of(Kind::I64, value)
+    }
+
+    /// A single-precision constant.
+    pub fn f32(&mut self, value: f32) -> Value {
+        self.constant(Type::F32, value.to_bits().into())
+    }
+
+    /// A double-precision constant.
+    pub fn f64(&mut self, value: f64) -> Value {
+        self.constant(Type::F64, value.to_bits())
+    }
+
+    /// The constant with these bits. A 32-bit type takes the low half.
+    pub fn constant(&mut self, of: Type, bits: u64) -> Value {
+        let kind = self.kind(of);
+        self.constant_of(kind, if kind.bytes() == 4 { (bits as i32).into() } else { bits as i64 })
+    }
+
+    fn constant_of(&mut self, kind: Kind, value: i64) -> Value {
+        let made = self.constant_register(kind, value);
+        let register = self.keep(made).unwrap_or(Reg::NONE);
+        self.value(register)
+    }
+
+    fn constant_register(&mut self, kind: Kind, value: i64) -> Result<Reg, Failure> {
+        let hash = (value as u32 ^ (value >> 32) as u32).wrapping_add(kind as u32 * 77);
+        let slot = (hash.wrapping_mul(0x9e37_79b1) >> 20) as usize & (self.constants.len() - 1);
+        let cached = self.constants[slot];
+        if let Some(row) = self.function.registers.get(cached.index())
+            && row.kind == kind
+            && self.function[row.definition].wide() == value
+        {
+            return Ok(cached);
+        }
+        if let Some((failure, _)) = self.failure {
+            return Err(failure);
+        }
+        let register = self.function.new_register(kind)?;
+        let inst = Inst::new(G_CONSTANT, [register], 0).with_wide(value);
+        self.function.insert(self.function.first(Block::ENTRY), inst)?;
+        self.constants[slot] = register;
+        self.weight += self.cost(kind);
+        Ok(register)
+    }
+
+    #[inline]
+    fn kind(&self, of: Type) -> Kind {
+        of.kind(self.function.target)
+    }
+
+    #[inline]
+    fn value(&self, register: Reg) -> Value {
+        Value { register, region_tag: self.region_tag }
+    }
+
+    /// A value's type, having checked that it belongs to this region.
+    #[inline]
+    fn checked_kind(&mut self, value: Value) -> Kind {
+        match self.function.registers.get(value.register.index()) {
+            Some(row) if value.region_tag == self.region_tag => row.kind,
+            _ => self.checked_kind_of_unusual(value),
+        }
+    }
+
+    #[cold]
+    fn checked_kind_of_unusual(&mut self, value: Value) -> Kind {
+        if !value.register.is_physical() || self.function.sandbox.is_none() {
+            self.fail(Misuse::StaleValue.into());
+        }
+        self.function.target.machine.pointer
+    }
+
+    fn expect(&mut self, value: Value, kind: Kind) -> Reg {
+        let found = self.checked_kind(value);
+        self.require(found == kind, Misuse::WrongType);
+        value.register
+    }
+
+    #[inline]
+    fn require(&mut self, holds: bool, otherwise: Misuse) {
+        if !holds {
+            self.fail(otherwise.into());
+        }
+    }
+
+    /// Makes the rest of the function unreachable, so that later calls do nothing.
+    #[cold]
+    fn fail(&mut self, failure: Failure) {
+        self.failure.get_or_insert((failure, Pass::Build));
+        self.end = InstId::NONE;
+    }
+
+    #[inline]
+    fn keep<T>(&mut self, result: Result<T, Failure>) -> Option<T> {
+        result.map_err(|failure| self.fail(failure)).ok()
+    }
+
+    /// About how many instructions an operation on this type becomes.
+    #[inline]
+    fn cost(&self, kind: Kind) -> usize {
+        if self.function.target.classes[kind.machine() as usize] == ClassId::NONE { 4 } else { 1 }
+    }
+
+    fn append(&mut self, inst: Inst) -> InstId {
+        if !self.is_reachable() {
+            return InstId::NONE;
+        }
+        self.weight += 1;
+        let inserted = self.function.insert(self.end, inst);
+        let id = self.keep(inserted).unwrap_or(InstId::NONE);
+        #[cfg(feature = "text")]
+        self.function.set_position(id, self.position);
+        id
+    }
+
+    /// Appends an instruction, with a new register in its first slot.
+    fn define(&mut self, kind: Kind, mut inst: Inst) -> Value {
+        if !self.is_reachable() {
+            return self.constant_of(kind, 0);
+        }
+        let made = self.function.new_register(kind);
+        inst.slots[0] = self.keep(made).unwrap_or(Reg::NONE);
+        self.weight += self.cost(kind) - 1;
+        self.append(inst);
+        self.value(inst.slots[0])
+    }
+
+    fn compute(&mut self, kind: Kind, opcode: Opcode, uses: [Reg; 2], immediate: i32) -> Value {
+        self.define(kind, Inst::new(opcode, [Reg::NONE, uses[0], uses[1]], immediate))
+    }
+}

@@ -1,0 +1,303 @@
+//! Cutting a function into regions, and handing each to the pipeline.
+//!
+//! Regions meet only at labels, where every live variable is in its home in the frame. A function
+//! that was cut gets its prologue and epilogue last, when the frame is known: see [`super::entry`].
+
+use super::control::{LabelTable, State};
+use super::ssa::{Exit, Start};
+use super::variables::VariableData;
+use super::{Builder, Label, Variable, dominance, ssa};
+use crate::arena::Arena;
+use crate::compiler::{Plan, Request, Session, Symbol};
+use crate::error::{Failure, Misuse};
+use crate::ir::generic::{G_BR, REGION_ENTRIES};
+use crate::ir::{Block, Entry, Function, Inst, InstId, Kind, ObjectKind, Place, Reg};
+use crate::pipeline::Pass;
+
+/// The labels that every function starts with, for use if it is cut.
+pub(super) const BODY_LABEL: u16 = 0;
+pub(super) const EPILOGUE_LABEL: u16 = 1;
+/// Those two, and the two that lead into and out of a region.
+const OWN_LABELS: usize = 4;
+
+/// Whether a variable may be read after a branch to a label, or with `None` after the cut itself.
+type Liveness<'l> = dyn FnMut(Variable, Option<Label>) -> bool + 'l;
+
+impl<'a> Builder<'a> {
+    /// Runs a front end once, and compiles what it builds. Gives the entry's offset and the frame's size.
+    pub(crate) fn run(
+        mut session: Session<'a>,
+        plan: &'a mut Plan,
+        request: &Request,
+        mut arena: Arena<'a>,
+        front_end: &mut dyn FnMut(&mut Builder),
+    ) -> Result<(u32, u32), (Failure, Pass)> {
+        let early = |exhausted| (Failure::from(exhausted), Pass::Build);
+        let types = request.signature.parameters();
+        let parameters = arena.slice(types.len(), Kind::I32).map_err(early)?;
+        for (kind, parameter) in parameters.iter_mut().zip(types) {
+            *kind = parameter.kind(session.target);
+        }
+        let variables = arena.list(plan.variables.saturating_add(types.len())).map_err(early)?;
+        let labels =
+            LabelTable::new(plan.labels.saturating_add(OWN_LABELS), &mut arena).map_err(early)?;
+        let capacity = plan.fit(arena.free_bytes()).map_err(early)?;
+        let mut builder = Builder {
+            order: arena.list(capacity.blocks).map_err(early)?,
+            constants: arena
+                .slice(1 << (capacity.instructions / 4).ilog2(), Reg::NONE)
+                .map_err(early)?,
+            function: session.new_function(capacity, &mut arena).map_err(early)?,
+            result: request.signature.result().map(|result| result.kind(session.target)),
+            function_tag: session.new_tag(),
+            scratch: arena,
+            variables,
+            labels,
+            end: InstId::NONE,
+            chain_start: 0,
+            weight: 0,
+            region_tag: 0,
+            regions: 0,
+            check_dominance: !request.trusted,
+            own_symbol: request.symbol,
+            failure: None,
+            #[cfg(feature = "text")]
+            position: 0,
+            session,
+            plan,
+        };
+        builder.function.parameters = parameters;
+        builder.function.frame.outgoing_bytes = builder.plan.outgoing_bytes;
+        if let Some(sandbox) = request.sandbox {
+            builder.function.set_sandbox(sandbox);
+        }
+        for &parameter in types {
+            builder.variable(parameter);
+        }
+        builder.label();
+        builder.label();
+        builder.open_region();
+        let body = builder.new_block();
+        builder.place(body);
+
+        front_end(&mut builder);
+        builder.require(!builder.is_reachable(), Misuse::MissingReturn);
+        let entry = builder.finish();
+        builder.plan.last_weight = builder.weight;
+        builder.failure.map_or(Ok((entry, builder.function.frame.total_bytes)), Err)
+    }
+}
+
+impl Builder<'_> {
+    /// How full the region is, in percent. At 100 it is time to cut.
+    pub fn fullness(&mut self) -> usize {
+        self.plan.front_end_cuts = true;
+        self.weight * 100 / self.plan.region_weight
+    }
+
+    /// Whether it is time to cut.
+    #[inline]
+    pub fn is_full(&mut self) -> bool {
+        self.plan.front_end_cuts = true;
+        self.weight >= self.plan.region_weight
+    }
+
+    /// About how many simple operations an empty region takes.
+    pub fn region_capacity(&self) -> usize {
+        self.plan.region_weight
+    }
+
+    /// How many cases of a [`Self::switch`] an empty region takes, wherever they go.
+    pub fn switch_capacity(&self) -> usize {
+        (self.plan.region_weight / 8).max(4)
+    }
+
+    /// Calls [`Self::cut`] if the region is full, and says whether it did.
+    pub fn cut_if_full(&mut self) -> bool {
+        let full = self.is_full();
+        if full {
+            self.cut();
+        }
+        full
+    }
+
+    /// Compiles what has been built so far, and frees its memory for what follows.
+    ///
+    /// Every [`Value`](super::Value) becomes stale. Variables, labels, stack slots and data last.
+    /// Variables cross the cut through the frame, so a cut inside a hot loop slows it down.
+    pub fn cut(&mut self) {
+        self.cut_with(&mut |_, _| true);
+    }
+
+    /// As [`Self::cut`], but stores only the variables for which `is_live` says that they may be
+    /// read before they are next set: after a branch to the label, or with `None` after the cut.
+    pub fn cut_with(&mut self, is_live: &mut dyn FnMut(Variable, Option<Label>) -> bool) {
+        if self.has_failed() {
+            return;
+        }
+        if self.regions == 0 {
+            self.function.epilogue_label = Some(EPILOGUE_LABEL);
+            self.function.blocks[self.order[1].index()].label = Some(BODY_LABEL);
+        }
+        let onward = self.label();
+        self.jump(onward);
+        self.close_region(true, &mut |variable, label| {
+            is_live(variable, label.filter(|&label| label != onward))
+        });
+        self.open_region();
+        self.bind(onward);
+    }
+
+    /// Gives the offset of the function's entry.
+    fn finish(&mut self) -> u32 {
+        let labels = &self.labels;
+        let dangling =
+            labels.rows.iter().zip(labels.symbols.iter()).skip(2).any(|(row, &symbol)| {
+                row.state == State::Unbound && (row.block != Block::NONE || symbol != Symbol::NEW)
+            });
+        self.require(!dangling, Misuse::UnboundLabel);
+        let whole = self.regions == 0;
+        let entry = self.close_region(false, &mut |_, _| true);
+        if whole { entry } else { self.add_prologue_and_epilogue() }
+    }
+
+    pub(super) fn open_region(&mut self) {
+        if self.has_failed() {
+            return;
+        }
+        self.function.clear();
+        self.order.clear();
+        self.constants.fill(Reg::NONE);
+        self.weight = 0;
+        self.region_tag = self.session.new_tag();
+        // These become `Frame::LOCALS` and `Frame::INCOMING`.
+        for kind in [ObjectKind::Local, ObjectKind::Incoming] {
+            let added = self.function.add_object(kind, 0, 0);
+            self.keep(added);
+        }
+        let entry = self.new_block();
+        self.place(entry);
+        self.chain_start = 1;
+        self.end = InstId::NONE;
+    }
+
+    /// Gives the offset of the region's code.
+    fn close_region(&mut self, more_follows: bool, is_live: &mut Liveness) -> u32 {
+        if self.failure.is_none() {
+            let connected = self.connect(more_follows, is_live);
+            self.keep(connected);
+        }
+        // A region that nothing enters has no code.
+        let start = if self.function.blocks.len() > 1 { self.compile_region() } else { 0 };
+        for index in 2..self.labels.rows.len() {
+            let row = &mut self.labels.rows[index];
+            match row.state {
+                State::Free => {}
+                State::Entered | State::SealedOuterLoop => self.labels.free(index),
+                State::Unbound => row.block = Block::NONE,
+                State::Loop | State::OuterLoop => {
+                    (row.block, row.state) = (Block::NONE, State::OuterLoop)
+                }
+            }
+        }
+        start
+    }
+
+    pub(super) fn compile_region(&mut self) -> u32 {
+        if self.has_failed() {
+            return 0;
+        }
+        let (function, labels) = (&mut self.function, &mut *self.labels.symbols);
+        function.objects[0].size_bytes = function.frame.local_bytes;
+        let first = self.regions == 0;
+        self.regions += 1;
+        let compiled =
+            self.session.compile_region(function, &mut self.scratch, labels, self.plan, first);
+        self.failure = compiled.err();
+        compiled.unwrap_or(0)
+    }
+
+    /// Gives the region its exits and entries, puts its blocks in order, and makes it SSA.
+    fn connect(&mut self, more_follows: bool, is_live: &mut Liveness) -> Result<(), Failure> {
+        let (function, mut scratch) = (&mut self.function, self.scratch.scope());
+        let leaves = |row: &super::control::LabelData| match row.state {
+            State::Free | State::Entered => false,
+            State::Loop => more_follows,
+            _ => row.block != Block::NONE,
+        };
+        let mut exits = scratch.list(self.labels.rows.iter().filter(|row| leaves(row)).count())?;
+        for (index, row) in self.labels.rows.iter().enumerate().filter(|(_, row)| leaves(row)) {
+            let block = match row.state {
+                State::Loop => turn_into_entry(function, row.block, index as u16)?,
+                _ => row.block,
+            };
+            function.insert(function.end(block), jump_to_label(index as u16))?;
+            let position = Block(self.order.push(block)? as u16);
+            let label = (row.state != State::SealedOuterLoop).then(|| self.labels.handle(index));
+            exits.push(Exit { block: position, label })?;
+        }
+        link_entries(function, &self.order)?;
+        function.reorder_blocks(&self.order, &mut scratch)?;
+        if function.blocks.len() == 1 {
+            return Ok(());
+        }
+        if self.check_dominance {
+            dominance::check(function, &mut scratch.scope())?;
+        }
+        let start = match (self.regions, more_follows) {
+            (0, false) => Start::WholeFunction,
+            (0, true) => Start::FirstRegion,
+            _ => Start::LaterRegion,
+        };
+        ssa::construct(
+            function,
+            &mut self.variables,
+            &exits,
+            start,
+            is_live,
+            &mut scratch.scope(),
+        )?;
+        for data in self.variables.iter_mut() {
+            (data.notes, data.block) = (InstId::NONE, Block::ENTRY);
+            data.flags &= !VariableData::LIVE_AT_SEALED_LOOP;
+        }
+        if self.check_dominance {
+            dominance::remove_unreachable(function, &mut scratch)?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn jump_to_label(label: u16) -> Inst {
+    Inst::new(G_BR, [], 0).with_place(Place::Label(label.into()))
+}
+
+/// Later regions will branch to an open loop's header, so this one must go the same way.
+/// Gives the new block that its branches go to instead.
+fn turn_into_entry(function: &mut Function, header: Block, label: u16) -> Result<Block, Failure> {
+    let exit = function.add_block()?;
+    for block in function.block_ids() {
+        function.change_successors(block, &mut |next| if next == header { exit } else { next });
+    }
+    function.blocks[header.index()].label = Some(label);
+    Ok(exit)
+}
+
+/// Ends the entry block with a way to each block that control can come in by.
+fn link_entries(function: &mut Function, order: &[Block]) -> Result<(), Failure> {
+    let start = function.pool.len();
+    for block in order {
+        if function.blocks[block.index()].label.is_some() {
+            function.push_entry(Entry::edge(Reg::NONE, *block))?;
+        }
+    }
+    let terminator = match function.pool[start..] {
+        [] => Inst::new(G_BR, [], order.get(1).map_or(0, |body| body.0.into())),
+        [only] => {
+            function.blocks[0].label = function.blocks[only.block().index()].label.take();
+            Inst::new(G_BR, [], only.block().0.into())
+        }
+        _ => Inst::new(REGION_ENTRIES, [], 0).with_list(start, function.pool.len() - start),
+    };
+    function.insert(function.end(Block::ENTRY), terminator).map(drop)
+}

@@ -1,0 +1,380 @@
+//! SSA construction: turns the notes on variables into values, phis, and traffic with their homes.
+//!
+//! Requires:   blocks in the order in which they were placed, exits last.
+//! Guarantees: no notes. A home is read at the variable's first use, or before the loop that uses
+//!             it. It is written after an assignment that can reach an exit where the variable is
+//!             live, or after the loop that assigns it.
+//! Memory:     the graph, the loops and 12 bytes a block. One variable is solved at a time, in time
+//!             that follows the blocks that it spans.
+
+use super::variables::{NOTE_BLOCK, NOTE_EARLIER, VariableData};
+use super::{Label, Variable};
+use crate::analysis::{Graph, Loops};
+use crate::arena::{Arena, List};
+use crate::error::{Failure, Resource};
+use crate::ir::generic::*;
+use crate::ir::{Block, Entry, Frame, Function, Inst, InstId, Kind, Opcode, Reg};
+
+/// A block that jumps to another region.
+#[derive(Clone, Copy)]
+pub struct Exit {
+    pub block: Block,
+    /// `None` for a loop that has been sealed: the variables' flags say what is live there.
+    pub label: Option<Label>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    WholeFunction,
+    FirstRegion,
+    LaterRegion,
+}
+
+/// The variable is only in its home.
+const AT_HOME: Reg = Reg::NONE;
+
+/// What is known of one variable in one block.
+#[derive(Clone, Copy)]
+struct Flow {
+    read: InstId,
+    write: InstId,
+    phi: InstId,
+    /// The value at the block's end.
+    value: Reg,
+    flags: u16,
+}
+
+const UNTOUCHED: Flow =
+    Flow { read: InstId::NONE, write: InstId::NONE, phi: InstId::NONE, value: AT_HOME, flags: 0 };
+
+const LIVE_IN: u16 = 1;
+/// The home must hold the value when the block starts.
+const NEEDS_HOME: u16 = 2;
+/// The home holds the value when the block ends.
+const CLEAN: u16 = 4;
+const STORES_AT_START: u16 = 8;
+/// On a header: something in the loop writes or reads the variable.
+const LOOP_WRITES: u16 = 16;
+const LOOP_READS: u16 = 32;
+
+pub fn construct(
+    function: &mut Function,
+    variables: &mut [VariableData],
+    exits: &[Exit],
+    start: Start,
+    is_live: &mut dyn FnMut(Variable, Option<Label>) -> bool,
+    scratch: &mut Arena,
+) -> Result<(), Failure> {
+    let graph = Graph::new(function, scratch)?;
+    let loops = Loops::new(&graph, scratch)?;
+    let flows = scratch.slice(graph.blocks(), UNTOUCHED)?;
+    let work = scratch.list(graph.blocks())?;
+    let mut solver = Solver { function, graph, loops, flows, work, start, span: (0, 0) };
+    for (index, data) in variables.iter_mut().enumerate() {
+        if data.notes == InstId::NONE && start != Start::FirstRegion {
+            continue;
+        }
+        let first_write = solver.gather(data.notes)?;
+        if start == Start::FirstRegion || first_write != Block::NONE {
+            let mut unfilled = false;
+            for exit in exits {
+                let live = match exit.label {
+                    None => data.flags & VariableData::LIVE_AT_SEALED_LOOP != 0,
+                    label => is_live(Variable::from_index(index as u32), label),
+                };
+                if live {
+                    unfilled |= solver.fill_home_before(exit.block, first_write, data)?;
+                }
+            }
+            let is_parameter = index < solver.function.parameters.len();
+            if start == Start::FirstRegion && !unfilled && !is_parameter {
+                data.flags |= VariableData::FILLED_EARLY;
+            }
+        }
+        solver.mark_live_blocks()?;
+        solver.find_values(index, data)?;
+        solver.finish(data)?;
+    }
+    Ok(())
+}
+
+struct Solver<'s, 'f> {
+    function: &'s mut Function<'f>,
+    graph: Graph<'s>,
+    loops: Loops<'s>,
+    flows: &'s mut [Flow],
+    work: List<'s, Block>,
+    start: Start,
+    /// The range of `flows` that the current variable has touched.
+    span: (usize, usize),
+}
+
+impl Solver<'_, '_> {
+    /// Sets flags, and says whether that changed anything.
+    #[inline]
+    fn mark(&mut self, block: Block, flags: u16) -> bool {
+        self.span = (self.span.0.min(block.index()), self.span.1.max(block.index() + 1));
+        let flow = &mut self.flows[block.index()];
+        let fresh = flow.flags & flags != flags;
+        flow.flags |= flags;
+        fresh
+    }
+
+    /// Files a variable's notes by block, and gives the first block that writes it.
+    fn gather(&mut self, mut note: InstId) -> Result<Block, Failure> {
+        let mut first_write = Block::NONE;
+        self.span = (self.flows.len(), 0);
+        while note != InstId::NONE {
+            let Inst { opcode, slots, .. } = self.function[note];
+            let block = Block(slots[NOTE_BLOCK].0);
+            let flow = &mut self.flows[block.index()];
+            let (own_flag, loop_flag) = if opcode == READ_VARIABLE {
+                flow.read = note;
+                (LIVE_IN, LOOP_READS)
+            } else {
+                (flow.write, flow.value, first_write) = (note, slots[0], block);
+                (0, LOOP_WRITES)
+            };
+            self.mark(block, own_flag);
+            let mut around = self.loops.around(block);
+            while let Some(found) = around.filter(|found| self.mark(found.header, loop_flag)) {
+                around = self.loops.parent(found);
+            }
+            note = InstId(slots[NOTE_EARLIER].0);
+        }
+        Ok(first_write)
+    }
+
+    /// Adds the stores that an exit needs. Says whether some path to it may have no write.
+    fn fill_home_before(
+        &mut self,
+        exit: Block,
+        first_write: Block,
+        data: &mut VariableData,
+    ) -> Result<bool, Failure> {
+        if first_write == Block::NONE {
+            return Ok(true);
+        }
+        let mut unfilled = false;
+        self.work.push(exit)?;
+        while let Some(block) = self.work.pop() {
+            let predecessors = self.graph.predecessors(block);
+            if predecessors.iter().any(|&earlier| self.is_in_writing_loop(earlier)) {
+                self.store_at_start(block, data)?;
+                continue;
+            }
+            for &earlier in predecessors {
+                let write = self.flows[earlier.index()].write;
+                if write != InstId::NONE {
+                    if self.mark(earlier, CLEAN) {
+                        let store = self.access(G_STORE, self.function[write].slots[0], data)?;
+                        self.function.insert(write, store)?;
+                    }
+                } else if earlier < first_write {
+                    unfilled = true;
+                } else if self.mark(earlier, NEEDS_HOME) {
+                    self.work.push(earlier)?;
+                }
+            }
+        }
+        Ok(unfilled)
+    }
+
+    fn is_in_writing_loop(&self, block: Block) -> bool {
+        let outermost =
+            core::iter::successors(self.loops.around(block), |inner| self.loops.parent(inner))
+                .last();
+        outermost.is_some_and(|found| self.flows[found.header.index()].flags & LOOP_WRITES != 0)
+    }
+
+    fn store_at_start(&mut self, block: Block, data: &mut VariableData) -> Result<(), Failure> {
+        self.mark(block, LIVE_IN | STORES_AT_START);
+        let (mut read, first) = (self.flows[block.index()].read, self.function.after_phis(block));
+        if read == InstId::NONE {
+            let value = self.function.new_register(data.kind)?;
+            read = self.function.insert(first, Inst::new(READ_VARIABLE, [value], 0))?;
+            self.flows[block.index()].read = read;
+        } else {
+            self.function.move_before(read, first);
+        }
+        let store = self.access(G_STORE, self.function[read].slots[0], data)?;
+        self.function.insert(self.function[read].next(), store).map(drop)
+    }
+
+    fn mark_live_blocks(&mut self) -> Result<(), Failure> {
+        for index in self.span.0..self.span.1 {
+            if self.flows[index].read == InstId::NONE {
+                continue;
+            }
+            self.work.push(Block(index as u16))?;
+            while let Some(block) = self.work.pop() {
+                for &earlier in self.graph.predecessors(block) {
+                    let passes_through = earlier != Block::ENTRY
+                        && self.flows[earlier.index()].write == InstId::NONE;
+                    if passes_through && self.mark(earlier, LIVE_IN) {
+                        self.work.push(earlier)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Finds the value on entry to each live block, in layout order, and resolves the reads.
+    fn find_values(&mut self, index: usize, data: &mut VariableData) -> Result<(), Failure> {
+        for position in self.span.0..self.span.1 {
+            let Flow { read, write, flags, .. } = self.flows[position];
+            if flags & LIVE_IN == 0 {
+                continue;
+            }
+            let block = Block(position as u16);
+            let (mut value, mut clean) = match self.graph.predecessors(block) {
+                [Block::ENTRY] => self.first_value(block, index, data.kind)?,
+                &[only] if only < block && flags & (LOOP_READS | LOOP_WRITES) == 0 => {
+                    self.at_end(only)
+                }
+                _ => self.merge(block, data)?,
+            };
+            if read != InstId::NONE {
+                let result = self.function[read].slots[0];
+                if value == result {
+                    self.function.remove(read);
+                } else if value == AT_HOME {
+                    let load = self.access(G_LOAD, result, data)?;
+                    self.function.replace(read, load);
+                    value = result;
+                } else {
+                    self.function.replace(read, Inst::new(COPY, [result, value], 0));
+                }
+            }
+            if write == InstId::NONE {
+                clean |= flags & STORES_AT_START != 0;
+                self.flows[position].value = value;
+                self.flows[position].flags |= if clean { CLEAN } else { 0 };
+            }
+        }
+        Ok(())
+    }
+
+    /// The value at a block's end, and whether the home holds it.
+    #[inline]
+    fn at_end(&self, block: Block) -> (Reg, bool) {
+        let flow = &self.flows[block.index()];
+        (flow.value, flow.flags & CLEAN != 0)
+    }
+
+    /// The value in a block that control enters the region by.
+    fn first_value(
+        &mut self,
+        block: Block,
+        index: usize,
+        kind: Kind,
+    ) -> Result<(Reg, bool), Failure> {
+        let is_parameter = index < self.function.parameters.len();
+        match self.start {
+            Start::WholeFunction if is_parameter => Ok((parameter(self.function, index)?, false)),
+            Start::WholeFunction | Start::FirstRegion if !is_parameter && block == Block(1) => {
+                let zero = self.function.new_register(kind)?;
+                let constant = Inst::new(G_CONSTANT, [zero], 0).with_wide(0);
+                self.function.insert(self.function.first(Block::ENTRY), constant)?;
+                Ok((zero, false))
+            }
+            _ => Ok((AT_HOME, true)),
+        }
+    }
+
+    /// The value in a block with several ways in, or at the head of a loop.
+    fn merge(&mut self, block: Block, data: &mut VariableData) -> Result<(Reg, bool), Failure> {
+        let Flow { flags, read, .. } = self.flows[block.index()];
+        let predecessors = self.graph.predecessors(block);
+        let heads = self.loops.around(block).filter(|found| found.header == block);
+        let forward = &predecessors[..predecessors.partition_point(|&earlier| earlier < block)];
+        let changes_in_loop =
+            heads.is_some_and(|found| !found.single_entry || flags & LOOP_WRITES != 0);
+        let mut clean = false;
+        if let Some(&first) = forward.first().filter(|_| !changes_in_loop) {
+            if flags & LOOP_READS != 0 && forward.len() == 1 {
+                self.load_at_end(first, data)?;
+            }
+            let ends = forward.iter().map(|&earlier| self.at_end(earlier));
+            let (first, mut same, mut some_at_home) = (self.at_end(first).0, true, false);
+            clean = true;
+            for (value, is_clean) in ends {
+                same &= value == first;
+                some_at_home |= value == AT_HOME;
+                clean &= is_clean;
+            }
+            if same || (clean && some_at_home) {
+                return Ok((if same { first } else { AT_HOME }, clean));
+            }
+        }
+        let result = match read {
+            InstId::NONE => self.function.new_register(data.kind)?,
+            _ => self.function[read].slots[0],
+        };
+        let phi = Inst::new(PHI, [result], 0).with_list(0, 0);
+        self.flows[block.index()].phi = self.function.insert(self.function.first(block), phi)?;
+        Ok((result, clean))
+    }
+
+    /// The value at a block's end, in a register.
+    fn load_at_end(&mut self, block: Block, data: &mut VariableData) -> Result<Reg, Failure> {
+        if self.flows[block.index()].value == AT_HOME {
+            let value = self.function.new_register(data.kind)?;
+            let load = self.access(G_LOAD, value, data)?;
+            self.function.insert(self.function.first_terminator(block), load)?;
+            self.flows[block.index()].value = value;
+        }
+        Ok(self.flows[block.index()].value)
+    }
+
+    /// Fills the phis, deletes the write notes, and leaves `flows` untouched for the next variable.
+    fn finish(&mut self, data: &mut VariableData) -> Result<(), Failure> {
+        for position in self.span.0..self.span.1 {
+            let Flow { phi, write, .. } = self.flows[position];
+            if write != InstId::NONE {
+                self.function.remove(write);
+            }
+            if phi != InstId::NONE {
+                let (start, predecessors) =
+                    (self.function.pool.len(), self.graph.predecessors(Block(position as u16)));
+                for &earlier in predecessors {
+                    let value = self.load_at_end(earlier, data)?;
+                    self.function.push_entry(Entry::edge(value, earlier))?;
+                }
+                self.function[phi] = self.function[phi].with_list(start, predecessors.len());
+            }
+        }
+        if let Some(touched) = self.flows.get_mut(self.span.0..self.span.1) {
+            touched.fill(UNTOUCHED);
+        }
+        Ok(())
+    }
+
+    fn access(
+        &mut self,
+        opcode: Opcode,
+        value: Reg,
+        data: &mut VariableData,
+    ) -> Result<Inst, Failure> {
+        if data.home == VariableData::NO_HOME {
+            let home = self.function.frame.reserve(data.kind.bytes(), data.kind.bytes());
+            data.home = home.ok_or(Failure::Full(Resource::Frame))?;
+        }
+        if opcode == G_LOAD {
+            data.flags |= VariableData::LOADED;
+        }
+        Ok(home_access(opcode, value, data.home, data.kind))
+    }
+}
+
+pub fn home_access(opcode: Opcode, value: Reg, home: u32, kind: Kind) -> Inst {
+    Inst::new(opcode, [value, Frame::LOCALS, Reg(kind.bytes() as u16)], home as i32)
+}
+
+/// Defines a parameter at the start of the entry block.
+pub fn parameter(function: &mut Function, index: usize) -> Result<Reg, Failure> {
+    let value = function.new_register(function.parameters[index])?;
+    function.insert(function.first(Block::ENTRY), Inst::new(G_PARAMETER, [value], index as i32))?;
+    Ok(value)
+}

@@ -1,0 +1,138 @@
+//! Variables, and the notes from which [`super::ssa`] later finds their values.
+//!
+//! Along a chain of blocks that each have one way in, a variable's value is known. Elsewhere a
+//! read leaves a placeholder. Placeholders and each block's last write are instructions, chained
+//! by variable, so they use the rows that later passes need anyway.
+
+use super::{Builder, Type, Value};
+use crate::error::{Failure, Misuse, Resource};
+use crate::ir::generic::{COPY, READ_VARIABLE, WRITE_VARIABLE};
+use crate::ir::{Block, Inst, InstId, Kind, Reg};
+
+/// Holds a value that can change. It lasts for the whole function, across cuts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Variable(u32);
+
+impl Variable {
+    /// Variables are numbered as they are declared, after the parameters.
+    #[doc(hidden)]
+    pub const fn from_index(index: u32) -> Self {
+        Self(index)
+    }
+
+    /// Variables are numbered from 0 as they are declared, after the parameters.
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct VariableData {
+    /// Its offset among the locals, once it has had to cross a cut.
+    pub home: u32,
+    /// Its value as of its latest note.
+    pub current: Reg,
+    /// The latest note in this region.
+    pub notes: InstId,
+    /// The position of that note's block; the entry if there is no note.
+    pub block: Block,
+    pub kind: Kind,
+    pub flags: u8,
+}
+
+impl VariableData {
+    pub const NO_HOME: u32 = u32::MAX;
+    /// Some region reads its home.
+    pub const LOADED: u8 = 1;
+    /// Wherever the first region is left, its home is filled or will not be read.
+    pub const FILLED_EARLY: u8 = 2;
+    /// A loop of an earlier region that was sealed in this one may read it.
+    pub const LIVE_AT_SEALED_LOOP: u8 = 4;
+}
+
+/// A note's slots after its register.
+pub(super) const NOTE_BLOCK: usize = 1;
+pub(super) const NOTE_EARLIER: usize = 2;
+
+impl Builder<'_> {
+    /// Declares a variable, which starts as zero.
+    pub fn variable(&mut self, of: Type) -> Variable {
+        let pushed = self.variables.push(VariableData {
+            home: VariableData::NO_HOME,
+            current: Reg::NONE,
+            notes: InstId::NONE,
+            block: Block::ENTRY,
+            kind: self.kind(of),
+            flags: 0,
+        });
+        let index = self.keep(pushed.or(Err(Failure::Full(Resource::Variables))));
+        Variable(index.map_or(u32::MAX, |index| index as u32))
+    }
+
+    /// The variable that starts with a parameter's value. Parameters count from 0.
+    pub fn parameter_variable(&mut self, index: usize) -> Variable {
+        self.require(index < self.function.parameters.len(), Misuse::UnknownVariable);
+        Variable(index as u32)
+    }
+
+    /// The value of a parameter's variable: the parameter itself, unless it has been set.
+    pub fn parameter(&mut self, index: usize) -> Value {
+        let variable = self.parameter_variable(index);
+        self.get(variable)
+    }
+
+    /// A variable's value at this point.
+    #[inline]
+    pub fn get(&mut self, variable: Variable) -> Value {
+        match self.variables.get(variable.index()) {
+            Some(data) if data.block.0 >= self.chain_start => self.value(data.current),
+            _ => self.get_unknown(variable),
+        }
+    }
+
+    fn get_unknown(&mut self, variable: Variable) -> Value {
+        let Some(&data) = self.variables.get(variable.index()) else {
+            self.fail(Misuse::UnknownVariable.into());
+            return Value::NONE;
+        };
+        let block = self.current_position();
+        let note = Inst::new(READ_VARIABLE, [Reg::NONE, Reg(block.0), Reg(data.notes.0)], 0);
+        let value = self.define(data.kind, note);
+        if self.is_reachable() {
+            let notes = self.function[self.end].previous();
+            self.variables[variable.index()] =
+                VariableData { current: value.register, notes, block, ..data };
+        }
+        value
+    }
+
+    /// Assigns to a variable.
+    pub fn set(&mut self, variable: Variable, value: Value) {
+        let Some(&data) = self.variables.get(variable.index()) else {
+            return self.fail(Misuse::UnknownVariable.into());
+        };
+        let mut current = self.expect(value, data.kind);
+        if current.is_physical() {
+            current = self.compute(data.kind, COPY, [current, Reg::NONE], 0).register;
+        }
+        if !self.is_reachable() || (current == data.current && data.block.0 >= self.chain_start) {
+            return;
+        }
+        let block = self.current_position();
+        let mut notes = data.notes;
+        if data.block == block && self.function[notes].opcode == WRITE_VARIABLE {
+            self.function[notes].slots[0] = current;
+            self.function.move_before(notes, self.end);
+        } else {
+            notes =
+                self.append(Inst::new(WRITE_VARIABLE, [current, Reg(block.0), Reg(notes.0)], 0));
+        }
+        self.variables[variable.index()] = VariableData { current, notes, block, ..data };
+    }
+
+    /// The number that the current block will have once the blocks are in order.
+    #[inline]
+    fn current_position(&self) -> Block {
+        Block((self.order.len() as u16).wrapping_sub(1))
+    }
+}

@@ -1,0 +1,125 @@
+//! The compiler: a target, options and a budget.
+
+mod assembly;
+mod observer;
+mod options;
+mod plan;
+mod session;
+mod statistics;
+
+pub use assembly::{Assembly, Symbol};
+pub use observer::Observer;
+pub use options::{Level, Options};
+pub(crate) use plan::Plan;
+pub use session::{Compiled, Request, Session};
+pub use statistics::Statistics;
+
+use crate::arena::{Arena, Budget};
+use crate::error::{Error, Failure};
+use crate::pipeline::Pass;
+use crate::target::Target;
+use alloc::boxed::Box;
+
+/// Compiles functions, one after another, in a fixed amount of memory.
+///
+/// The code that it makes does not borrow it: drop the compiler to get the memory back.
+pub struct Compiler {
+    target: Target,
+    budget: Budget,
+    /// How much of its range the current session has written.
+    code_length: usize,
+    state: State,
+}
+
+/// What a session may change.
+struct State {
+    options: Options,
+    statistics: Statistics,
+    observer: Option<Box<dyn Observer + Send>>,
+    /// Counts functions and regions, so that a handle from another is noticed.
+    last_tag: u16,
+    #[cfg(feature = "verifier")]
+    report: crate::verifier::Report,
+}
+
+impl Compiler {
+    /// Takes the arena from the global allocator. The compiler never calls the allocator again.
+    pub fn new(target: impl Into<Target>, options: Options) -> Result<Self, Error> {
+        let budget = Budget::take(options.arena_bytes)
+            .map_err(|full| Failure::from(full).during(Pass::Build))?;
+        let state = State {
+            options,
+            statistics: Statistics::default(),
+            observer: None,
+            last_tag: 0,
+            #[cfg(feature = "verifier")]
+            report: crate::verifier::Report::default(),
+        };
+        Ok(Self { target: target.into(), budget, code_length: 0, state })
+    }
+
+    /// What the code is for.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// Figures on the last function or module that was compiled, or that failed to.
+    pub fn statistics(&self) -> Statistics {
+        self.state.statistics
+    }
+
+    /// What the verifier found, after [`Error::Verification`].
+    #[cfg(feature = "verifier")]
+    pub fn report(&self) -> &crate::verifier::Report {
+        &self.state.report
+    }
+
+    #[doc(hidden)]
+    pub fn options(&self) -> Options {
+        self.state.options
+    }
+
+    #[doc(hidden)]
+    pub fn set_observer(&mut self, observer: Option<Box<dyn Observer + Send>>) {
+        self.state.observer = observer;
+    }
+
+    /// The whole arena, for a client's work outside a session.
+    #[doc(hidden)]
+    pub fn arena(&mut self) -> Arena<'_> {
+        self.budget.arena()
+    }
+
+    /// Starts compiling functions that can call each other into one range of code, which must be
+    /// aligned to 8 bytes. It resets the symbols and the statistics.
+    ///
+    /// After [`Error::OutOfReach`] the session is spoilt: start again with `far`.
+    #[doc(hidden)]
+    pub fn session<'s>(
+        &'s mut self,
+        code: &'s mut [u8],
+        symbols: &'s mut [Symbol],
+        far: bool,
+    ) -> (Session<'s>, Arena<'s>) {
+        symbols.fill(Symbol::NEW);
+        self.state.statistics = Statistics::default();
+        self.code_length = 0;
+        let code = Assembly {
+            bytes: code,
+            length: &mut self.code_length,
+            machine: self.target.machine,
+            far,
+        };
+        (Session::new(&self.target, &mut self.state, code, symbols), self.budget.arena())
+    }
+}
+
+impl core::fmt::Debug for Compiler {
+    fn fmt(&self, formatter: &mut core::fmt::Formatter) -> core::fmt::Result {
+        let mut fields = formatter.debug_struct("Compiler");
+        fields
+            .field("target", &self.target)
+            .field("options", &self.state.options)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,72 @@
+//! What the user chooses about a compiler.
+
+use crate::pipeline::Pass;
+
+/// How hard the compiler tries.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum Level {
+    /// Only the required passes, with the fast allocator.
+    O0,
+    /// Every pass.
+    #[default]
+    O1,
+}
+
+/// A compiler's settings. The default is `-O1` in 64 KiB, without the verifier.
+///
+/// ```
+/// use thimble_core::{Level, Options};
+///
+/// let options = Options::new().arena_bytes(32 * 1024).level(Level::O0);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Options {
+    pub(super) arena_bytes: usize,
+    pub(super) level: Level,
+    /// A bit for each pass.
+    pub(super) skipped: u32,
+    #[cfg(feature = "verifier")]
+    pub(super) verify_each: bool,
+}
+
+impl Options {
+    /// The defaults.
+    pub const fn new() -> Self {
+        Self {
+            arena_bytes: 64 * 1024,
+            level: Level::O1,
+            skipped: 0,
+            #[cfg(feature = "verifier")]
+            verify_each: false,
+        }
+    }
+
+    /// The most memory that compiling takes. It is rounded down to a multiple of 4 KiB.
+    pub const fn arena_bytes(self, arena_bytes: usize) -> Self {
+        Self { arena_bytes, ..self }
+    }
+
+    /// How hard the compiler tries.
+    pub const fn level(self, level: Level) -> Self {
+        Self { level, ..self }
+    }
+
+    /// Leaves out an optional pass. Naming a required one changes nothing.
+    pub const fn skip(self, pass: Pass) -> Self {
+        Self { skipped: self.skipped | 1 << pass as u32, ..self }
+    }
+
+    /// Runs the verifier after every pass. The code that comes out is the same.
+    #[cfg(feature = "verifier")]
+    pub const fn verify_each(self, verify_each: bool) -> Self {
+        Self { verify_each, ..self }
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self::new()
+    }
+}

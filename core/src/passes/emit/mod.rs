@@ -1,0 +1,277 @@
+//! Emission: relaxes branches, and writes a region's bytes.
+//!
+//! Requires:   framed form, in final order.
+//! Guarantees: every branch has its shortest form; branches to other regions and functions are
+//!             linked or chained. The region's tables come first, then its code, then its trap stubs.
+//! Memory:     16 bytes for each instruction with a place, and 8 a block.
+//!
+//! Everything is encoded once, as if every place were near. Only the instructions with a place are
+//! looked at again, and the bytes between them move once.
+
+mod tables;
+mod traps;
+
+use crate::arena::Arena;
+use crate::compiler::{Assembly, Observer, Symbol};
+use crate::error::Failure;
+use crate::ir::{Function, InstId, Mark, Place, flag};
+use crate::target::Encoding;
+use tables::Tables;
+use traps::TrapStubs;
+
+pub struct Output<'o, 'c> {
+    pub code: &'o mut Assembly<'c>,
+    pub labels: &'o mut [Symbol],
+    pub symbols: &'o mut [Symbol],
+    pub listener: Option<&'o mut (dyn Observer + Send + 'static)>,
+}
+
+/// An instruction with a place.
+#[derive(Clone, Copy)]
+struct Fixup {
+    /// Where it was first written.
+    offset: u32,
+    /// How much the fixups before it have grown.
+    shift: u32,
+    /// For a trap, its stub's offset among the stubs; for data, that data's offset in the code.
+    destination: u32,
+    id: InstId,
+    first_size: u8,
+    size: u8,
+}
+
+/// Where a block was first written, and how many fixups come before it.
+#[derive(Clone, Copy)]
+struct Anchor {
+    offset: u32,
+    fixups_before: u32,
+}
+
+struct Layout<'l, 'f> {
+    function: &'l Function<'f>,
+    /// Ends with a row that stands for the end of the code.
+    fixups: &'l mut [Fixup],
+    blocks: &'l [Anchor],
+}
+
+/// Gives the offset of the first instruction.
+pub fn run(function: &Function, output: Output, scratch: &mut Arena) -> Result<u32, Failure> {
+    let Output { code, labels, symbols, listener } = output;
+    let tables = Tables::reserve(function, code, scratch)?;
+    let start = code.length();
+    let blocks =
+        scratch.slice(function.blocks.len(), Anchor { offset: start, fixups_before: 0 })?;
+    let mut stubs = TrapStubs::new(function);
+    let mut written = Ok(());
+    let fixups = scratch.collect(0, (), |_, fixups| {
+        written = write_all(function, code, &tables, &mut stubs, blocks, fixups);
+        Ok(())
+    })?;
+    written?;
+
+    let mut layout = Layout { function, fixups, blocks };
+    while layout.grow()? {}
+    layout.rewrite(code)?;
+    let end = code.length();
+    let mut stubs = TrapStubs::new(function);
+    for fixup in layout.instructions() {
+        if let Place::Trap(trap_code) = function[fixup.id].place() {
+            stubs.place(trap_code, &mut |bytes| code.append(bytes))?;
+        }
+    }
+    tables.fill(function, code, &|block| layout.block_offset(block.index()));
+
+    for (index, block) in function.blocks.iter().enumerate() {
+        if let Some(label) = block.label {
+            code.bind(
+                labels.get_mut(usize::from(label)).ok_or(Failure::Internal)?,
+                layout.block_offset(index),
+            )?;
+        }
+    }
+    for (index, fixup) in layout.instructions().iter().enumerate() {
+        let symbol = match function[fixup.id].place() {
+            Place::Label(label) => labels.get_mut(label as usize),
+            Place::Symbol(symbol) => symbols.get_mut(symbol as usize),
+            _ => continue,
+        };
+        code.link(symbol.ok_or(Failure::Internal)?, layout.packet_offset(index)?)?;
+    }
+    if let Some(listener) = listener.filter(|_| cfg!(feature = "text")) {
+        layout.list(listener, start, end)?;
+        stubs.list(listener, end, layout.instructions().iter().map(|fixup| fixup.id))?;
+    }
+    Ok(start)
+}
+
+#[inline]
+fn encode(
+    function: &Function,
+    id: InstId,
+    distance: i32,
+    bytes: &mut Encoding,
+) -> Result<(), Failure> {
+    bytes.clear();
+    (function.target.machine.encode)(function, id, distance, bytes)
+}
+
+fn write_all(
+    function: &Function,
+    code: &mut Assembly,
+    tables: &Tables,
+    stubs: &mut TrapStubs,
+    blocks: &mut [Anchor],
+    fixups: &mut crate::arena::List<Fixup>,
+) -> Result<(), Failure> {
+    let mut bytes = Encoding::new();
+    for block in function.block_ids().skip(function.entry_is_virtual().into()) {
+        blocks[block.index()] =
+            Anchor { offset: code.length(), fixups_before: fixups.len() as u32 };
+        let mut cursor = function.forward(block);
+        while let Some(id) = cursor.next(function) {
+            encode(function, id, 0, &mut bytes)?;
+            if function.row(function[id].opcode).has(flag::PLACE) {
+                let destination = match function[id].place() {
+                    Place::Trap(trap_code) => stubs.place(trap_code, &mut |_| Ok(()))?,
+                    Place::Data(offset) => offset,
+                    place @ (Place::JumpTable(_) | Place::HelperSlot(_)) => tables.offset_of(place),
+                    _ => 0,
+                };
+                let size = bytes.len() as u8;
+                fixups.push(Fixup {
+                    offset: code.length(),
+                    shift: 0,
+                    destination,
+                    id,
+                    first_size: size,
+                    size,
+                })?;
+            }
+            code.append(&bytes)?;
+        }
+    }
+    fixups.push(Fixup {
+        offset: code.length(),
+        shift: 0,
+        destination: 0,
+        id: InstId::NONE,
+        first_size: 0,
+        size: 0,
+    })?;
+    Ok(())
+}
+
+impl Layout<'_, '_> {
+    fn instructions(&self) -> &[Fixup] {
+        &self.fixups[..self.fixups.len() - 1]
+    }
+
+    fn block_offset(&self, index: usize) -> u32 {
+        let Anchor { offset, fixups_before } = self.blocks[index];
+        offset + self.fixups[fixups_before as usize].shift
+    }
+
+    fn end_offset(&self) -> u32 {
+        self.fixups.last().map_or(0, |end| end.offset + end.shift)
+    }
+
+    /// The start of the packet that a fixup is in.
+    #[inline]
+    fn packet_offset(&self, index: usize) -> Result<u32, Failure> {
+        let Fixup { offset, shift, id, .. } = self.fixups[index];
+        if self.function[self.function[id].previous()].is(Mark::BUNDLED) {
+            return Ok(offset + shift - self.bytes_before_in_packet(index)?);
+        }
+        Ok(offset + shift)
+    }
+
+    #[inline(never)]
+    fn bytes_before_in_packet(&self, mut index: usize) -> Result<u32, Failure> {
+        let (mut total, mut bytes) = (0, Encoding::new());
+        let mut id = self.function[self.fixups[index].id].previous();
+        while self.function[id].is(Mark::BUNDLED) {
+            if index > 0 && self.fixups[index - 1].id == id {
+                index -= 1;
+                total += u32::from(self.fixups[index].size);
+            } else {
+                encode(self.function, id, 0, &mut bytes)?;
+                total += bytes.len() as u32;
+            }
+            id = self.function[id].previous();
+        }
+        Ok(total)
+    }
+
+    /// Encodes a fixup as things stand, unless its place is linked later.
+    fn encode_fixup(&self, index: usize, bytes: &mut Encoding) -> Result<bool, Failure> {
+        let Fixup { id, destination, .. } = self.fixups[index];
+        let destination = match self.function[id].place() {
+            Place::Block(block) => self.block_offset(block.index()),
+            Place::Trap(_) => self.end_offset() + destination,
+            Place::Label(_) | Place::Symbol(_) => return Ok(false),
+            _ => destination,
+        };
+        encode(
+            self.function,
+            id,
+            destination.wrapping_sub(self.packet_offset(index)?) as i32,
+            bytes,
+        )?;
+        Ok(true)
+    }
+
+    /// Gives each fixup the size that its distance needs, and says whether any grew. Distances
+    /// only grow, so sizes do too, and this ends.
+    fn grow(&mut self) -> Result<bool, Failure> {
+        let (mut grew, mut bytes) = (false, Encoding::new());
+        // Backward, so that the sizes that a packet's start depends on still match the shifts.
+        for index in (0..self.fixups.len() - 1).rev() {
+            if self.encode_fixup(index, &mut bytes)? && bytes.len() > self.fixups[index].size.into()
+            {
+                self.fixups[index].size = bytes.len() as u8;
+                grew = true;
+            }
+        }
+        let mut shift = 0;
+        for fixup in self.fixups.iter_mut() {
+            fixup.shift = shift;
+            shift += u32::from(fixup.size - fixup.first_size);
+        }
+        Ok(grew)
+    }
+
+    /// Moves the code apart, last part first, and writes each fixup's final bytes.
+    fn rewrite(&self, code: &mut Assembly) -> Result<(), Failure> {
+        code.extend_to(self.end_offset() as usize)?;
+        let mut bytes = Encoding::new();
+        for index in (0..self.fixups.len() - 1).rev() {
+            let (fixup, next) = (self.fixups[index], self.fixups[index + 1]);
+            let start = (fixup.offset + fixup.shift) as usize;
+            if next.shift != 0 {
+                let moved = fixup.offset as usize..next.offset as usize;
+                code.bytes().copy_within(moved, (fixup.offset + next.shift) as usize);
+            }
+            if self.encode_fixup(index, &mut bytes)? {
+                if bytes.len() != usize::from(fixup.size) {
+                    return Err(Failure::Internal);
+                }
+                code.bytes()[start..][..bytes.len()].copy_from_slice(&bytes);
+            }
+        }
+        Ok(())
+    }
+
+    fn list(&self, listener: &mut dyn Observer, mut offset: u32, end: u32) -> Result<(), Failure> {
+        let (mut fixups, mut bytes) = (self.fixups.iter().peekable(), Encoding::new());
+        let blocks = self.function.block_ids().skip(self.function.entry_is_virtual().into());
+        for id in blocks.flat_map(|block| self.function.instructions(block)) {
+            let size = match fixups.next_if(|fixup| fixup.id == id) {
+                Some(fixup) => fixup.size.into(),
+                None => encode(self.function, id, 0, &mut bytes).map(|()| bytes.len() as u32)?,
+            };
+            listener.placed(self.function, id, offset, size);
+            offset += size;
+        }
+        if offset == end { Ok(()) } else { Err(Failure::Internal) }
+    }
+}

@@ -1,0 +1,72 @@
+//! The stubs that branches to a trap go to. Each is followed by its trap's code.
+
+use crate::compiler::Observer;
+use crate::error::Failure;
+use crate::ir::{Function, InstId, Place};
+use crate::target::{Encoding, Stub};
+
+/// Lays the stubs out in the order of their branches. In a sandbox they all call one more stub,
+/// which comes first and unwinds.
+pub struct TrapStubs<'t, 'f> {
+    function: &'t Function<'f>,
+    size_bytes: u32,
+    /// The last stub's code and offset. Neighbours with one code share a stub.
+    last: Option<(u32, u32)>,
+}
+
+type Sink<'s> = dyn FnMut(&[u8]) -> Result<(), Failure> + 's;
+
+impl<'t, 'f> TrapStubs<'t, 'f> {
+    pub fn new(function: &'t Function<'f>) -> Self {
+        Self { function, size_bytes: 0, last: None }
+    }
+
+    /// Gives the offset of the stub for the next branch, and any new bytes to `write`.
+    pub fn place(&mut self, code: u32, write: &mut Sink) -> Result<u32, Failure> {
+        let sandboxed = self.function.sandbox.is_some();
+        match self.last {
+            Some((last_code, offset)) if last_code == code => return Ok(offset),
+            None if sandboxed => self.add(Stub::Unwind, &[], write)?,
+            _ => {}
+        }
+        let offset = self.size_bytes;
+        let stub = if sandboxed { Stub::Trap(-(offset as i32)) } else { Stub::Halt };
+        self.add(stub, &code.to_le_bytes(), write)?;
+        self.last = Some((code, offset));
+        Ok(offset)
+    }
+
+    fn add(&mut self, stub: Stub, data: &[u8], write: &mut Sink) -> Result<(), Failure> {
+        let mut bytes = Encoding::new();
+        (self.function.target.machine.stub)(self.function.target, stub, &mut bytes);
+        bytes.extend_from_slice(data).or(Err(Failure::Internal))?;
+        self.size_bytes += bytes.len() as u32;
+        write(&bytes)
+    }
+
+    /// Tells a listener of the stubs, which start at `offset`, for these instructions with places.
+    pub fn list(
+        &self,
+        listener: &mut dyn Observer,
+        mut offset: u32,
+        ids: impl Iterator<Item = InstId>,
+    ) -> Result<(), Failure> {
+        let mut again = Self::new(self.function);
+        for id in ids {
+            let Place::Trap(code) = self.function[id].place() else { continue };
+            let mut unwinds = again.last.is_none() && self.function.sandbox.is_some();
+            again.place(code, &mut |bytes| {
+                let data_bytes = if core::mem::take(&mut unwinds) { 0 } else { size_of::<u32>() };
+                listener.placed(
+                    self.function,
+                    InstId::NONE,
+                    offset,
+                    (bytes.len() - data_bytes) as u32,
+                );
+                offset += bytes.len() as u32;
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+}
