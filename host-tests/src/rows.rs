@@ -3,6 +3,7 @@
 //! Each case is spelled by the target, assembled by LLVM, and compared with the target's own bytes.
 
 use crate::{Tool, run_with_input, tool};
+use std::collections::HashSet;
 use std::fmt::Write;
 use thimble_core::Target;
 use thimble_core::arena::Budget;
@@ -119,4 +120,22 @@ pub fn assert_covers(target: &Target, cases: &[Case]) {
         .map(|(_, spelling)| spelling.name)
         .collect();
     assert!(missing.is_empty(), "rows without a case: {missing:?}");
+}
+
+/// Asserts that `llvm-mc` refuses every one of these lines.
+pub fn assert_refused(arguments: &[&str], lines: &[String]) {
+    let Some(mut assembler) = tool(Tool::LLVM_MC) else { return };
+    let output = run_with_input(assembler.args(arguments), lines.join("\n").as_bytes());
+    let report = String::from_utf8_lossy(&output.stderr);
+    let faulty_line = |error: &str| error.strip_prefix("<stdin>:")?.split(':').next()?.parse().ok();
+    let refused: HashSet<usize> =
+        report.lines().filter(|line| line.contains("error:")).filter_map(faulty_line).collect();
+    let accepted: Vec<_> = (1..).zip(lines).filter(|(line, _)| !refused.contains(line)).collect();
+    assert!(accepted.is_empty(), "LLVM accepts {:?}", &accepted[..accepted.len().min(40)]);
+}
+
+/// The first of the target's rows with this name.
+pub fn opcode(target: &Target, name: &str) -> Opcode {
+    let index = syntax(target).instructions.iter().position(|spelling| spelling.name == name);
+    Opcode((generic::COUNT + index.unwrap_or_else(|| panic!("no row is named {name}"))) as u16)
 }

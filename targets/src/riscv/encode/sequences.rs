@@ -5,7 +5,7 @@ use crate::riscv::features::{C, RV64};
 use crate::riscv::instructions::*;
 use crate::riscv::registers::{LINK, SCRATCH, STACK_POINTER, ZERO};
 use thimble_core::error::Failure;
-use thimble_core::ir::{Inst, Opcode, Place, Reg};
+use thimble_core::ir::{Bank, Inst, Opcode, Place, Reg};
 
 /// The least that the stack pointer may move by.
 const STACK_STEP_BYTES: i32 = 16;
@@ -83,6 +83,9 @@ impl Assembler<'_> {
         let skip = Skip::unpack(inst.immediate).filter(|_| result == tied && result != ZERO);
         let Skip { branch, operands } = skip.ok_or(Failure::Unencodable)?;
         let [left, right] = operands.map(|slot| if slot == 0 { ZERO } else { inst.slots[slot] });
+        if left.bank() != Bank::General || right.bank() != Bank::General {
+            return Err(Failure::Unencodable);
+        }
         self.skip(branch, left, right, if copy == ADDI && self.has(C) { 2 } else { 4 });
         self.plain(copy, result, source, source, 0)
     }
@@ -95,6 +98,11 @@ impl Assembler<'_> {
     fn constant(&mut self, result: Reg, value: i32) -> Result<(), Failure> {
         match split(value) {
             (0, lower) => self.immediate(ADDI, result, ZERO, lower),
+            // The one power of two that neither field holds. This way both halves compress.
+            (1, -2048) => {
+                self.immediate(ADDI, result, ZERO, 1)?;
+                self.immediate(SLLI, result, result, 11)
+            }
             (upper, 0) => self.immediate(LUI, result, ZERO, upper),
             (upper, lower) => {
                 self.immediate(LUI, result, ZERO, upper)?;

@@ -1,0 +1,3 @@
+//! Each target against an independent assembler.
+
+mod riscv;
