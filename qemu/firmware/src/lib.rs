@@ -24,6 +24,7 @@ mod failure;
 pub mod io;
 pub mod memory;
 pub mod stack;
+pub mod timer;
 
 /// Gives an image its stack, heap and code space, in bytes, and the `fn()` that it runs.
 #[macro_export]

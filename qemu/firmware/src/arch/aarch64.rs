@@ -12,7 +12,7 @@ const FLOAT_ACCESS: u64 = if cfg!(target_feature = "neon") { 3 << 20 } else { 0 
 
 global_asm!(
     ".section .text.start, \"ax\"",
-    ".globl _start",
+    ".globl _start, __fault_entry",
     "_start:",
     "   ldr x0, =__stack_top",
     "   mov sp, x0",
@@ -26,10 +26,11 @@ global_asm!(
     "1:",
     ".rept 16",
     ".balign 128",
-    "   b 2f",
+    "   b __fault_entry",
     ".endr",
     // The stack pointer may be what went wrong.
-    "2: ldr x0, =__stack_top",
+    "__fault_entry:",
+    "   ldr x0, =__stack_top",
     "   mov sp, x0",
     "   mrs x0, esr_el1",
     "   mrs x1, elr_el1",

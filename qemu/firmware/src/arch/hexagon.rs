@@ -18,7 +18,7 @@ const READ: usize = 63;
 const WRITE: usize = 64;
 const EXIT_GROUP: usize = 94;
 const SIGNAL_STACK: usize = 132;
-const SIGNAL_ACTION: usize = 134;
+pub(crate) const SIGNAL_ACTION: usize = 134;
 const PROTECT: usize = 226;
 
 const ILLEGAL_INSTRUCTION: usize = 4;
@@ -60,7 +60,7 @@ extern "C" fn fault(signal: usize, details: &SignalDetails) -> ! {
 /// # Safety
 ///
 /// `arguments` must be what the call expects, with addresses that are valid for it.
-unsafe fn system_call(number: usize, arguments: [usize; 4]) -> isize {
+pub(crate) unsafe fn system_call(number: usize, arguments: [usize; 4]) -> isize {
     let result;
     // SAFETY: the caller vouches for the arguments.
     unsafe {

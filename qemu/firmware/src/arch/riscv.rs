@@ -9,10 +9,10 @@ pub(crate) mod host;
 
 global_asm!(
     ".section .text.start, \"ax\"",
-    ".globl _start",
+    ".globl _start, __fault_entry",
     "_start:",
     "   la sp, __stack_top",
-    "   la t0, 1f",
+    "   la t0, __fault_entry",
     "   csrw mtvec, t0",
     // `mstatus.FS`: the float unit is on, where there is one.
     "   li t0, 1 << 13",
@@ -20,7 +20,8 @@ global_asm!(
     "   tail {start}",
     ".balign 4",
     // The stack pointer may be what went wrong.
-    "1: la sp, __stack_top",
+    "__fault_entry:",
+    "   la sp, __stack_top",
     "   csrr a0, mcause",
     "   csrr a1, mepc",
     "   csrr a2, mtval",

@@ -3,8 +3,9 @@
 use alloc::boxed::Box;
 use core::arch::asm;
 use core::hint::black_box;
+use core::sync::atomic::{AtomicBool, Ordering};
 
-use thimble_firmware::{counters, memory, stack};
+use thimble_firmware::{counters, memory, stack, timer};
 
 /// Executes `COUNT` more instructions than `additions::<0>` does.
 #[inline(never)]
@@ -55,6 +56,21 @@ suite! {
         assert_eq!(memory::heap_used_bytes(), used_bytes + 256);
         drop(block);
         assert_eq!(memory::heap_used_bytes(), used_bytes);
+    }
+
+    fn the_timer_interrupts_a_loop_and_leaves_its_registers() {
+        static FIRED: AtomicBool = AtomicBool::new(false);
+        for _ in 0..3 {
+            FIRED.store(false, Ordering::SeqCst);
+            // SAFETY: the handler only sets a flag.
+            unsafe { timer::after(2000, || FIRED.store(true, Ordering::SeqCst)) };
+            let (mut turns, mut sum) = (0_u64, 0_u64);
+            while !FIRED.load(Ordering::SeqCst) {
+                turns += 1;
+                sum += black_box(turns);
+            }
+            assert_eq!(sum, turns * (turns + 1) / 2);
+        }
     }
 
     fn floats_work() {
