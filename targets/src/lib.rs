@@ -5,6 +5,8 @@
 #![no_std]
 #![deny(missing_docs, unsafe_code, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+#[cfg(feature = "aarch64")]
+pub mod aarch64;
 mod error;
 #[cfg(feature = "riscv")]
 pub mod riscv;
@@ -18,6 +20,9 @@ pub fn host() -> Option<thimble_core::Target> {
     core::cfg_select! {
         all(feature = "riscv", any(target_arch = "riscv32", target_arch = "riscv64")) => {
             Some(riscv::RiscV::native().into())
+        }
+        all(feature = "aarch64", target_arch = "aarch64") => {
+            Some(aarch64::AArch64::native().into())
         }
         _ => { None }
     }

@@ -1,0 +1,336 @@
+//! One line for each instruction. The order matters where a comment says so.
+
+use super::formats::Format::*;
+use super::formats::{
+    CALL_BRACKET, accumulate, binary, branch, conditional_compare, constant, extended,
+    float_compare, indexed, load, moving, row, select, store, unary,
+};
+use super::registers::FLAGS;
+use super::registers::class::{D, S, W, W_SP, X, X_SP};
+use thimble_core::instructions;
+use thimble_core::ir::flag::*;
+
+instructions! {
+    // Families in the order of `Operand`, each form for W and then for X.
+    ADDWrr "add {0}, {1}, {2}" "r1, r2" binary(W, Plain, 0x0b00_0000).with(COMMUTES);
+    ADDXrr "add {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0x8b00_0000).with(COMMUTES);
+    ADDWrs "add {0}, {1}, {2}, {shift}" "r1, r2, i" binary(W, Shifted, 0x0b00_0000);
+    ADDXrs "add {0}, {1}, {2}, {shift}" "r1, r2, i" binary(X, Shifted, 0x8b00_0000);
+    ADDWri "add {0}, {1}, #{i}, lsl #{n2}" "r1, i, n2" unary(W_SP, W_SP, Arithmetic, 0x1100_0000);
+    ADDXri "add {0}, {1}, #{i}, lsl #{n2}" "r1, i, n2" unary(X_SP, X_SP, Arithmetic, 0x9100_0000).with(REMATERIALISABLE);
+    ADDWrx "add {0}, {1}, {2}, {extend}" "r1, r2, i" extended(W_SP, W_SP, W, 0x0b20_0000);
+    ADDXrx "add {0}, {1}, {2}, {extend}" "r1, r2, i" extended(X_SP, X_SP, W, 0x8b20_0000);
+    ADDXrx64 "add {0}, {1}, {2}, {extend}" "r1, r2, i" extended(X_SP, X_SP, X, 0x8b20_0000);
+    SUBWrr "sub {0}, {1}, {2}" "r1, r2" binary(W, Plain, 0x4b00_0000);
+    SUBXrr "sub {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0xcb00_0000);
+    SUBWrs "sub {0}, {1}, {2}, {shift}" "r1, r2, i" binary(W, Shifted, 0x4b00_0000);
+    SUBXrs "sub {0}, {1}, {2}, {shift}" "r1, r2, i" binary(X, Shifted, 0xcb00_0000);
+    SUBWri "sub {0}, {1}, #{i}, lsl #{n2}" "r1, i, n2" unary(W_SP, W_SP, Arithmetic, 0x5100_0000);
+    SUBXri "sub {0}, {1}, #{i}, lsl #{n2}" "r1, i, n2" unary(X_SP, X_SP, Arithmetic, 0xd100_0000);
+    SUBWrx "sub {0}, {1}, {2}, {extend}" "r1, r2, i" extended(W_SP, W_SP, W, 0x4b20_0000);
+    SUBXrx "sub {0}, {1}, {2}, {extend}" "r1, r2, i" extended(X_SP, X_SP, W, 0xcb20_0000);
+    SUBXrx64 "sub {0}, {1}, {2}, {extend}" "r1, r2, i" extended(X_SP, X_SP, X, 0xcb20_0000);
+    ADDSWrr "adds {0}, {1}, {2}" "r1, r2" binary(W, Plain, 0x2b00_0000).with(COMMUTES).writes_special(FLAGS);
+    ADDSXrr "adds {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0xab00_0000).with(COMMUTES).writes_special(FLAGS);
+    ADDSWrs "adds {0}, {1}, {2}, {shift}" "r1, r2, i" binary(W, Shifted, 0x2b00_0000).writes_special(FLAGS);
+    ADDSXrs "adds {0}, {1}, {2}, {shift}" "r1, r2, i" binary(X, Shifted, 0xab00_0000).writes_special(FLAGS);
+    ADDSWri "adds {0}, {1}, #{i}, lsl #{n2}" "r1, i, n2" unary(W, W_SP, Arithmetic, 0x3100_0000).writes_special(FLAGS);
+    ADDSXri "adds {0}, {1}, #{i}, lsl #{n2}" "r1, i, n2" unary(X, X_SP, Arithmetic, 0xb100_0000).writes_special(FLAGS);
+    ADDSWrx "adds {0}, {1}, {2}, {extend}" "r1, r2, i" extended(W, W_SP, W, 0x2b20_0000).writes_special(FLAGS);
+    ADDSXrx "adds {0}, {1}, {2}, {extend}" "r1, r2, i" extended(X, X_SP, W, 0xab20_0000).writes_special(FLAGS);
+    ADDSXrx64 "adds {0}, {1}, {2}, {extend}" "r1, r2, i" extended(X, X_SP, X, 0xab20_0000).writes_special(FLAGS);
+    SUBSWrr "subs {0}, {1}, {2}" "r1, r2" binary(W, Plain, 0x6b00_0000).writes_special(FLAGS);
+    SUBSXrr "subs {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0xeb00_0000).writes_special(FLAGS);
+    SUBSWrs "subs {0}, {1}, {2}, {shift}" "r1, r2, i" binary(W, Shifted, 0x6b00_0000).writes_special(FLAGS);
+    SUBSXrs "subs {0}, {1}, {2}, {shift}" "r1, r2, i" binary(X, Shifted, 0xeb00_0000).writes_special(FLAGS);
+    SUBSWri "subs {0}, {1}, #{i}, lsl #{n2}" "r1, i, n2" unary(W, W_SP, Arithmetic, 0x7100_0000).writes_special(FLAGS);
+    SUBSXri "subs {0}, {1}, #{i}, lsl #{n2}" "r1, i, n2" unary(X, X_SP, Arithmetic, 0xf100_0000).writes_special(FLAGS);
+    SUBSWrx "subs {0}, {1}, {2}, {extend}" "r1, r2, i" extended(W, W_SP, W, 0x6b20_0000).writes_special(FLAGS);
+    SUBSXrx "subs {0}, {1}, {2}, {extend}" "r1, r2, i" extended(X, X_SP, W, 0xeb20_0000).writes_special(FLAGS);
+    SUBSXrx64 "subs {0}, {1}, {2}, {extend}" "r1, r2, i" extended(X, X_SP, X, 0xeb20_0000).writes_special(FLAGS);
+    ANDWrr "and {0}, {1}, {2}" "r1, r2" binary(W, Plain, 0x0a00_0000).with(COMMUTES);
+    ANDXrr "and {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0x8a00_0000).with(COMMUTES);
+    ANDWrs "and {0}, {1}, {2}, {shift}" "r1, r2, i" binary(W, Shifted, 0x0a00_0000);
+    ANDXrs "and {0}, {1}, {2}, {shift}" "r1, r2, i" binary(X, Shifted, 0x8a00_0000);
+    ANDWri "and {0}, {1}, {mask}" "r1, i" unary(W_SP, W, Logical, 0x1200_0000);
+    ANDXri "and {0}, {1}, {mask}" "r1, i" unary(X_SP, X, Logical, 0x9200_0000);
+    ORRWrr "orr {0}, {1}, {2}" "r1, r2" binary(W, Plain, 0x2a00_0000).with(COMMUTES);
+    ORRXrr "orr {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0xaa00_0000).with(COMMUTES);
+    ORRWrs "orr {0}, {1}, {2}, {shift}" "r1, r2, i" binary(W, Shifted, 0x2a00_0000);
+    ORRXrs "orr {0}, {1}, {2}, {shift}" "r1, r2, i" binary(X, Shifted, 0xaa00_0000);
+    ORRWri "orr {0}, {1}, {mask}" "r1, i" unary(W_SP, W, Logical, 0x3200_0000);
+    ORRXri "orr {0}, {1}, {mask}" "r1, i" unary(X_SP, X, Logical, 0xb200_0000);
+    EORWrr "eor {0}, {1}, {2}" "r1, r2" binary(W, Plain, 0x4a00_0000).with(COMMUTES);
+    EORXrr "eor {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0xca00_0000).with(COMMUTES);
+    EORWrs "eor {0}, {1}, {2}, {shift}" "r1, r2, i" binary(W, Shifted, 0x4a00_0000);
+    EORXrs "eor {0}, {1}, {2}, {shift}" "r1, r2, i" binary(X, Shifted, 0xca00_0000);
+    EORWri "eor {0}, {1}, {mask}" "r1, i" unary(W_SP, W, Logical, 0x5200_0000);
+    EORXri "eor {0}, {1}, {mask}" "r1, i" unary(X_SP, X, Logical, 0xd200_0000);
+    ANDSWrr "ands {0}, {1}, {2}" "r1, r2" binary(W, Plain, 0x6a00_0000).with(COMMUTES).writes_special(FLAGS);
+    ANDSXrr "ands {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0xea00_0000).with(COMMUTES).writes_special(FLAGS);
+    ANDSWrs "ands {0}, {1}, {2}, {shift}" "r1, r2, i" binary(W, Shifted, 0x6a00_0000).writes_special(FLAGS);
+    ANDSXrs "ands {0}, {1}, {2}, {shift}" "r1, r2, i" binary(X, Shifted, 0xea00_0000).writes_special(FLAGS);
+    ANDSWri "ands {0}, {1}, {mask}" "r1, i" unary(W, W, Logical, 0x7200_0000).writes_special(FLAGS);
+    ANDSXri "ands {0}, {1}, {mask}" "r1, i" unary(X, X, Logical, 0xf200_0000).writes_special(FLAGS);
+    BICWrr "bic {0}, {1}, {2}" "r1, r2" binary(W, Plain, 0x0a20_0000);
+    BICXrr "bic {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0x8a20_0000);
+    BICWrs "bic {0}, {1}, {2}, {shift}" "r1, r2, i" binary(W, Shifted, 0x0a20_0000);
+    BICXrs "bic {0}, {1}, {2}, {shift}" "r1, r2, i" binary(X, Shifted, 0x8a20_0000);
+    ORNWrr "orn {0}, {1}, {2}" "r1, r2" binary(W, Plain, 0x2a20_0000);
+    ORNXrr "orn {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0xaa20_0000);
+    ORNWrs "orn {0}, {1}, {2}, {shift}" "r1, r2, i" binary(W, Shifted, 0x2a20_0000);
+    ORNXrs "orn {0}, {1}, {2}, {shift}" "r1, r2, i" binary(X, Shifted, 0xaa20_0000);
+    EONWrr "eon {0}, {1}, {2}" "r1, r2" binary(W, Plain, 0x4a20_0000);
+    EONXrr "eon {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0xca20_0000);
+    EONWrs "eon {0}, {1}, {2}, {shift}" "r1, r2, i" binary(W, Shifted, 0x4a20_0000);
+    EONXrs "eon {0}, {1}, {2}, {shift}" "r1, r2, i" binary(X, Shifted, 0xca20_0000);
+
+    // Constants and addresses.
+    MOVi32imm "mov {0}, #{i}" "i" constant(W, Pseudo, 0).with(PSEUDO);
+    MOVi64imm "mov {0}, #{w}" "w" constant(X, Pseudo, 0).with(PSEUDO);
+    MOVZWi "movz {0}, #{i}, lsl #{n1}" "i, n1" constant(W, MoveWide, 0x5280_0000);
+    MOVZXi "movz {0}, #{i}, lsl #{n1}" "i, n1" constant(X, MoveWide, 0xd280_0000);
+    MOVNWi "movn {0}, #{i}, lsl #{n1}" "i, n1" constant(W, MoveWide, 0x1280_0000);
+    MOVNXi "movn {0}, #{i}, lsl #{n1}" "i, n1" constant(X, MoveWide, 0x9280_0000);
+    MOVKWi "movk {0}, #{i}, lsl #{n2}" "r1, i, n2" unary(W, W, MoveKeep, 0x7280_0000).with(TIED);
+    MOVKXi "movk {0}, #{i}, lsl #{n2}" "r1, i, n2" unary(X, X, MoveKeep, 0xf280_0000).with(TIED);
+    ADR "adr {0}, {p}" "p" constant(X, Address, 0x1000_0000).with(PLACE);
+
+    // Extensions. `SUBREG_TO_REG` is a real 32-bit move here, so it holds whatever became of its input.
+    SUBREG_TO_REG "mov {w0}, {1}" "0, r1, %subreg.sub_32" unary(X, W, Move, 0x2a00_03e0);
+    SXTW "sxtw {0}, {1}" "r1" unary(X, W, Plain, 0x9340_7c00);
+
+    // Bit fields, shifts and bit counts.
+    SBFMWri "sbfm {0}, {1}, #{i}, #{n2}" "r1, i, n2" unary(W, W, BitField, 0x1300_0000);
+    SBFMXri "sbfm {0}, {1}, #{i}, #{n2}" "r1, i, n2" unary(X, X, BitField, 0x9340_0000);
+    UBFMWri "ubfm {0}, {1}, #{i}, #{n2}" "r1, i, n2" unary(W, W, BitField, 0x5300_0000);
+    UBFMXri "ubfm {0}, {1}, #{i}, #{n2}" "r1, i, n2" unary(X, X, BitField, 0xd340_0000);
+    BFMWri "bfm {0}, {2}, #{i}, #{n3}" "r1, r2, i, n3" binary(W, BitInsert, 0x3300_0000).with(TIED);
+    BFMXri "bfm {0}, {2}, #{i}, #{n3}" "r1, r2, i, n3" binary(X, BitInsert, 0xb340_0000).with(TIED);
+    EXTRWrri "extr {0}, {1}, {2}, #{i}" "r1, r2, i" binary(W, Extract, 0x1380_0000);
+    EXTRXrri "extr {0}, {1}, {2}, #{i}" "r1, r2, i" binary(X, Extract, 0x93c0_0000);
+    LSLVWr "lsl {0}, {1}, {2}" "r1, r2" binary(W, Plain, 0x1ac0_2000);
+    LSLVXr "lsl {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0x9ac0_2000);
+    LSRVWr "lsr {0}, {1}, {2}" "r1, r2" binary(W, Plain, 0x1ac0_2400);
+    LSRVXr "lsr {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0x9ac0_2400);
+    ASRVWr "asr {0}, {1}, {2}" "r1, r2" binary(W, Plain, 0x1ac0_2800);
+    ASRVXr "asr {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0x9ac0_2800);
+    RORVWr "ror {0}, {1}, {2}" "r1, r2" binary(W, Plain, 0x1ac0_2c00);
+    RORVXr "ror {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0x9ac0_2c00);
+    RBITWr "rbit {0}, {1}" "r1" unary(W, W, Plain, 0x5ac0_0000);
+    RBITXr "rbit {0}, {1}" "r1" unary(X, X, Plain, 0xdac0_0000);
+    REVWr "rev {0}, {1}" "r1" unary(W, W, Plain, 0x5ac0_0800);
+    REVXr "rev {0}, {1}" "r1" unary(X, X, Plain, 0xdac0_0c00);
+    CLZWr "clz {0}, {1}" "r1" unary(W, W, Plain, 0x5ac0_1000);
+    CLZXr "clz {0}, {1}" "r1" unary(X, X, Plain, 0xdac0_1000);
+
+    // Products and quotients.
+    MADDWrrr "madd {0}, {1}, {2}, {3}" "r1, r2, r3" accumulate(W, W, 0x1b00_0000);
+    MADDXrrr "madd {0}, {1}, {2}, {3}" "r1, r2, r3" accumulate(X, X, 0x9b00_0000);
+    MSUBWrrr "msub {0}, {1}, {2}, {3}" "r1, r2, r3" accumulate(W, W, 0x1b00_8000);
+    MSUBXrrr "msub {0}, {1}, {2}, {3}" "r1, r2, r3" accumulate(X, X, 0x9b00_8000);
+    SMADDLrrr "smaddl {0}, {1}, {2}, {3}" "r1, r2, r3" accumulate(X, W, 0x9b20_0000);
+    UMADDLrrr "umaddl {0}, {1}, {2}, {3}" "r1, r2, r3" accumulate(X, W, 0x9ba0_0000);
+    SMULHrr "smulh {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0x9b40_7c00).with(COMMUTES);
+    UMULHrr "umulh {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0x9bc0_7c00).with(COMMUTES);
+    UDIVWr "udiv {0}, {1}, {2}" "r1, r2" binary(W, Plain, 0x1ac0_0800);
+    UDIVXr "udiv {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0x9ac0_0800);
+    SDIVWr "sdiv {0}, {1}, {2}" "r1, r2" binary(W, Plain, 0x1ac0_0c00);
+    SDIVXr "sdiv {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0x9ac0_0c00);
+
+    // Readers of the flags.
+    CSELWr "csel {0}, {1}, {2}, {condition}" "r1, r2, i" select(W, 0x1a80_0000);
+    CSELXr "csel {0}, {1}, {2}, {condition}" "r1, r2, i" select(X, 0x9a80_0000);
+    CSINCWr "csinc {0}, {1}, {2}, {condition}" "r1, r2, i" select(W, 0x1a80_0400);
+    CSINCXr "csinc {0}, {1}, {2}, {condition}" "r1, r2, i" select(X, 0x9a80_0400);
+    CSINVWr "csinv {0}, {1}, {2}, {condition}" "r1, r2, i" select(W, 0x5a80_0000);
+    CSINVXr "csinv {0}, {1}, {2}, {condition}" "r1, r2, i" select(X, 0xda80_0000);
+    CSNEGWr "csneg {0}, {1}, {2}, {condition}" "r1, r2, i" select(W, 0x5a80_0400);
+    CSNEGXr "csneg {0}, {1}, {2}, {condition}" "r1, r2, i" select(X, 0xda80_0400);
+    CCMPWr "ccmp {0}, {1}, #{n2}, {condition}" "r0, r1, n2, i" conditional_compare(&[W, W], 0x7a40_0000);
+    CCMPXr "ccmp {0}, {1}, #{n2}, {condition}" "r0, r1, n2, i" conditional_compare(&[X, X], 0xfa40_0000);
+    CCMPWi "ccmp {0}, #{n1}, #{n2}, {condition}" "r0, n1, n2, i" conditional_compare(&[W], 0x7a40_0800);
+    CCMPXi "ccmp {0}, #{n1}, #{n2}, {condition}" "r0, n1, n2, i" conditional_compare(&[X], 0xfa40_0800);
+
+    // Control. A branch on zero or on a bit is two rows before its opposite.
+    B "b {p}" "p" row(&[], &[], Jump, 0x1400_0000).with(JUMP);
+    Bcc "b.{branch} {p}" "n0, p" branch(&[], BranchOnFlags, 0x5400_0000).reads_special(FLAGS);
+    CBZW "cbz {0}, {p}" "r0, p" branch(&[W], BranchOnZero, 0x3400_0000);
+    CBZX "cbz {0}, {p}" "r0, p" branch(&[X], BranchOnZero, 0xb400_0000);
+    CBNZW "cbnz {0}, {p}" "r0, p" branch(&[W], BranchOnZero, 0x3500_0000);
+    CBNZX "cbnz {0}, {p}" "r0, p" branch(&[X], BranchOnZero, 0xb500_0000);
+    TBZW "tbz {0}, #{n1}, {p}" "r0, n1, p" branch(&[W], BranchOnBit, 0x3600_0000);
+    TBZX "tbz {0}, #{n1}, {p}" "r0, n1, p" branch(&[X], BranchOnBit, 0xb600_0000);
+    TBNZW "tbnz {0}, #{n1}, {p}" "r0, n1, p" branch(&[W], BranchOnBit, 0x3700_0000);
+    TBNZX "tbnz {0}, #{n1}, {p}" "r0, n1, p" branch(&[X], BranchOnBit, 0xb700_0000);
+    BR "br {0}" "r0" row(&[], &[X], Sources, 0xd61f_0000).with(TABLE_JUMP);
+    BL "bl {p}" "p, implicit-def $lr, implicit $sp" row(&[], &[], Jump, 0x9400_0000).with(CALL | PLACE);
+    BLR "blr {0}" "r0, implicit-def $lr, implicit $sp" row(&[], &[X], Sources, 0xd63f_0000).with(CALL);
+    RET_ReallyLR "ret" "" row(&[], &[], Plain, 0xd65f_03c0).with(RETURN);
+    RET "ret {0}" "r0" row(&[], &[X], Sources, 0xd65f_0000).with(RETURN);
+    BRK "brk #{i}" "i" row(&[], &[], Exception, 0xd420_0000).with(EFFECTS);
+    ADJCALLSTACKDOWN "" "i, n0, implicit-def $sp, implicit $sp" CALL_BRACKET;
+    ADJCALLSTACKUP "" "i, n0, implicit-def $sp, implicit $sp" CALL_BRACKET;
+
+    // Loads and stores, each in the order of `Addressing`.
+    LDRWui "ldr {0}, [{1}, #{i}]" "r1, i/4" load(W, Scaled, 0xb940_0000);
+    LDURWi "ldur {0}, [{1}, #{i}]" "r1, i" load(W, Unscaled, 0xb840_0000);
+    LDRWroW "ldr {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(W, Indexed, 0xb860_4800), W);
+    LDRWroX "ldr {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(W, Indexed, 0xb860_6800), X);
+    LDRXui "ldr {0}, [{1}, #{i}]" "r1, i/8" load(X, Scaled, 0xf940_0000);
+    LDURXi "ldur {0}, [{1}, #{i}]" "r1, i" load(X, Unscaled, 0xf840_0000);
+    LDRXroW "ldr {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(X, Indexed, 0xf860_4800), W);
+    LDRXroX "ldr {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(X, Indexed, 0xf860_6800), X);
+    LDRSui "ldr {0}, [{1}, #{i}]" "r1, i/4" load(S, Scaled, 0xbd40_0000);
+    LDURSi "ldur {0}, [{1}, #{i}]" "r1, i" load(S, Unscaled, 0xbc40_0000);
+    LDRSroW "ldr {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(S, Indexed, 0xbc60_4800), W);
+    LDRSroX "ldr {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(S, Indexed, 0xbc60_6800), X);
+    LDRDui "ldr {0}, [{1}, #{i}]" "r1, i/8" load(D, Scaled, 0xfd40_0000);
+    LDURDi "ldur {0}, [{1}, #{i}]" "r1, i" load(D, Unscaled, 0xfc40_0000);
+    LDRDroW "ldr {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(D, Indexed, 0xfc60_4800), W);
+    LDRDroX "ldr {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(D, Indexed, 0xfc60_6800), X);
+    STRWui "str {0}, [{1}, #{i}]" "r0, r1, i/4" store(W, Scaled, 0xb900_0000);
+    STURWi "stur {0}, [{1}, #{i}]" "r0, r1, i" store(W, Unscaled, 0xb800_0000);
+    STRWroW "str {0}, [{1}, {2}{index}]" "r0, r1, r2, n3, i" indexed(store(W, Indexed, 0xb820_4800), W);
+    STRWroX "str {0}, [{1}, {2}{index}]" "r0, r1, r2, n3, i" indexed(store(W, Indexed, 0xb820_6800), X);
+    STRXui "str {0}, [{1}, #{i}]" "r0, r1, i/8" store(X, Scaled, 0xf900_0000);
+    STURXi "stur {0}, [{1}, #{i}]" "r0, r1, i" store(X, Unscaled, 0xf800_0000);
+    STRXroW "str {0}, [{1}, {2}{index}]" "r0, r1, r2, n3, i" indexed(store(X, Indexed, 0xf820_4800), W);
+    STRXroX "str {0}, [{1}, {2}{index}]" "r0, r1, r2, n3, i" indexed(store(X, Indexed, 0xf820_6800), X);
+    STRSui "str {0}, [{1}, #{i}]" "r0, r1, i/4" store(S, Scaled, 0xbd00_0000);
+    STURSi "stur {0}, [{1}, #{i}]" "r0, r1, i" store(S, Unscaled, 0xbc00_0000);
+    STRSroW "str {0}, [{1}, {2}{index}]" "r0, r1, r2, n3, i" indexed(store(S, Indexed, 0xbc20_4800), W);
+    STRSroX "str {0}, [{1}, {2}{index}]" "r0, r1, r2, n3, i" indexed(store(S, Indexed, 0xbc20_6800), X);
+    STRDui "str {0}, [{1}, #{i}]" "r0, r1, i/8" store(D, Scaled, 0xfd00_0000);
+    STURDi "stur {0}, [{1}, #{i}]" "r0, r1, i" store(D, Unscaled, 0xfc00_0000);
+    STRDroW "str {0}, [{1}, {2}{index}]" "r0, r1, r2, n3, i" indexed(store(D, Indexed, 0xfc20_4800), W);
+    STRDroX "str {0}, [{1}, {2}{index}]" "r0, r1, r2, n3, i" indexed(store(D, Indexed, 0xfc20_6800), X);
+    LDRBBui "ldrb {0}, [{1}, #{i}]" "r1, i" load(W, Scaled, 0x3940_0000);
+    LDURBBi "ldurb {0}, [{1}, #{i}]" "r1, i" load(W, Unscaled, 0x3840_0000);
+    LDRBBroW "ldrb {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(W, Indexed, 0x3860_4800), W);
+    LDRBBroX "ldrb {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(W, Indexed, 0x3860_6800), X);
+    LDRHHui "ldrh {0}, [{1}, #{i}]" "r1, i/2" load(W, Scaled, 0x7940_0000);
+    LDURHHi "ldurh {0}, [{1}, #{i}]" "r1, i" load(W, Unscaled, 0x7840_0000);
+    LDRHHroW "ldrh {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(W, Indexed, 0x7860_4800), W);
+    LDRHHroX "ldrh {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(W, Indexed, 0x7860_6800), X);
+    LDRSBWui "ldrsb {0}, [{1}, #{i}]" "r1, i" load(W, Scaled, 0x39c0_0000);
+    LDURSBWi "ldursb {0}, [{1}, #{i}]" "r1, i" load(W, Unscaled, 0x38c0_0000);
+    LDRSBWroW "ldrsb {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(W, Indexed, 0x38e0_4800), W);
+    LDRSBWroX "ldrsb {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(W, Indexed, 0x38e0_6800), X);
+    LDRSBXui "ldrsb {0}, [{1}, #{i}]" "r1, i" load(X, Scaled, 0x3980_0000);
+    LDURSBXi "ldursb {0}, [{1}, #{i}]" "r1, i" load(X, Unscaled, 0x3880_0000);
+    LDRSBXroW "ldrsb {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(X, Indexed, 0x38a0_4800), W);
+    LDRSBXroX "ldrsb {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(X, Indexed, 0x38a0_6800), X);
+    LDRSHWui "ldrsh {0}, [{1}, #{i}]" "r1, i/2" load(W, Scaled, 0x79c0_0000);
+    LDURSHWi "ldursh {0}, [{1}, #{i}]" "r1, i" load(W, Unscaled, 0x78c0_0000);
+    LDRSHWroW "ldrsh {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(W, Indexed, 0x78e0_4800), W);
+    LDRSHWroX "ldrsh {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(W, Indexed, 0x78e0_6800), X);
+    LDRSHXui "ldrsh {0}, [{1}, #{i}]" "r1, i/2" load(X, Scaled, 0x7980_0000);
+    LDURSHXi "ldursh {0}, [{1}, #{i}]" "r1, i" load(X, Unscaled, 0x7880_0000);
+    LDRSHXroW "ldrsh {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(X, Indexed, 0x78a0_4800), W);
+    LDRSHXroX "ldrsh {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(X, Indexed, 0x78a0_6800), X);
+    LDRSWui "ldrsw {0}, [{1}, #{i}]" "r1, i/4" load(X, Scaled, 0xb980_0000);
+    LDURSWi "ldursw {0}, [{1}, #{i}]" "r1, i" load(X, Unscaled, 0xb880_0000);
+    LDRSWroW "ldrsw {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(X, Indexed, 0xb8a0_4800), W);
+    LDRSWroX "ldrsw {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(X, Indexed, 0xb8a0_6800), X);
+    STRBBui "strb {0}, [{1}, #{i}]" "r0, r1, i" store(W, Scaled, 0x3900_0000);
+    STURBBi "sturb {0}, [{1}, #{i}]" "r0, r1, i" store(W, Unscaled, 0x3800_0000);
+    STRBBroW "strb {0}, [{1}, {2}{index}]" "r0, r1, r2, n3, i" indexed(store(W, Indexed, 0x3820_4800), W);
+    STRBBroX "strb {0}, [{1}, {2}{index}]" "r0, r1, r2, n3, i" indexed(store(W, Indexed, 0x3820_6800), X);
+    STRHHui "strh {0}, [{1}, #{i}]" "r0, r1, i/2" store(W, Scaled, 0x7900_0000);
+    STURHHi "sturh {0}, [{1}, #{i}]" "r0, r1, i" store(W, Unscaled, 0x7800_0000);
+    STRHHroW "strh {0}, [{1}, {2}{index}]" "r0, r1, r2, n3, i" indexed(store(W, Indexed, 0x7820_4800), W);
+    STRHHroX "strh {0}, [{1}, {2}{index}]" "r0, r1, r2, n3, i" indexed(store(W, Indexed, 0x7820_6800), X);
+
+    // Pairs, in the order of the single accesses above.
+    LDPWi "ldp {0}, {1}, [{2}, #{i}]" "r2, i/4" row(&[W, W], &[X_SP], Pair, 0x2940_0000).loads(8);
+    LDPXi "ldp {0}, {1}, [{2}, #{i}]" "r2, i/8" row(&[X, X], &[X_SP], Pair, 0xa940_0000).loads(16);
+    LDPSi "ldp {0}, {1}, [{2}, #{i}]" "r2, i/4" row(&[S, S], &[X_SP], Pair, 0x2d40_0000).loads(8);
+    LDPDi "ldp {0}, {1}, [{2}, #{i}]" "r2, i/8" row(&[D, D], &[X_SP], Pair, 0x6d40_0000).loads(16);
+    STPWi "stp {0}, {1}, [{2}, #{i}]" "r0, r1, r2, i/4" row(&[], &[W, W, X_SP], Pair, 0x2900_0000).stores(8);
+    STPXi "stp {0}, {1}, [{2}, #{i}]" "r0, r1, r2, i/8" row(&[], &[X, X, X_SP], Pair, 0xa900_0000).stores(16);
+    STPSi "stp {0}, {1}, [{2}, #{i}]" "r0, r1, r2, i/4" row(&[], &[S, S, X_SP], Pair, 0x2d00_0000).stores(8);
+    STPDi "stp {0}, {1}, [{2}, #{i}]" "r0, r1, r2, i/8" row(&[], &[D, D, X_SP], Pair, 0x6d00_0000).stores(16);
+
+    // Pushes and pops, each for X and then for D. The first slot is the base's new value.
+    STRXpre "str {1}, [{2}, #{i}]!" "r1, r2, i" moving(&[X_SP], &[X, X_SP], 0xf800_0c00).stores(8);
+    STRDpre "str {1}, [{2}, #{i}]!" "r1, r2, i" moving(&[X_SP], &[D, X_SP], 0xfc00_0c00).stores(8);
+    LDRXpost "ldr {1}, [{2}], #{i}" "r2, i" moving(&[X_SP, X], &[X_SP], 0xf840_0400).loads(8);
+    LDRDpost "ldr {1}, [{2}], #{i}" "r2, i" moving(&[X_SP, D], &[X_SP], 0xfc40_0400).loads(8);
+    STPXpre "stp {1}, {2}, [{3}, #{i}]!" "r1, r2, r3, i/8" moving(&[X_SP], &[X, X, X_SP], 0xa980_0000).stores(16);
+    STPDpre "stp {1}, {2}, [{3}, #{i}]!" "r1, r2, r3, i/8" moving(&[X_SP], &[D, D, X_SP], 0x6d80_0000).stores(16);
+    LDPXpost "ldp {1}, {2}, [{3}], #{i}" "r3, i/8" moving(&[X_SP, X, X], &[X_SP], 0xa8c0_0000).loads(16);
+    LDPDpost "ldp {1}, {2}, [{3}], #{i}" "r3, i/8" moving(&[X_SP, D, D], &[X_SP], 0x6cc0_0000).loads(16);
+
+    // Float constants. `MOVf32imm` and `MOVf64imm` hold any bits, and go through the scratch register.
+    MOVf32imm "fmov {0}, #{i}" "i" constant(S, Pseudo, 0).with(PSEUDO);
+    MOVf64imm "fmov {0}, #{w}" "w" constant(D, Pseudo, 0).with(PSEUDO);
+    FMOVS0 "fmov {0}, wzr" "" constant(S, Plain, 0x1e27_03e0);
+    FMOVD0 "fmov {0}, xzr" "" constant(D, Plain, 0x9e67_03e0);
+    FMOVSi "fmov {0}, {float}" "i" constant(S, SmallFloat, 0x1e20_1000);
+    FMOVDi "fmov {0}, {float}" "i" constant(D, SmallFloat, 0x1e60_1000);
+
+    // Float arithmetic, each for S and then for D.
+    FADDSrr "fadd {0}, {1}, {2}" "r1, r2, implicit $fpcr" binary(S, Plain, 0x1e20_2800).with(COMMUTES);
+    FADDDrr "fadd {0}, {1}, {2}" "r1, r2, implicit $fpcr" binary(D, Plain, 0x1e60_2800).with(COMMUTES);
+    FSUBSrr "fsub {0}, {1}, {2}" "r1, r2, implicit $fpcr" binary(S, Plain, 0x1e20_3800);
+    FSUBDrr "fsub {0}, {1}, {2}" "r1, r2, implicit $fpcr" binary(D, Plain, 0x1e60_3800);
+    FMULSrr "fmul {0}, {1}, {2}" "r1, r2, implicit $fpcr" binary(S, Plain, 0x1e20_0800).with(COMMUTES);
+    FMULDrr "fmul {0}, {1}, {2}" "r1, r2, implicit $fpcr" binary(D, Plain, 0x1e60_0800).with(COMMUTES);
+    FDIVSrr "fdiv {0}, {1}, {2}" "r1, r2, implicit $fpcr" binary(S, Plain, 0x1e20_1800);
+    FDIVDrr "fdiv {0}, {1}, {2}" "r1, r2, implicit $fpcr" binary(D, Plain, 0x1e60_1800);
+    FMINSrr "fmin {0}, {1}, {2}" "r1, r2, implicit $fpcr" binary(S, Plain, 0x1e20_5800).with(COMMUTES);
+    FMINDrr "fmin {0}, {1}, {2}" "r1, r2, implicit $fpcr" binary(D, Plain, 0x1e60_5800).with(COMMUTES);
+    FMAXSrr "fmax {0}, {1}, {2}" "r1, r2, implicit $fpcr" binary(S, Plain, 0x1e20_4800).with(COMMUTES);
+    FMAXDrr "fmax {0}, {1}, {2}" "r1, r2, implicit $fpcr" binary(D, Plain, 0x1e60_4800).with(COMMUTES);
+    FMOVSr "fmov {0}, {1}" "r1" unary(S, S, Plain, 0x1e20_4000);
+    FMOVDr "fmov {0}, {1}" "r1" unary(D, D, Plain, 0x1e60_4000);
+    FABSSr "fabs {0}, {1}" "r1" unary(S, S, Plain, 0x1e20_c000);
+    FABSDr "fabs {0}, {1}" "r1" unary(D, D, Plain, 0x1e60_c000);
+    FNEGSr "fneg {0}, {1}" "r1" unary(S, S, Plain, 0x1e21_4000);
+    FNEGDr "fneg {0}, {1}" "r1" unary(D, D, Plain, 0x1e61_4000);
+    FSQRTSr "fsqrt {0}, {1}" "r1, implicit $fpcr" unary(S, S, Plain, 0x1e21_c000);
+    FSQRTDr "fsqrt {0}, {1}" "r1, implicit $fpcr" unary(D, D, Plain, 0x1e61_c000);
+    FRINTNSr "frintn {0}, {1}" "r1, implicit $fpcr" unary(S, S, Plain, 0x1e24_4000);
+    FRINTNDr "frintn {0}, {1}" "r1, implicit $fpcr" unary(D, D, Plain, 0x1e64_4000);
+    FRINTPSr "frintp {0}, {1}" "r1, implicit $fpcr" unary(S, S, Plain, 0x1e24_c000);
+    FRINTPDr "frintp {0}, {1}" "r1, implicit $fpcr" unary(D, D, Plain, 0x1e64_c000);
+    FRINTMSr "frintm {0}, {1}" "r1, implicit $fpcr" unary(S, S, Plain, 0x1e25_4000);
+    FRINTMDr "frintm {0}, {1}" "r1, implicit $fpcr" unary(D, D, Plain, 0x1e65_4000);
+    FRINTZSr "frintz {0}, {1}" "r1, implicit $fpcr" unary(S, S, Plain, 0x1e25_c000);
+    FRINTZDr "frintz {0}, {1}" "r1, implicit $fpcr" unary(D, D, Plain, 0x1e65_c000);
+    FCMPSrr "fcmp {0}, {1}" "r0, r1, implicit $fpcr" float_compare(&[S, S], 0x1e20_2000);
+    FCMPDrr "fcmp {0}, {1}" "r0, r1, implicit $fpcr" float_compare(&[D, D], 0x1e60_2000);
+    FCMPSri "fcmp {0}, #0.0" "r0, implicit $fpcr" float_compare(&[S], 0x1e20_2008);
+    FCMPDri "fcmp {0}, #0.0" "r0, implicit $fpcr" float_compare(&[D], 0x1e60_2008);
+    FCSELSrrr "fcsel {0}, {1}, {2}, {condition}" "r1, r2, i" select(S, 0x1e20_0c00);
+    FCSELDrrr "fcsel {0}, {1}, {2}, {condition}" "r1, r2, i" select(D, 0x1e60_0c00);
+
+    // Conversions, and moves between the banks.
+    FCVTDSr "fcvt {0}, {1}" "r1, implicit $fpcr" unary(D, S, Plain, 0x1e22_c000);
+    FCVTSDr "fcvt {0}, {1}" "r1, implicit $fpcr" unary(S, D, Plain, 0x1e62_4000);
+    SCVTFUWSri "scvtf {0}, {1}" "r1, implicit $fpcr" unary(S, W, Plain, 0x1e22_0000);
+    SCVTFUWDri "scvtf {0}, {1}" "r1, implicit $fpcr" unary(D, W, Plain, 0x1e62_0000);
+    SCVTFUXSri "scvtf {0}, {1}" "r1, implicit $fpcr" unary(S, X, Plain, 0x9e22_0000);
+    SCVTFUXDri "scvtf {0}, {1}" "r1, implicit $fpcr" unary(D, X, Plain, 0x9e62_0000);
+    UCVTFUWSri "ucvtf {0}, {1}" "r1, implicit $fpcr" unary(S, W, Plain, 0x1e23_0000);
+    UCVTFUWDri "ucvtf {0}, {1}" "r1, implicit $fpcr" unary(D, W, Plain, 0x1e63_0000);
+    UCVTFUXSri "ucvtf {0}, {1}" "r1, implicit $fpcr" unary(S, X, Plain, 0x9e23_0000);
+    UCVTFUXDri "ucvtf {0}, {1}" "r1, implicit $fpcr" unary(D, X, Plain, 0x9e63_0000);
+    FCVTZSUWSr "fcvtzs {0}, {1}" "r1, implicit $fpcr" unary(W, S, Plain, 0x1e38_0000);
+    FCVTZSUWDr "fcvtzs {0}, {1}" "r1, implicit $fpcr" unary(W, D, Plain, 0x1e78_0000);
+    FCVTZSUXSr "fcvtzs {0}, {1}" "r1, implicit $fpcr" unary(X, S, Plain, 0x9e38_0000);
+    FCVTZSUXDr "fcvtzs {0}, {1}" "r1, implicit $fpcr" unary(X, D, Plain, 0x9e78_0000);
+    FCVTZUUWSr "fcvtzu {0}, {1}" "r1, implicit $fpcr" unary(W, S, Plain, 0x1e39_0000);
+    FCVTZUUWDr "fcvtzu {0}, {1}" "r1, implicit $fpcr" unary(W, D, Plain, 0x1e79_0000);
+    FCVTZUUXSr "fcvtzu {0}, {1}" "r1, implicit $fpcr" unary(X, S, Plain, 0x9e39_0000);
+    FCVTZUUXDr "fcvtzu {0}, {1}" "r1, implicit $fpcr" unary(X, D, Plain, 0x9e79_0000);
+    FMOVSWr "fmov {0}, {1}" "r1" unary(W, S, Plain, 0x1e26_0000);
+    FMOVDXr "fmov {0}, {1}" "r1" unary(X, D, Plain, 0x9e66_0000);
+    FMOVWSr "fmov {0}, {1}" "r1" unary(S, W, Plain, 0x1e27_0000);
+    FMOVXDr "fmov {0}, {1}" "r1" unary(D, X, Plain, 0x9e67_0000);
+
+    // A population count: the ones in each byte, then the bytes' sum with zeros above it.
+    CNTv8i8 "cnt {v0}, {v1}" "r1" unary(D, D, Plain, 0x0e20_5800);
+    ADDVBytes "addv {b0}, {v1}" "r1" unary(S, D, Plain, 0x0e31_b800);
+}

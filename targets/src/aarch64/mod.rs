@@ -1,0 +1,177 @@
+//! 64-bit Arm, little-endian, from Armv8.0-A on.
+//!
+//! ```
+//! use thimble_targets::aarch64::AArch64;
+//!
+//! let target: thimble_core::Target = AArch64::new().fp(false).reserve(29)?.into();
+//! assert_eq!(target.name(), "aarch64");
+//! # Ok::<(), thimble_targets::OptionError>(())
+//! ```
+
+// Opcodes keep LLVM's spelling.
+#![allow(non_upper_case_globals)]
+
+mod encode;
+mod formats;
+mod frame;
+mod immediates;
+mod instructions;
+mod patterns;
+mod peephole;
+#[cfg(any(target_arch = "aarch64", test))]
+mod platform;
+mod registers;
+mod stubs;
+#[cfg(feature = "text")]
+mod syntax;
+
+#[cfg(target_arch = "aarch64")]
+pub use platform::SingleCore;
+
+use crate::OptionError;
+use crate::shared::reservable;
+use registers::*;
+use thimble_core::Target;
+use thimble_core::ir::{ClassId, Kind, Units};
+use thimble_core::target::{Abi, Machine};
+
+/// The one bit of `Target::features`.
+const FLOAT: u16 = 1;
+
+/// Whether this very build, if it is for AArch64, passes floats in float registers.
+const NATIVE_FLOAT: bool = cfg!(target_feature = "neon");
+
+/// The options of an AArch64 target. It converts into a [`Target`].
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct AArch64 {
+    fp: bool,
+    strict_alignment: bool,
+    reserved: u32,
+}
+
+impl AArch64 {
+    /// Armv8.0-A with float registers, and the AAPCS64 convention.
+    pub const fn new() -> Self {
+        Self { fp: true, strict_alignment: false, reserved: RESERVED }
+    }
+
+    /// The convention that this program was built for.
+    #[cfg(target_arch = "aarch64")]
+    pub const fn native() -> Self {
+        Self::new().fp(NATIVE_FLOAT)
+    }
+
+    /// Float and vector registers. Without them no instruction touches one: floats travel in
+    /// general registers, as on `aarch64-unknown-none-softfloat`, and helpers do their arithmetic.
+    pub const fn fp(self, on: bool) -> Self {
+        Self { fp: on, ..self }
+    }
+
+    /// Never makes a misaligned access. One faults while the MMU is off, in device memory, and
+    /// when `SCTLR_ELx.A` is set.
+    pub const fn strict_align(self, on: bool) -> Self {
+        Self { strict_alignment: on, ..self }
+    }
+
+    /// Keeps generated code from touching register `x<number>`. `x18` is always left alone.
+    ///
+    /// # Errors
+    ///
+    /// `x0` to `x7`, `x16`, `x26` to `x28` and `x30` have fixed jobs, and there is no `x31`.
+    pub fn reserve(self, number: u8) -> Result<Self, OptionError> {
+        if number == XZR.unit() {
+            return Err(OptionError::NoSuchRegister);
+        }
+        Ok(Self { reserved: self.reserved | reservable(number, IN_USE)?, ..self })
+    }
+
+    /// Switches `fp` or `strict-align`.
+    ///
+    /// # Errors
+    ///
+    /// Any other name is unknown.
+    pub fn feature(self, name: &str, on: bool) -> Result<Self, OptionError> {
+        match name {
+            "fp" => Ok(self.fp(on)),
+            "strict-align" => Ok(self.strict_align(on)),
+            _ => Err(OptionError::UnknownFeature),
+        }
+    }
+}
+
+impl Default for AArch64 {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl From<AArch64> for Target {
+    fn from(options: AArch64) -> Self {
+        let float_class = |class| if options.fp { class } else { ClassId::NONE };
+        let floats = if options.fp { u32::MAX } else { 0 };
+        // Apple packs arguments on the stack, which AAPCS64 does not.
+        let is_aapcs64 = cfg!(all(
+            target_arch = "aarch64",
+            target_endian = "little",
+            target_pointer_width = "64",
+            not(target_vendor = "apple")
+        ));
+        Self {
+            machine: &MACHINE,
+            features: if options.fp { FLOAT } else { 0 },
+            strict_alignment: options.strict_alignment,
+            classes: [
+                class::W_COMMON,
+                class::X_COMMON,
+                float_class(class::S),
+                float_class(class::D),
+            ],
+            abi: Abi {
+                general: (0, 8),
+                float: (0, if options.fp { 8 } else { 0 }),
+                float_bytes: if options.fp { 8 } else { 0 },
+                floats_overflow_to_general: false,
+                aligned_pairs: false,
+                native: is_aapcs64 && options.fp == NATIVE_FLOAT,
+            },
+            reserved: Units([options.reserved, !floats, SP.mask()]),
+            call_clobbered: Units([GENERAL_CLOBBERED, !FLOAT_SAVED & floats, NZCV.mask()]),
+            saved: Units([GENERAL_SAVED, FLOAT_SAVED & floats, 0]),
+        }
+    }
+}
+
+static MACHINE: Machine = Machine {
+    name: "aarch64",
+    pointer: Kind::P64,
+    rows: &instructions::ROWS,
+    classes: &CLASSES,
+    patterns: patterns::TABLE,
+    preference: PREFERENCE,
+    allows_renaming: true,
+    stack_pointer: SP,
+    link: LR,
+    zero: XZR,
+    constant: Units::of(SP).with(XZR),
+    context: CONTEXT,
+    memory_base: MEMORY_BASE,
+    memory_size: MEMORY_SIZE,
+    jump: instructions::B,
+    invert_branch: encode::invert_branch,
+    frame_bytes: frame::frame_bytes,
+    prologue: frame::prologue,
+    epilogue: frame::epilogue,
+    finalize: frame::finalize,
+    peephole: None,
+    late_peephole: Some(peephole::run),
+    packetize: None,
+    check_packet: None,
+    encode: encode::encode,
+    relink: encode::relink,
+    stub: stubs::stub,
+    #[cfg(feature = "text")]
+    syntax: Some(&syntax::SYNTAX),
+    #[cfg(not(feature = "text"))]
+    syntax: None,
+};

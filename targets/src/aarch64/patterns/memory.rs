@@ -1,0 +1,133 @@
+//! Addressing modes: a base and an offset, or a base and an extended, scaled index.
+
+use super::super::formats::{Addressing, Operand, extend};
+use super::super::instructions::{ROWS, STRDui, STRSui, STRWui, STRXui, SUBREG_TO_REG};
+use super::super::registers::{class, zero};
+use super::operands::folded;
+use super::{constant_in, is_wide, source, temporary};
+use thimble_core::error::Failure;
+use thimble_core::ir::generic::{G_ADD, G_CONSTANT, G_FRAME_INDEX};
+use thimble_core::ir::{Frame, Inst, Opcode, Part, Reg, flag};
+use thimble_core::target::pattern::Selection;
+
+/// What an access needs besides its value.
+struct Address {
+    form: Addressing,
+    /// The base, then any index and whether that is signed.
+    slots: [Reg; 3],
+    immediate: i32,
+}
+
+impl Address {
+    fn at_offset(form: Addressing, base: Reg, offset_bytes: i32) -> Self {
+        Self { form, slots: [base, Reg::NONE, Reg::NONE], immediate: offset_bytes }
+    }
+
+    /// With an index that is extended or scaled, if the access can do that to this one.
+    fn with_folded(selection: &Selection, base: Reg, index: Reg, size: u8) -> Option<Self> {
+        let second = folded(selection, index, true)?;
+        let (form, is_signed, amount) = match (second.form, second.immediate & !7) {
+            (Operand::Shifted, _) => (Addressing::WideIndex, false, second.immediate),
+            (_, extend::UXTW) => (Addressing::NarrowIndex, false, second.immediate & 7),
+            (_, extend::SXTW) => (Addressing::NarrowIndex, true, second.immediate & 7),
+            _ => return None,
+        };
+        let slots = [base, second.register, Reg(is_signed.into())];
+        let fits = amount == 0 || amount == size.trailing_zeros() as i32;
+        fits.then_some(Self { form, slots, immediate: (amount != 0).into() })
+    }
+
+    /// The two sides of a sum as a base and an index.
+    fn indexed(selection: &Selection, pointer: Reg, size: u8) -> Option<Self> {
+        let [_, left, right, _] = source(selection, pointer).filter(|i| i.opcode == G_ADD)?.slots;
+        // A sum that stays for other readers is better than both its sides staying too.
+        if !left.is_physical() && !selection.has_one_use(pointer) {
+            return None;
+        }
+        let slots = [left, right, Reg(0)];
+        (Self::with_folded(selection, left, right, size))
+            .or_else(|| Self::with_folded(selection, right, left, size))
+            .or(Some(Self { form: Addressing::WideIndex, slots, immediate: 0 }))
+    }
+}
+
+/// Adds constants and frame offsets that make up a pointer to the access's own offset.
+fn base_and_offset(selection: &Selection) -> (Reg, i32) {
+    let (mut base, mut offset_bytes) = (selection.root.slots[1], selection.root.immediate);
+    while let Some(inst) = source(selection, base) {
+        let step = match inst.opcode {
+            G_ADD => constant_in(selection, inst.slots[2]),
+            G_FRAME_INDEX => Some(inst.immediate.into()),
+            _ => None,
+        };
+        match step.map(|step| step.wrapping_add(offset_bytes.into())) {
+            Some(sum) if (-256..Frame::LARGEST_BYTES.into()).contains(&sum) => {
+                (base, offset_bytes) = (inst.slots[1], sum as i32);
+            }
+            _ => break,
+        }
+    }
+    (base, offset_bytes)
+}
+
+/// Leaves `base + bytes` to be selected next.
+fn advanced(selection: &mut Selection, base: Reg, bytes: i32) -> Result<Reg, Failure> {
+    let (step, sum) = (temporary(selection, true)?, temporary(selection, true)?);
+    selection.emit(Inst::new(G_CONSTANT, [step], 0).with_wide(bytes.into()))?;
+    selection.emit(Inst::new(G_ADD, [sum, base, step], 0))?;
+    Ok(sum)
+}
+
+fn address(selection: &mut Selection, size: u8) -> Result<Address, Failure> {
+    let (base, offset_bytes) = base_and_offset(selection);
+    if base.as_frame_object().is_some() {
+        return Ok(Address::at_offset(Addressing::Scaled, base, offset_bytes));
+    }
+    if offset_bytes == 0
+        && let Some(address) = Address::indexed(selection, base, size)
+    {
+        return Ok(address);
+    }
+    if let Some(form) = Addressing::for_offset(offset_bytes, size) {
+        return Ok(Address::at_offset(form, base, offset_bytes));
+    }
+    // A table at a distant, fixed address: its start can leave a loop, where the index cannot.
+    if selection.has_one_use(base)
+        && let Some(mut address) = Address::indexed(selection, base, size)
+        && address.slots[0].is_physical()
+    {
+        address.slots[0] = advanced(selection, address.slots[0], offset_bytes)?;
+        return Ok(address);
+    }
+    let lower = offset_bytes & 0xfff;
+    let (form, kept) =
+        Addressing::for_offset(lower, size).map_or((Addressing::Scaled, 0), |form| (form, lower));
+    Ok(Address::at_offset(form, advanced(selection, base, offset_bytes - kept)?, kept))
+}
+
+/// Selects the root load or store, given the access's first row.
+pub fn access(selection: &mut Selection, mut first: Opcode) -> Result<(), Failure> {
+    let row = &ROWS[first.index()];
+    let whole = selection.root.slots[0];
+    // Rows that move fewer than 64 bits without a sign have only a W form.
+    let narrowed = row.classes[0] == class::W && is_wide(selection, whole);
+    let value = if row.has(flag::LOADS) {
+        if narrowed { temporary(selection, false)? } else { whole }
+    } else if constant_in(selection, whole) == Some(0) {
+        first = match first {
+            STRSui => STRWui,
+            STRDui => STRXui,
+            _ => first,
+        };
+        zero(first == STRXui)
+    } else {
+        whole.with_part(if narrowed { Part::Low } else { Part::Whole })
+    };
+    let Address { form, slots: [base, index, is_signed], immediate } =
+        address(selection, row.access_bytes)?;
+    selection.emit(Inst::new(form.of(first), [value, base, index, is_signed], immediate))?;
+    if narrowed && row.has(flag::LOADS) {
+        selection.emit(Inst::new(SUBREG_TO_REG, [whole, value], 0))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,116 @@
+//! The spellings of registers, classes and operands, in MIR and in assembly.
+
+use super::formats::is_wide;
+use super::immediates::logical_fields;
+use super::instructions::{ROWS, SPELLINGS};
+use super::registers::{LR, NZCV, SP, WSP, WZR, XZR, x};
+use core::fmt::{self, Write};
+use thimble_core::ir::{Bank, Inst, Reg, View, generic};
+use thimble_core::target::{Syntax, Target, write_template};
+
+pub static SYNTAX: Syntax = Syntax {
+    instructions: SPELLINGS,
+    classes: &[
+        "gpr32",
+        "gpr64",
+        "gpr32common",
+        "gpr64common",
+        "gpr32sp",
+        "gpr64sp",
+        "gpr32all",
+        "gpr64all",
+        "fpr32",
+        "fpr64",
+    ],
+    class_aliases: &[
+        ("gpr32arg", "gpr32common"),
+        ("gpr64arg", "gpr64common"),
+        ("gpr64noip", "gpr64"),
+        ("gpr64common_and_gpr64noip", "gpr64common"),
+        ("tcgpr64", "gpr64common"),
+    ],
+    banks: ["gpr", "fpr"],
+    parts: ["sub_32", ""],
+    call_mask: |_| "csr_aarch64_aapcs",
+    write_register,
+    write_assembly,
+};
+
+const CONDITIONS: [&str; 16] = [
+    "eq", "ne", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls", "ge", "lt", "gt", "le", "al", "nv",
+];
+const SHIFTS: [&str; 4] = ["lsl", "lsr", "asr", "ror"];
+const EXTENSIONS: [&str; 8] = ["uxtb", "uxth", "uxtw", "uxtx", "sxtb", "sxth", "sxtw", "sxtx"];
+
+fn write_register(register: Reg, out: &mut dyn Write) -> fmt::Result {
+    const FP: Reg = x(29);
+    match register {
+        FP => out.write_str("fp"),
+        LR => out.write_str("lr"),
+        _ => write_assembly_register(register, out),
+    }
+}
+
+fn write_assembly_register(register: Reg, out: &mut dyn Write) -> fmt::Result {
+    let prefix = match (register, register.bank(), register.view()) {
+        (XZR, ..) => return out.write_str("xzr"),
+        (WZR, ..) => return out.write_str("wzr"),
+        (SP, ..) => return out.write_str("sp"),
+        (WSP, ..) => return out.write_str("wsp"),
+        (NZCV, ..) => return out.write_str("nzcv"),
+        (_, Bank::General, View::Whole) => 'x',
+        (_, Bank::General, View::Narrow) => 'w',
+        (_, Bank::Second, View::Whole) => 'd',
+        (_, Bank::Second, View::Narrow) => 's',
+        _ => return Err(fmt::Error),
+    };
+    write!(out, "{prefix}{}", register.unit())
+}
+
+fn write_mask(code: i32, wide: bool, out: &mut dyn Write) -> fmt::Result {
+    let (size, ones, rotation) = logical_fields(code, wide).ok_or(fmt::Error)?;
+    let run = (1u64 << ones) - 1;
+    let mask = (0..64).step_by(size as usize).fold(0, |mask, position| mask | run << position);
+    let mask = mask.rotate_right(rotation);
+    write!(out, "#{:#x}", if wide { mask } else { mask >> 32 })
+}
+
+fn write_small_float(code: i32, out: &mut dyn Write) -> fmt::Result {
+    let in_128ths = (16 + (code & 15)) << ((code >> 4 & 7) ^ 4);
+    let sign = if code & 0x80 == 0 { "" } else { "-" };
+    write!(out, "#{sign}{}.{:07}", in_128ths / 128, in_128ths % 128 * 78_125)
+}
+
+fn write_index(inst: &Inst, access_bytes: u8, out: &mut dyn Write) -> fmt::Result {
+    let is_scaled = inst.immediate != 0;
+    out.write_str(match (inst.slots[2].view(), inst.slots[3].0 != 0) {
+        (View::Narrow, false) => ", uxtw",
+        (View::Narrow, true) => ", sxtw",
+        (_, true) => ", sxtx",
+        (_, false) if is_scaled => ", lsl",
+        (_, false) => "",
+    })?;
+    if is_scaled { write!(out, " #{}", access_bytes.trailing_zeros()) } else { Ok(()) }
+}
+
+fn write_assembly(_: &Target, inst: &Inst, place: &str, out: &mut dyn Write) -> fmt::Result {
+    let own = inst.opcode.index().checked_sub(generic::COUNT);
+    let spelling = own.and_then(|index| SPELLINGS.get(index)).ok_or(fmt::Error)?;
+    let row = &ROWS[inst.opcode.index()];
+    let code = inst.immediate;
+    let slot = |digit: &u8| inst.slots[usize::from(digit & 3)];
+    write_template(spelling.assembly, inst, place, out, &mut |field, out| match field.as_bytes() {
+        [digit] => write_assembly_register(slot(digit), out),
+        [b'w', digit] => write_assembly_register(slot(digit).with_view(View::Narrow), out),
+        [b'b', digit] => write!(out, "b{}", slot(digit).unit()),
+        [b'v', digit] => write!(out, "v{}.8b", slot(digit).unit()),
+        b"shift" => write!(out, "{} #{}", SHIFTS[code as usize >> 6 & 3], code & 63),
+        b"extend" => write!(out, "{} #{}", EXTENSIONS[code as usize >> 3 & 7], code & 7),
+        b"condition" => out.write_str(CONDITIONS[code as usize & 15]),
+        b"branch" => out.write_str(CONDITIONS[usize::from(inst.slots[0].0 & 15)]),
+        b"mask" => write_mask(code, is_wide(row), out),
+        b"float" => write_small_float(code, out),
+        b"index" => write_index(inst, row.access_bytes, out),
+        _ => Err(fmt::Error),
+    })
+}
