@@ -5,7 +5,8 @@ use crate::error::{Failure, Misuse, Resource};
 use crate::helpers::Purpose;
 use crate::ir::generic::*;
 use crate::ir::{
-    Entry, FloatCondition, Frame, Inst, InstId, IntCondition, Kind, Mark, ObjectKind, Place, Reg,
+    Bank, ClassId, Entry, FloatCondition, Frame, Inst, InstId, IntCondition, Kind, Mark,
+    ObjectKind, Place, Reg,
 };
 use crate::target::ContextHeader;
 
@@ -53,11 +54,13 @@ impl Legalizer<'_, '_, '_> {
                 self.receive(halves[1], high);
                 self.join(result, halves[0], halves[1]);
             }
-            (Location::Register(register), _) if self.kind(register) != self.kind(result) => {
-                let kind = self.kind(register);
-                let bits = self.register(kind);
+            (Location::Register(register), _)
+                if kinds[number].is_float() && register.bank() == Bank::General =>
+            {
+                let bits = self.rewriter.register(self.kind(register));
                 self.receive(bits, low);
-                self.insert(Inst::new(G_BITCAST, [result, bits], 0));
+                let bits = self.rewriter.convert(G_TRUNC, kinds[number].integer(), bits);
+                self.finish(result, bits);
             }
             _ => self.receive(result, low),
         }
@@ -181,10 +184,18 @@ impl Legalizer<'_, '_, '_> {
         }
     }
 
+    /// The type that a value has in a register. A general one may be wider than the value.
+    fn carried(&self, register: Reg, value: Reg) -> Kind {
+        match (register.bank(), self.kind(value).bytes()) {
+            (Bank::General, 4) => Kind::I32,
+            _ => self.kind(register),
+        }
+    }
+
     fn send(&mut self, transfer: &mut Transfer, location: Location, mut value: Reg) {
         match location {
             Location::Register(register) => {
-                let value = self.rewriter.convert(G_BITCAST, self.kind(register), value);
+                let value = self.rewriter.convert(G_BITCAST, self.carried(register, value), value);
                 let copy = self.insert_before(transfer.root, Inst::new(COPY, [register, value], 0));
                 if transfer.registers.is_empty() {
                     self.before = copy;
@@ -233,12 +244,23 @@ impl Legalizer<'_, '_, '_> {
         self.insert(inst.with_list(start, entries.len()));
 
         let Some(result) = result else { return };
+        // A callee extends an integer, but not a float. Floats without a class have been retyped.
+        let retyped = self.function.target.classes[Kind::F32 as usize] == ClassId::NONE;
+        let may_be_float = !transfer.as_bits && (retyped || self.kind(result).is_float());
         let mut parts = [Reg::NONE; 2];
         for (part, entry) in parts.iter_mut().zip(&entries[arguments..]) {
-            *part =
-                self.rewriter.define(COPY, self.kind(entry.register), entry.register, Reg::NONE, 0);
+            let kind = if may_be_float {
+                self.kind(entry.register)
+            } else {
+                self.carried(entry.register, result)
+            };
+            *part = self.rewriter.define(COPY, kind, entry.register, Reg::NONE, 0);
         }
         match parts {
+            [whole, Reg::NONE] if self.kind(whole).bytes() > self.kind(result).bytes() => {
+                let bits = self.rewriter.convert(G_TRUNC, Kind::I32, whole);
+                self.finish(result, bits);
+            }
             [whole, Reg::NONE] => self.finish(result, whole),
             [low, high] => self.join(result, low, high),
         }
