@@ -71,9 +71,13 @@ fn nearby_mask(value: u64, mut limit: usize) -> Option<(u64, i32)> {
         }
     };
     for position in [0, 16, 32, 48] {
-        let hole = 0xffff << position;
-        consider(value & !hole);
-        consider(value | hole);
+        let hole = 0xffff_u64 << position;
+        // A single run of ones, with up to two halfwords overwritten.
+        for other in [0, hole.rotate_left(16), hole.rotate_left(32)] {
+            for ones in [0, hole, other, hole | other] {
+                consider(value & !(hole | other) | ones);
+            }
+        }
         consider(value & !hole | value.rotate_left(32) & hole);
         let word = value.rotate_right(position) & 0xffff_ffff;
         consider((word << 32 | word).rotate_left(position));

@@ -1,3 +1,4 @@
 //! Each target against an independent assembler.
 
+mod aarch64;
 mod riscv;
