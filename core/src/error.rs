@@ -1,6 +1,7 @@
 //! Why a compilation stopped.
 
 use crate::arena::Exhausted;
+use crate::code::CodeError;
 use crate::ir::Opcode;
 use crate::pipeline::Pass;
 use core::fmt;
@@ -82,6 +83,12 @@ pub enum Error {
     },
     /// A call cannot reach its callee in the near form.
     OutOfReach,
+    /// The code buffer could not take the code.
+    Code(CodeError),
+    /// A function was to be called with other types than it has.
+    WrongSignature,
+    /// A function was to be called on another machine than it was compiled for.
+    WrongTarget,
     /// The front end or the step callback gave up.
     Abandoned,
     /// The verifier found a fault after a pass.
@@ -107,6 +114,9 @@ impl fmt::Display for Error {
                 write!(formatter, "the target has no instruction or helper for {operation}")
             }
             Self::OutOfReach => formatter.write_str("a call cannot reach its callee"),
+            Self::Code(error) => error.fmt(formatter),
+            Self::WrongSignature => formatter.write_str("the function has other types"),
+            Self::WrongTarget => formatter.write_str("the function is for another machine"),
             Self::Abandoned => formatter.write_str("the compilation was abandoned"),
             Self::Verification { after } => write!(formatter, "the IR is faulty after {after}"),
             Self::Internal { during } => write!(formatter, "internal fault during {during}"),
@@ -115,6 +125,12 @@ impl fmt::Display for Error {
 }
 
 impl core::error::Error for Error {}
+
+impl From<CodeError> for Error {
+    fn from(error: CodeError) -> Self {
+        Self::Code(error)
+    }
+}
 
 /// What a pass reports. It fits a register; the driver adds the pass.
 #[doc(hidden)]

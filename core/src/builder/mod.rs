@@ -109,6 +109,12 @@ impl Builder<'_> {
         if known { Type::of(self.function.kind_of(value.register)) } else { Type::I32 }
     }
 
+    /// An integer's value, sign-extended, if it is plainly a constant.
+    #[doc(hidden)]
+    pub fn constant_value(&self, value: Value) -> Option<i64> {
+        self.function.constant_value(value.register)
+    }
+
     /// A 32-bit constant.
     pub fn i32(&mut self, value: i32) -> Value {
         self.constant_of(Kind::I32, value.into())

@@ -1,7 +1,11 @@
 //! Where compiled code lives: the buffer, the hook that makes it executable, and handles to it.
 
 mod buffer;
+mod entry;
+mod function;
 mod platform;
 
 pub use buffer::{Code, CodeBuffer, CodeError, CodeSlot, Draft};
+pub use entry::{Parameters, Returned, Scalar, TypedFunction};
+pub use function::Function;
 pub use platform::{CodeRange, Platform, PlatformError};

@@ -1,0 +1,216 @@
+//! What a module keeps about its types, functions, tables, globals and segments.
+//!
+//! The rows live in caller-lent storage, and point into the module's bytes for everything long.
+
+#![allow(unsafe_code)]
+
+use crate::decode::entries::{BlockType, Description, Space};
+use crate::decode::outline::{Outline, Section};
+use crate::storage::{Plain, Storage, bytes_for};
+use crate::types::{Bounds, EXTERN_REF, F32, F64, FUNC_REF, I32, I64, TypeCode};
+use crate::{ExternType, FuncType, GlobalType, MemoryType, Mutability, TableType};
+
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub(crate) struct TypeRow {
+    /// Where the parameter types start in the module.
+    pub offset: u32,
+    pub params: u16,
+    pub results: u16,
+    /// The first type that equals this one.
+    pub canonical: u16,
+    /// The bytes between the parameter types and the result types.
+    pub gap: u8,
+    /// Which adapters the type needs: [`Self::INBOUND`] and [`Self::OUTBOUND`].
+    pub adapters: u8,
+}
+
+impl TypeRow {
+    /// Functions of this type are called from outside their instance.
+    pub const INBOUND: u8 = 1;
+    /// The module calls functions of this type that are outside its instance.
+    pub const OUTBOUND: u8 = 2;
+}
+
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub(crate) struct FunctionRow {
+    /// A canonical type index.
+    pub type_index: u16,
+    /// Zero unless references to the function may exist. For a defined function it is then one
+    /// more than the index of its record in an instance.
+    pub record: u16,
+}
+
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub(crate) struct TableRow {
+    minimum: u32,
+    maximum: u32,
+    has_maximum: u16,
+    element: u16,
+}
+
+impl From<TableType> for TableRow {
+    fn from(TableType { element, length }: TableType) -> Self {
+        Self {
+            minimum: length.minimum,
+            maximum: length.maximum.unwrap_or(0),
+            has_maximum: length.maximum.is_some().into(),
+            element: element.into(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub(crate) struct GlobalRow {
+    pub content: TypeCode,
+    pub mutable: u8,
+}
+
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub(crate) struct ElementRow {
+    /// Where the count of items is in the module.
+    pub offset: u32,
+    pub element: u16,
+    pub expressions: u16,
+}
+
+// SAFETY: the row is `repr(C)`, and its fields are integers that leave no gap.
+unsafe impl Plain for TypeRow {}
+// SAFETY: as above.
+unsafe impl Plain for FunctionRow {}
+// SAFETY: as above.
+unsafe impl Plain for TableRow {}
+// SAFETY: as above.
+unsafe impl Plain for GlobalRow {}
+// SAFETY: as above.
+unsafe impl Plain for ElementRow {}
+
+pub(crate) struct Declarations<'m> {
+    pub outline: Outline<'m>,
+    pub types: &'m mut [TypeRow],
+    pub functions: &'m mut [FunctionRow],
+    pub tables: &'m mut [TableRow],
+    pub globals: &'m mut [GlobalRow],
+    pub elements: &'m mut [ElementRow],
+    /// Where the length of each data segment is in the module.
+    pub data: &'m mut [u32],
+    pub memory: Option<MemoryType>,
+    /// How many defined functions have a record.
+    pub records: u16,
+    /// Function references may pass between an instance and the world, so any of its tables may
+    /// hold a stranger, and any of its references may be called by one.
+    pub open: bool,
+}
+
+impl<'m> Declarations<'m> {
+    pub fn storage_bytes(outline: &Outline<'_>) -> usize {
+        bytes_for::<TypeRow>(outline.total(Section::Type))
+            + bytes_for::<FunctionRow>(outline.total(Section::Function))
+            + bytes_for::<TableRow>(outline.total(Section::Table))
+            + bytes_for::<GlobalRow>(outline.total(Section::Global))
+            + bytes_for::<ElementRow>(outline.total(Section::Element))
+            + bytes_for::<u32>(outline.total(Section::Data))
+    }
+
+    /// Blank rows, for validation to fill.
+    pub fn new(outline: Outline<'m>, storage: &mut Storage<'m>) -> Self {
+        Self {
+            types: storage.take(outline.total(Section::Type)),
+            functions: storage.take(outline.total(Section::Function)),
+            tables: storage.take(outline.total(Section::Table)),
+            globals: storage.take(outline.total(Section::Global)),
+            elements: storage.take(outline.total(Section::Element)),
+            data: storage.take(outline.total(Section::Data)),
+            memory: None,
+            records: 0,
+            open: false,
+            outline,
+        }
+    }
+
+    /// The type with this index, or the empty type if there is none.
+    pub fn signature(&self, type_index: usize) -> FuncType<'m> {
+        let row = self.types.get(type_index).copied().unwrap_or_default();
+        let wasm = self.outline.wasm;
+        let codes = |start, count| wasm.get(start..start + usize::from(count)).unwrap_or_default();
+        let start = row.offset as usize;
+        let results = start + usize::from(row.params) + usize::from(row.gap);
+        FuncType { params: codes(start, row.params), results: codes(results, row.results) }
+    }
+
+    pub fn canonical(&self, type_index: usize) -> usize {
+        self.types.get(type_index).map_or(0, |row| row.canonical.into())
+    }
+
+    pub fn function(&self, function: usize) -> FunctionRow {
+        self.functions.get(function).copied().unwrap_or_default()
+    }
+
+    pub fn function_signature(&self, function: usize) -> FuncType<'m> {
+        self.signature(self.function(function).type_index.into())
+    }
+
+    pub fn block_signature(&self, block: BlockType) -> FuncType<'m> {
+        if block.0 < BlockType::INLINE {
+            return self.signature(block.0.into());
+        }
+        let results: &[TypeCode] = match block.0 as TypeCode {
+            I32 => &[I32],
+            I64 => &[I64],
+            F32 => &[F32],
+            F64 => &[F64],
+            FUNC_REF => &[FUNC_REF],
+            EXTERN_REF => &[EXTERN_REF],
+            _ => &[],
+        };
+        FuncType { params: &[], results }
+    }
+
+    pub fn table(&self, table: usize) -> TableType {
+        let row = self.tables.get(table).copied().unwrap_or_default();
+        let maximum = (row.has_maximum != 0).then_some(row.maximum);
+        let length = Bounds { minimum: row.minimum, maximum };
+        TableType { element: row.element as TypeCode, length }
+    }
+
+    pub fn global(&self, global: usize) -> GlobalType {
+        let row = self.globals.get(global).copied().unwrap_or_default();
+        let mutability = if row.mutable == 0 { Mutability::Const } else { Mutability::Var };
+        GlobalType { content: row.content, mutability }
+    }
+
+    /// The description of an index, if the space has that index.
+    pub fn describe(&self, space: Space, index: usize) -> Option<Description> {
+        match space {
+            Space::Function => {
+                let type_index = self.functions.get(index)?.type_index.into();
+                Some(Description::Function { type_index })
+            }
+            Space::Table => self.tables.get(index).map(|_| Description::Table(self.table(index))),
+            Space::Memory => self.memory.filter(|_| index == 0).map(Description::Memory),
+            Space::Global => {
+                self.globals.get(index).map(|_| Description::Global(self.global(index)))
+            }
+        }
+    }
+
+    pub fn extern_type(&self, description: Description) -> ExternType<'m> {
+        match description {
+            Description::Function { type_index } => ExternType::Func(self.signature(type_index)),
+            Description::Table(table) => ExternType::Table(table),
+            Description::Memory(memory) => ExternType::Memory(memory),
+            Description::Global(global) => ExternType::Global(global),
+        }
+    }
+
+    /// Asks for one of the adapters of a canonical type.
+    pub fn need_adapter(&mut self, type_index: usize, adapter: u8) {
+        if let Some(row) = self.types.get_mut(type_index) {
+            row.adapters |= adapter;
+        }
+    }
+}

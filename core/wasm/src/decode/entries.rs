@@ -1,0 +1,238 @@
+//! The entries of sections: types, imports, exports, constants and segments.
+
+use super::Reader;
+use super::opcode::{Kind, why_illegal};
+use crate::types::{Bounds, FUNC_REF, TypeCode, is_reference};
+use crate::{Cause, GlobalType, MemoryType, Mutability, TableType};
+
+/// The four index spaces that are imported and exported, in the order of their encodings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Space {
+    Function,
+    Table,
+    Memory,
+    Global,
+}
+
+/// What an import asks for, or what a module defines.
+#[derive(Clone, Copy)]
+pub(crate) enum Description {
+    Function { type_index: usize },
+    Table(TableType),
+    Memory(MemoryType),
+    Global(GlobalType),
+}
+
+pub(crate) struct Import<'a> {
+    pub module: &'a str,
+    pub name: &'a str,
+    pub space: Space,
+    pub description: Description,
+}
+
+pub(crate) struct Export<'a> {
+    pub name: &'a str,
+    pub space: Space,
+    pub index: usize,
+}
+
+/// A constant expression.
+#[derive(Clone, Copy)]
+pub(crate) enum Constant {
+    /// A number, or a null reference.
+    Bits(TypeCode, u64),
+    Function(usize),
+    Global(usize),
+}
+
+/// What becomes of a segment when its module is instantiated.
+#[derive(Clone, Copy)]
+pub(crate) enum Mode {
+    Active { target: usize, start: Constant },
+    Passive,
+    Declared,
+}
+
+/// What comes before the items of an element segment.
+pub(crate) struct ElementHeader {
+    pub mode: Mode,
+    pub element: TypeCode,
+    /// The items are constant expressions, not function indices.
+    pub expressions: bool,
+}
+
+/// The type of a block: an index, or one of the single-byte forms above [`Self::INLINE`].
+#[derive(Clone, Copy)]
+pub(crate) struct BlockType(pub u16);
+
+impl BlockType {
+    pub const INLINE: u16 = 0xff00;
+}
+
+impl<'a> Reader<'a> {
+    pub fn value_type(&mut self) -> TypeCode {
+        let code = self.byte();
+        match code {
+            0x7c..=0x7f | 0x6f | 0x70 => {}
+            0x7b => self.reject(Cause::Simd),
+            0x63 | 0x64 => self.reject(Cause::FunctionReferences),
+            0x69 | 0x74 => self.reject(Cause::Exceptions),
+            0x6a..=0x6e | 0x71..=0x73 => self.reject(Cause::GarbageCollection),
+            _ => self.reject(Cause::TypeEncoding),
+        }
+        code
+    }
+
+    pub fn reference_type(&mut self) -> TypeCode {
+        let code = self.value_type();
+        if !is_reference(code) {
+            self.reject(Cause::TypeEncoding);
+        }
+        code
+    }
+
+    pub fn block_type(&mut self) -> BlockType {
+        match self.peek() {
+            0x40 => BlockType(BlockType::INLINE | u16::from(self.byte())),
+            0x41..0x80 => BlockType(BlockType::INLINE | u16::from(self.value_type())),
+            // No type has the last index, so a negative or huge one is reported as unknown.
+            _ => BlockType((self.i32() as u32).min(u32::from(BlockType::INLINE - 1)) as u16),
+        }
+    }
+
+    /// Also gives the flags, of which those outside `allowed` are refused.
+    fn bounds(&mut self, allowed: u8) -> (Bounds, u8) {
+        let flags = self.byte();
+        match flags & !allowed {
+            0 => {}
+            2 => self.reject(Cause::Threads),
+            4 | 6 => self.reject(Cause::Memory64),
+            _ => self.reject(Cause::Flags),
+        }
+        let minimum = self.u32();
+        let maximum = (flags & 1 != 0).then(|| self.u32());
+        self.require(maximum.is_none_or(|most| minimum <= most), Cause::MinimumAboveMaximum);
+        (Bounds { minimum, maximum }, flags)
+    }
+
+    fn memory_type(&mut self) -> MemoryType {
+        const HAS_PAGE_SIZE: u8 = 8;
+        let (pages, flags) = self.bounds(1 | HAS_PAGE_SIZE);
+        let page_shift = if flags & HAS_PAGE_SIZE == 0 { 16 } else { self.u32() };
+        self.require(matches!(page_shift, 0 | 16), Cause::PageSize);
+        let most = pages.maximum.unwrap_or(pages.minimum);
+        self.require(page_shift == 0 || most <= 1 << 16, Cause::MemorySize);
+        MemoryType { pages, page_shift: page_shift as u8 & 16 }
+    }
+
+    pub fn description(&mut self, space: Space) -> Description {
+        match space {
+            Space::Function => Description::Function { type_index: self.index() },
+            Space::Table => {
+                self.require(self.peek() != 0x40, Cause::FunctionReferences);
+                let element = self.reference_type();
+                Description::Table(TableType { element, length: self.bounds(1).0 })
+            }
+            Space::Memory => Description::Memory(self.memory_type()),
+            Space::Global => {
+                let content = self.value_type();
+                let flags = self.byte();
+                if flags > 1 {
+                    self.reject(Cause::Flags);
+                }
+                let mutability = if flags == 0 { Mutability::Const } else { Mutability::Var };
+                Description::Global(GlobalType { content, mutability })
+            }
+        }
+    }
+
+    fn space(&mut self) -> Space {
+        match self.byte() {
+            0 => Space::Function,
+            1 => Space::Table,
+            2 => Space::Memory,
+            3 => Space::Global,
+            other => {
+                self.reject(if other == 4 { Cause::Exceptions } else { Cause::Flags });
+                Space::Function
+            }
+        }
+    }
+
+    pub fn import(&mut self) -> Import<'a> {
+        self.mark = self.position;
+        let (module, name, space) = (self.name(), self.name(), self.space());
+        Import { module, name, space, description: self.description(space) }
+    }
+
+    pub fn export(&mut self) -> Export<'a> {
+        self.mark = self.position;
+        Export { name: self.name(), space: self.space(), index: self.index() }
+    }
+
+    pub fn constant(&mut self) -> Constant {
+        let mut last = None;
+        let mut count = 0;
+        loop {
+            let operator = self.operator();
+            last = Some(match operator.kind {
+                Kind::I32Const => Constant::Bits(operator.result, (self.i32() as u32).into()),
+                Kind::I64Const => Constant::Bits(operator.result, self.i64() as u64),
+                Kind::FloatConst => Constant::Bits(operator.result, self.float_bits(operator)),
+                Kind::RefNull => Constant::Bits(self.reference_type(), 0),
+                Kind::RefFunc => Constant::Function(self.index()),
+                Kind::GlobalGet => Constant::Global(self.index()),
+                kind => {
+                    match (kind, operator.code) {
+                        (Kind::End, _) => self.require(count == 1, Cause::TypeMismatch),
+                        (Kind::Illegal, code) => self.refuse(why_illegal(code)),
+                        (_, 0x6a..=0x6c | 0x7c..=0x7e) => self.refuse(Cause::ExtendedConstants),
+                        _ => self.refuse(Cause::ConstantRequired),
+                    }
+                    return last.unwrap_or(Constant::Bits(0, 0));
+                }
+            });
+            count += 1;
+        }
+    }
+
+    /// Reads the two flags that element and data segments share.
+    fn mode(&mut self, flags: u32) -> Mode {
+        match flags & 3 {
+            1 => Mode::Passive,
+            3 => Mode::Declared,
+            explicit => {
+                let target = if explicit == 0 { 0 } else { self.index() };
+                Mode::Active { target, start: self.constant() }
+            }
+        }
+    }
+
+    pub fn element_header(&mut self) -> ElementHeader {
+        self.mark = self.position;
+        let flags = self.u32();
+        self.require(flags < 8, Cause::Flags);
+        let mode = self.mode(flags);
+        let expressions = flags & 4 != 0;
+        let mut element = FUNC_REF;
+        if flags & 3 != 0 {
+            if expressions {
+                element = self.reference_type();
+            } else if self.byte() != 0 {
+                self.reject(Cause::Flags);
+            }
+        }
+        ElementHeader { mode, element, expressions }
+    }
+
+    pub fn element_item(&mut self, expressions: bool) -> Constant {
+        if expressions { self.constant() } else { Constant::Function(self.index()) }
+    }
+
+    pub fn data_header(&mut self) -> Mode {
+        self.mark = self.position;
+        let flags = self.u32();
+        self.require(flags < 3, Cause::Flags);
+        self.mode(flags)
+    }
+}

@@ -1,0 +1,8 @@
+//! Reads the binary format in place.
+
+pub(crate) mod entries;
+pub(crate) mod opcode;
+pub(crate) mod outline;
+mod reader;
+
+pub(crate) use reader::Reader;

@@ -1,0 +1,151 @@
+//! Finds the sections and counts their entries, which is enough to size a module's tables.
+
+use super::Reader;
+use super::entries::Space;
+use crate::{Cause, Error, limits};
+
+/// In the order of their ids, from 1.
+#[derive(Clone, Copy)]
+pub(crate) enum Section {
+    Type,
+    Import,
+    Function,
+    Table,
+    Memory,
+    Global,
+    Export,
+    Start,
+    Element,
+    Code,
+    Data,
+    DataCount,
+}
+
+const SECTIONS: usize = Section::DataCount as usize + 1;
+/// Where each section comes in a module.
+const RANKS: [u8; SECTIONS] = [1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 10];
+/// The most entries that a section may have, its imports included.
+const MOST_ENTRIES: [(Section, usize, Cause); 8] = [
+    (Section::Type, limits::TYPES, Cause::TooManyTypes),
+    (Section::Function, limits::FUNCTIONS, Cause::TooManyFunctions),
+    (Section::Table, limits::TABLES, Cause::TooManyTables),
+    (Section::Memory, 1, Cause::MultipleMemories),
+    (Section::Global, limits::GLOBALS, Cause::TooManyGlobals),
+    (Section::Export, limits::EXPORTS, Cause::TooManyExports),
+    (Section::Element, limits::SEGMENTS, Cause::TooManySegments),
+    (Section::Data, limits::SEGMENTS, Cause::TooManySegments),
+];
+
+/// Every section starts with a number: its length in entries, or the start function.
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    number: u32,
+    /// Just after the number. Zero if the section is absent.
+    start: u32,
+    end: u32,
+}
+
+#[derive(Clone)]
+pub(crate) struct Outline<'a> {
+    pub wasm: &'a [u8],
+    extents: [Extent; SECTIONS],
+    imported: [u32; 4],
+}
+
+impl<'a> Outline<'a> {
+    pub fn new(wasm: &'a [u8]) -> Result<Self, Error> {
+        let mut outline = Self { wasm, extents: Default::default(), imported: [0; 4] };
+        outline.find_sections()?;
+        let mut imports = outline.reader(Section::Import);
+        for _ in 0..outline.count(Section::Import) {
+            outline.imported[imports.import().space as usize] += 1;
+        }
+        imports.finish()?;
+        for &(section, most, cause) in &MOST_ENTRIES {
+            outline.require(outline.total(section) <= most, section, cause)?;
+        }
+        let bodies_match = outline.count(Section::Code) == outline.count(Section::Function);
+        outline.require(bodies_match, Section::Code, Cause::FunctionCount)?;
+        let data_matches = !outline.has(Section::DataCount)
+            || outline.count(Section::DataCount) == outline.count(Section::Data);
+        outline.require(data_matches, Section::Data, Cause::DataCount)?;
+        Ok(outline)
+    }
+
+    fn require(&self, holds: bool, section: Section, cause: Cause) -> Result<(), Error> {
+        let start = self.extents[section as usize].start;
+        let offset = if start == 0 { self.wasm.len() as u32 } else { start - 1 };
+        if holds { Ok(()) } else { Err(Error::Refused { cause, offset }) }
+    }
+
+    fn find_sections(&mut self) -> Result<(), Error> {
+        let mut reader = Reader::new(self.wasm, 0);
+        reader.require(self.wasm.len() <= limits::MODULE_BYTES, Cause::ModuleTooLarge);
+        let magic = reader.fixed(4) as u32;
+        reader.require(magic == u32::from_le_bytes(*b"\0asm"), Cause::Magic);
+        reader.mark = reader.position;
+        let version = reader.fixed(4) as u32;
+        reader.require(version >> 16 != 1, Cause::Components);
+        reader.require(version == 1, Cause::Version);
+        let mut last_rank = 0;
+        while reader.remaining() > 0 {
+            reader.mark = reader.position;
+            let id = usize::from(reader.byte());
+            reader.require(id != SECTIONS + 1, Cause::Exceptions);
+            reader.require(id <= SECTIONS, Cause::SectionId);
+            let mut section = reader.part();
+            reader.status()?;
+            if let Some(index) = id.checked_sub(1).filter(|&index| index < SECTIONS) {
+                reader.require(RANKS[index] > last_rank, Cause::SectionOrder);
+                last_rank = RANKS[index];
+                let is_vector =
+                    index != Section::Start as usize && index != Section::DataCount as usize;
+                let number = if is_vector { section.count() as u32 } else { section.u32() };
+                let (start, end) = (section.position as u32, section.end() as u32);
+                self.extents[index] = Extent { number, start, end };
+                if !is_vector {
+                    section.finish()?;
+                }
+            } else {
+                section.name();
+            }
+            section.status()?;
+        }
+        reader.status()
+    }
+
+    pub fn has(&self, section: Section) -> bool {
+        self.extents[section as usize].start != 0
+    }
+
+    /// The number that the section starts with, or zero if it is absent.
+    pub fn count(&self, section: Section) -> usize {
+        self.extents[section as usize].number as usize
+    }
+
+    pub fn imported(&self, space: Space) -> usize {
+        self.imported[space as usize] as usize
+    }
+
+    /// The entries of a section, and the imports that come before them in its index space.
+    pub fn total(&self, section: Section) -> usize {
+        let space = (section as usize).wrapping_sub(Section::Function as usize);
+        self.count(section) + self.imported.get(space).map_or(0, |&count| count as usize)
+    }
+
+    /// A reader of the section's entries.
+    pub fn reader(&self, section: Section) -> Reader<'a> {
+        let Extent { start, end, .. } = self.extents[section as usize];
+        Reader::new(self.wasm.get(..end as usize).unwrap_or_default(), start as usize)
+    }
+
+    /// The function whose body holds the byte at `offset`.
+    pub fn function_at(&self, offset: usize) -> Option<u32> {
+        let mut bodies = self.reader(Section::Code);
+        let defined = (0..self.count(Section::Code)).position(|_| {
+            let body = bodies.part();
+            (body.position..body.end()).contains(&offset)
+        })?;
+        Some((self.imported(Space::Function) + defined) as u32)
+    }
+}

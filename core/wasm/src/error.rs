@@ -1,0 +1,125 @@
+//! Why loading, linking or calling failed.
+
+use crate::{Cause, Trap};
+use core::fmt;
+use thimble_core::code::CodeError;
+
+/// Why loading, linking or calling failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum Error {
+    /// The module is malformed, invalid, unsupported, past a limit or unlinkable.
+    #[non_exhaustive]
+    Refused {
+        /// What is wrong.
+        cause: Cause,
+        /// Where in the module.
+        offset: u32,
+    },
+    /// The back end could not compile a valid module.
+    #[non_exhaustive]
+    Compile {
+        /// What the back end said.
+        error: thimble_core::Error,
+        /// The index of the function that it was compiling, if any.
+        function: Option<u32>,
+    },
+    /// The code buffer could not take the code.
+    Code(CodeError),
+    /// The storage lent to a module or store is too small.
+    #[non_exhaustive]
+    Storage {
+        /// What the operation needs.
+        needed_bytes: usize,
+        /// What was left.
+        free_bytes: usize,
+    },
+    /// The buffer lent as linear memory is smaller than the memory's initial size.
+    #[non_exhaustive]
+    Memory {
+        /// The memory's initial size.
+        needed_bytes: u64,
+        /// The part of the buffer that can be used.
+        lent_bytes: usize,
+    },
+    /// The module was compiled for another machine than the one that is running.
+    WrongTarget,
+    /// The instance exports nothing of that name and kind.
+    UnknownExport,
+    /// Values or types do not match those of a function, global or table.
+    TypeMismatch,
+    /// A global that is constant was to be set.
+    ImmutableGlobal,
+    /// A table or memory cannot be that large.
+    CannotGrow,
+    /// A handle belongs to another store.
+    ForeignHandle,
+    /// A [`Linker`](crate::Linker) has no room for another name.
+    LinkerFull,
+    /// Execution stopped.
+    Trap(Trap),
+}
+
+impl Error {
+    /// The trap, if that is what this is.
+    pub const fn as_trap(&self) -> Option<&Trap> {
+        match self {
+            Self::Trap(trap) => Some(trap),
+            _ => None,
+        }
+    }
+}
+
+impl From<Trap> for Error {
+    fn from(trap: Trap) -> Self {
+        Self::Trap(trap)
+    }
+}
+
+impl From<thimble_core::Error> for Error {
+    fn from(error: thimble_core::Error) -> Self {
+        Self::Compile { error, function: None }
+    }
+}
+
+impl From<CodeError> for Error {
+    fn from(error: CodeError) -> Self {
+        Self::Code(error)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match *self {
+            Self::Refused { cause, offset } => {
+                return write!(out, "{cause}, at byte offset {offset}");
+            }
+            Self::Compile { error, function: Some(function) } => {
+                return write!(out, "{error}, in function {function}");
+            }
+            Self::Compile { error, function: None } => return error.fmt(out),
+            Self::Code(error) => return error.fmt(out),
+            Self::Storage { needed_bytes, free_bytes } => {
+                return write!(out, "storage has {free_bytes} bytes free of {needed_bytes} needed");
+            }
+            Self::Memory { needed_bytes, lent_bytes } => {
+                return write!(
+                    out,
+                    "linear memory needs {needed_bytes} bytes and was lent {lent_bytes}; to shrink \
+                     it, link the module with -zstack-size=N, and perhaps --page-size=1"
+                );
+            }
+            Self::Trap(trap) => return write!(out, "trap: {trap}"),
+            Self::WrongTarget => "the module was compiled for another machine",
+            Self::UnknownExport => "no export has that name and kind",
+            Self::TypeMismatch => "the values do not have the expected types",
+            Self::ImmutableGlobal => "the global is constant",
+            Self::CannotGrow => "the table or memory cannot be that large",
+            Self::ForeignHandle => "the handle belongs to another store",
+            Self::LinkerFull => "the linker has no room for another name",
+        })
+    }
+}
+
+impl core::error::Error for Error {}

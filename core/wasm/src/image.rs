@@ -1,0 +1,139 @@
+//! What compiling a module leaves behind besides its code, for any target.
+
+use crate::ExportType;
+use crate::declarations::{Declarations, TypeRow};
+use crate::decode::entries::{Export, Space};
+use crate::decode::outline::{Outline, Section};
+use crate::layout::Layout;
+use crate::storage::{GRAIN, bytes_for};
+use core::ops::Range;
+use thimble_core::compiler::Symbol;
+
+/// A piece of a module's code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Routine {
+    /// Where Rust enters: it saves registers and calls an inbound adapter.
+    Entry,
+    /// The function with this index.
+    Function(usize),
+    /// Calls a function of the type with this index, with arguments from an array.
+    Inbound(usize),
+    /// Puts the arguments of the type with this index in an array, and calls out of the instance.
+    Outbound(usize),
+}
+
+impl Routine {
+    /// The index among the back end's symbols.
+    pub(crate) fn symbol(self, outline: &Outline<'_>) -> usize {
+        let adapters = 1 + outline.count(Section::Function);
+        match self {
+            Self::Entry => 0,
+            Self::Function(function) => 1 + function - outline.imported(Space::Function),
+            Self::Inbound(type_index) => adapters + 2 * type_index,
+            Self::Outbound(type_index) => adapters + 2 * type_index + 1,
+        }
+    }
+
+    pub(crate) fn symbol_count(outline: &Outline<'_>) -> usize {
+        Self::Inbound(outline.count(Section::Type)).symbol(outline)
+    }
+}
+
+impl Declarations<'_> {
+    /// The adapters that the module needs, each after the index of its type.
+    pub(crate) fn adapters(&self) -> impl Iterator<Item = (usize, Routine)> {
+        (0..2 * self.types.len()).filter_map(|index| {
+            let (wanted, routine) = match index % 2 {
+                0 => (TypeRow::INBOUND, Routine::Inbound(index / 2)),
+                _ => (TypeRow::OUTBOUND, Routine::Outbound(index / 2)),
+            };
+            (self.types[index / 2].adapters & wanted != 0).then_some((index / 2, routine))
+        })
+    }
+}
+
+/// A module that was compiled into plain bytes. Only Thimble's own crates may use it.
+pub struct Image<'m> {
+    pub(crate) declarations: Declarations<'m>,
+    pub(crate) layout: Layout,
+    pub(crate) symbols: &'m mut [Symbol],
+    /// Where the code of each symbol ends. It starts where that of the routine before it ends.
+    pub(crate) ends: &'m mut [u32],
+    /// Where the entry routine is called.
+    pub(crate) entry: u32,
+    pub(crate) code_bytes: usize,
+    pub(crate) operators: usize,
+}
+
+impl<'m> Image<'m> {
+    pub(crate) fn storage_bytes(outline: &Outline<'_>) -> usize {
+        let count = Routine::symbol_count(outline);
+        let symbols = bytes_for::<Symbol>(count) + bytes_for::<u32>(count);
+        GRAIN - 1 + Declarations::storage_bytes(outline) + symbols
+    }
+
+    /// How much of the code range was used.
+    pub fn code_bytes(&self) -> usize {
+        self.code_bytes
+    }
+
+    /// The number of operators in the module's functions.
+    pub fn operators(&self) -> usize {
+        self.operators
+    }
+
+    /// What each instance takes of a store, on the target.
+    pub fn instance_bytes(&self) -> usize {
+        crate::runtime::instance_bytes(self)
+    }
+
+    /// Every routine and the bytes that it spans, in the order of the code.
+    pub fn routines(&self) -> impl Iterator<Item = (Routine, Range<usize>)> {
+        let declarations = &self.declarations;
+        let functions =
+            declarations.outline.imported(Space::Function)..declarations.functions.len();
+        let routines = [Routine::Entry].into_iter().chain(functions.map(Routine::Function));
+        let mut start = 0;
+        routines.chain(declarations.adapters().map(|(_, adapter)| adapter)).map(move |routine| {
+            let end = self.ends[routine.symbol(&declarations.outline)] as usize;
+            (routine, core::mem::replace(&mut start, end)..end)
+        })
+    }
+
+    /// The exports.
+    pub fn exports(&self) -> impl Iterator<Item = ExportType<'m>> {
+        self.export_entries().filter_map(|export| {
+            let description = self.declarations.describe(export.space, export.index)?;
+            Some(ExportType { name: export.name, ty: self.declarations.extern_type(description) })
+        })
+    }
+
+    /// The first name under which a function is exported.
+    pub fn function_name(&self, function: usize) -> Option<&'m str> {
+        let is_it = |export: &Export| (export.space, export.index) == (Space::Function, function);
+        self.export_entries().find(is_it).map(|export| export.name)
+    }
+
+    fn export_entries(&self) -> impl Iterator<Item = Export<'m>> + use<'m> {
+        let outline = &self.declarations.outline;
+        let mut reader = outline.reader(Section::Export);
+        (0..outline.count(Section::Export)).map(move |_| reader.export())
+    }
+
+    pub(crate) fn export(&self, name: &str) -> Option<Export<'m>> {
+        self.export_entries().find(|export| export.name == name)
+    }
+
+    /// Where a routine that was compiled is called, which need not be its start.
+    pub fn offset(&self, routine: Routine) -> usize {
+        let symbol = self.symbols.get(routine.symbol(&self.declarations.outline));
+        symbol.and_then(|symbol| symbol.offset()).unwrap_or(self.entry) as usize
+    }
+
+    /// Whether Rust can call this defined function.
+    pub(crate) fn can_enter(&self, function: usize) -> bool {
+        let type_index = usize::from(self.declarations.function(function).type_index);
+        let row = self.declarations.types.get(type_index);
+        row.is_some_and(|row| row.adapters & TypeRow::INBOUND != 0)
+    }
+}

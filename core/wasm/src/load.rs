@@ -1,0 +1,176 @@
+//! Loads a module: validates its sections, then validates and compiles one function at a time.
+
+use crate::declarations::Declarations;
+use crate::decode::Reader;
+use crate::decode::entries::Space;
+use crate::decode::outline::{Outline, Section};
+use crate::layout::Layout;
+use crate::storage::Storage;
+use crate::translate::{Body, Environment};
+use crate::validate::{read_locals, validate_body, validate_sections};
+use crate::{Error, Image, Routine};
+use core::fmt;
+use core::ops::ControlFlow;
+use thimble_core::Compiler;
+use thimble_core::arena::Arena;
+
+/// How a module is loaded.
+#[derive(Default)]
+pub struct Options<'a> {
+    interruptible: bool,
+    step: Option<&'a mut dyn FnMut() -> ControlFlow<()>>,
+}
+
+impl<'a> Options<'a> {
+    /// Code that is not interruptible, loaded in one go.
+    pub const fn new() -> Self {
+        Self { interruptible: false, step: None }
+    }
+
+    /// Makes the code test the store's [`Interrupt`](crate::Interrupt) flag at each function entry
+    /// and loop head.
+    pub const fn interruptible(mut self, interruptible: bool) -> Self {
+        self.interruptible = interruptible;
+        self
+    }
+
+    /// Calls `step` between functions and between regions, to feed a watchdog or yield to other
+    /// tasks. If it breaks, the load is abandoned.
+    pub fn on_step(mut self, step: &'a mut dyn FnMut() -> ControlFlow<()>) -> Self {
+        self.step = Some(step);
+        self
+    }
+
+    fn step(&mut self) -> Result<(), Error> {
+        match self.step.as_mut().map(|step| step()) {
+            Some(ControlFlow::Break(())) => Err(thimble_core::Error::Abandoned.into()),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl fmt::Debug for Options<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Options")
+            .field("interruptible", &self.interruptible)
+            .finish_non_exhaustive()
+    }
+}
+
+impl<'m> Image<'m> {
+    /// Validates a module and compiles it into `code`, for the compiler's target.
+    pub fn compile(
+        compiler: &mut Compiler,
+        code: &mut [u8],
+        wasm: &'m [u8],
+        storage: &'m mut [u8],
+        mut options: Options<'_>,
+    ) -> Result<Self, Error> {
+        let mut image = Self::declare(compiler, wasm, storage)?;
+        let mut far = false;
+        loop {
+            match image.compile_routines(compiler, code, far, &mut options) {
+                Ok(()) => return Ok(image),
+                Err(Error::Compile { error: thimble_core::Error::OutOfReach, .. }) if !far => {
+                    far = true;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// Does everything up to the function bodies.
+    fn declare(
+        compiler: &mut Compiler,
+        wasm: &'m [u8],
+        storage: &'m mut [u8],
+    ) -> Result<Self, Error> {
+        let outline = Outline::new(wasm)?;
+        let (needed_bytes, free_bytes) = (Self::storage_bytes(&outline), storage.len());
+        let storage = storage.get_mut(..needed_bytes);
+        let mut storage = Storage::new(storage.ok_or(Error::Storage { needed_bytes, free_bytes })?);
+        let routines = Routine::symbol_count(&outline);
+        let mut declarations = Declarations::new(outline, &mut storage);
+        validate_sections(&mut declarations, &mut compiler.arena())?;
+        Ok(Self {
+            layout: Layout::new(&declarations, compiler.target().pointer_bytes()),
+            declarations,
+            symbols: storage.take(routines),
+            ends: storage.take(routines),
+            entry: 0,
+            code_bytes: 0,
+            operators: 0,
+        })
+    }
+
+    fn compile_routines(
+        &mut self,
+        compiler: &mut Compiler,
+        code: &mut [u8],
+        far: bool,
+        options: &mut Options<'_>,
+    ) -> Result<(), Error> {
+        let Self { declarations, layout, ends, .. } = self;
+        let (mut session, mut arena) = compiler.session(code, self.symbols, far);
+        let (target, interruptible) = (session.target(), options.interruptible);
+        let step = &mut || options.step();
+        let entry = session.entry_routine(&mut arena)?;
+        (self.entry, ends[0], self.operators) = (entry.entry, entry.end, 0);
+
+        let mut bodies = declarations.outline.reader(Section::Code);
+        for function in defined_functions(declarations) {
+            step()?;
+            let mut scope = arena.scope();
+            let body = next_body(declarations, function, &mut bodies, &mut scope, step)?;
+            self.operators += body.summary.operators;
+            let environment = Environment { module: declarations, layout, target, interruptible };
+            let compiled = environment.compile_function(&mut session, &mut scope, &body, step);
+            let function_index = Some(function as u32);
+            let compiled =
+                compiled.map_err(|error| Error::Compile { error, function: function_index })?;
+            ends[Routine::Function(function).symbol(&declarations.outline)] = compiled.end;
+        }
+        bodies.finish()?;
+
+        let environment = Environment { module: declarations, layout, target, interruptible };
+        for adapter in declarations.adapters() {
+            step()?;
+            let compiled = environment.compile_adapter(&mut session, &mut arena, adapter)?;
+            ends[adapter.1.symbol(&declarations.outline)] = compiled.end;
+        }
+        self.code_bytes = session.finish()?;
+        Ok(())
+    }
+}
+
+pub(crate) fn validate(
+    compiler: &mut Compiler,
+    wasm: &[u8],
+    storage: &mut [u8],
+) -> Result<(), Error> {
+    let declarations = &mut Image::declare(compiler, wasm, storage)?.declarations;
+    let mut bodies = declarations.outline.reader(Section::Code);
+    for function in defined_functions(declarations) {
+        next_body(declarations, function, &mut bodies, &mut compiler.arena(), &mut || Ok(()))?;
+    }
+    bodies.finish()
+}
+
+fn defined_functions(module: &Declarations<'_>) -> core::ops::Range<usize> {
+    module.outline.imported(Space::Function)..module.functions.len()
+}
+
+/// Reads and validates a function's body. The types of its locals stay in the arena.
+fn next_body<'a, 'm: 'a>(
+    module: &mut Declarations<'m>,
+    function: usize,
+    bodies: &mut Reader<'m>,
+    arena: &mut Arena<'a>,
+    step: &mut dyn FnMut() -> Result<(), Error>,
+) -> Result<Body<'a>, Error> {
+    let mut reader = bodies.part();
+    bodies.status()?;
+    let locals = read_locals(&mut reader, module.function_signature(function).params, arena)?;
+    let summary = validate_body(module, function, reader.clone(), locals, arena, step)?;
+    Ok(Body { function, reader, locals, summary })
+}

@@ -1,0 +1,155 @@
+//! A compiled module.
+
+use crate::decode::outline::{Outline, Section};
+use crate::{Error, ExternType, Image, MemoryType, Options, Routine};
+use core::fmt;
+use thimble_core::Compiler;
+use thimble_core::code::{Code, CodeBuffer};
+
+/// A validated and compiled module, from which any number of instances can be made.
+///
+/// It borrows the module's bytes, its storage and its part of a code buffer. Dropping it frees the
+/// code. It does not need the compiler any more.
+pub struct Module<'m> {
+    pub(crate) image: Image<'m>,
+    pub(crate) code: Code<'m>,
+    pub(crate) is_native: bool,
+}
+
+impl<'m> Module<'m> {
+    /// The storage that loading this module needs, wherever that storage is aligned.
+    pub fn storage_bytes(wasm: &[u8]) -> Result<usize, Error> {
+        Outline::new(wasm).map(|outline| Image::storage_bytes(&outline))
+    }
+
+    /// Validates and compiles a module. After an error, nothing has been published.
+    pub fn new(
+        compiler: &mut Compiler,
+        buffer: &mut CodeBuffer<'m>,
+        wasm: &'m [u8],
+        storage: &'m mut [u8],
+    ) -> Result<Self, Error> {
+        Self::with_options(compiler, buffer, wasm, storage, Options::new())
+    }
+
+    /// Like [`Self::new`], with options.
+    pub fn with_options(
+        compiler: &mut Compiler,
+        buffer: &mut CodeBuffer<'m>,
+        wasm: &'m [u8],
+        storage: &'m mut [u8],
+        options: Options<'_>,
+    ) -> Result<Self, Error> {
+        let mut draft = buffer.draft()?;
+        let image = Image::compile(compiler, draft.bytes(), wasm, storage, options)?;
+        let code = draft.publish(image.code_bytes())?;
+        Ok(Self { image, code, is_native: compiler.target().is_native() })
+    }
+
+    /// Checks a module without compiling it. The compiler only lends its arena.
+    pub fn validate(compiler: &mut Compiler, wasm: &[u8], storage: &mut [u8]) -> Result<(), Error> {
+        crate::load::validate(compiler, wasm, storage)
+    }
+
+    /// Moves the code into the largest free range of a buffer, which may be the one it is in.
+    pub fn move_code(&mut self, buffer: &mut CodeBuffer<'m>) -> Result<(), Error> {
+        self.code = buffer.copy(self.code.bytes())?;
+        Ok(())
+    }
+
+    /// The bytes of a [`Store`](crate::Store)'s storage that each instance takes.
+    pub fn instance_bytes(&self) -> usize {
+        self.image.instance_bytes()
+    }
+
+    /// The memory that the module defines, for which each instance needs a buffer.
+    pub fn memory(&self) -> Option<MemoryType> {
+        let declarations = &self.image.declarations;
+        declarations.memory.filter(|_| declarations.outline.count(Section::Memory) != 0)
+    }
+
+    /// The length of the compiled code.
+    pub fn code_bytes(&self) -> usize {
+        self.image.code_bytes()
+    }
+
+    /// The number of operators in the module's functions.
+    pub fn operators(&self) -> usize {
+        self.image.operators()
+    }
+
+    /// The index of the function whose code is at `address`, for a fault handler or a profiler.
+    pub fn function_at(&self, address: usize) -> Option<u32> {
+        let offset = self.code.offset_of(address)?;
+        match self.image.routines().find(|(_, span)| span.contains(&offset))? {
+            (Routine::Function(function), _) => Some(function as u32),
+            _ => None,
+        }
+    }
+
+    /// The imports, in the order that [`Instance::new`](crate::Instance::new) takes them.
+    pub fn imports(&self) -> impl ExactSizeIterator<Item = ImportType<'m>> {
+        let declarations = &self.image.declarations;
+        let mut reader = declarations.outline.reader(Section::Import);
+        (0..declarations.outline.count(Section::Import)).map(move |_| {
+            let import = reader.import();
+            let ty = declarations.extern_type(import.description);
+            ImportType { module: import.module, name: import.name, ty }
+        })
+    }
+
+    /// The exports.
+    pub fn exports(&self) -> impl Iterator<Item = ExportType<'m>> {
+        self.image.exports()
+    }
+}
+
+impl fmt::Debug for Module<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Module").field("code", &self.code).finish_non_exhaustive()
+    }
+}
+
+/// What a module imports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ImportType<'m> {
+    module: &'m str,
+    name: &'m str,
+    ty: ExternType<'m>,
+}
+
+impl<'m> ImportType<'m> {
+    /// The first of the import's two names.
+    pub const fn module(&self) -> &'m str {
+        self.module
+    }
+
+    /// The second of the import's two names.
+    pub const fn name(&self) -> &'m str {
+        self.name
+    }
+
+    /// The type that the import must have.
+    pub const fn ty(&self) -> ExternType<'m> {
+        self.ty
+    }
+}
+
+/// What a module exports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ExportType<'m> {
+    pub(crate) name: &'m str,
+    pub(crate) ty: ExternType<'m>,
+}
+
+impl<'m> ExportType<'m> {
+    /// The export's name.
+    pub const fn name(&self) -> &'m str {
+        self.name
+    }
+
+    /// The export's type.
+    pub const fn ty(&self) -> ExternType<'m> {
+        self.ty
+    }
+}

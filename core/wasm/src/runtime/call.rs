@@ -1,0 +1,224 @@
+//! Enters compiled code from Rust, and takes the calls that leave an instance.
+//!
+//! Arguments and results cross in an array of 8-byte slots, results overwriting arguments. A trap
+//! unwinds only to the innermost entry, and goes on from there as an ordinary `Result`.
+
+use super::host::HostFunction;
+use super::state::{InstanceRef, Record};
+use super::store::{Handle, Interrupt, Object, Runtime};
+use crate::Routine;
+use crate::layout::Word;
+use crate::{Error, FuncType, Trap, TrapKind};
+use core::marker::PhantomData;
+use core::{mem, ptr};
+
+/// How far down the current task's stack compiled code may go.
+///
+/// It belongs to one stack, so it cannot be sent to another task.
+#[derive(Clone, Copy, Debug)]
+pub struct StackLimit {
+    address: usize,
+    stack: PhantomData<*const ()>,
+}
+
+impl StackLimit {
+    /// What the runtime itself may use below the limit: the last frames of compiled code, a
+    /// helper, and the way into a host function or another instance. It assumes an optimised build.
+    pub const RUNTIME_RESERVE_BYTES: usize = 512 * size_of::<usize>();
+
+    /// Lets compiled code use the stack down to `address`.
+    ///
+    /// # Safety
+    ///
+    /// Whenever the limit is passed to a call, that call must be running on a stack that reaches
+    /// below `address` by [`Self::RUNTIME_RESERVE_BYTES`], plus whatever host functions, the
+    /// interrupt callback and interrupt handlers need of it.
+    pub const unsafe fn new(address: usize) -> Self {
+        Self { address, stack: PhantomData }
+    }
+
+    /// Lets compiled code use `bytes` of the stack below the caller's frame.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::new`].
+    #[inline(always)]
+    pub unsafe fn below_here(bytes: usize) -> Self {
+        Self { address: stack_pointer().saturating_sub(bytes), stack: PhantomData }
+    }
+
+    /// Fails unless `bytes` more of the stack can be used.
+    pub(crate) fn require(self, bytes: usize) -> Result<(), Error> {
+        if stack_pointer().saturating_sub(bytes) < self.address {
+            return Err(Trap::new(TrapKind::StackOverflow).into());
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn stack_pointer() -> usize {
+    let marker = 0u8;
+    core::hint::black_box(&raw const marker).addr()
+}
+
+/// A function that can be called.
+#[derive(Clone, Copy)]
+pub(crate) enum Callee {
+    /// A defined function whose type has an inbound adapter.
+    Compiled(InstanceRef, usize),
+    Host(*const HostFunction),
+}
+
+impl Callee {
+    /// The function's type, which must not outlive the store.
+    pub fn signature<'s>(self) -> FuncType<'s> {
+        match self {
+            Self::Compiled(instance, function) => {
+                instance.image().declarations.function_signature(function)
+            }
+            // SAFETY: a host function lives as long as its store.
+            Self::Host(host) => unsafe { (*host).signature },
+        }
+    }
+}
+
+impl Runtime {
+    /// The reference to the function that a handle names.
+    pub(crate) fn record(&self, handle: Handle) -> Result<*const Record, Error> {
+        let record = match self.object(handle)? {
+            Object::Instance(instance) => instance.record(handle.index as usize),
+            // The record comes first in a host function.
+            Object::Function(host) => host.cast(),
+            _ => ptr::null(),
+        };
+        if record.is_null() { Err(Error::ForeignHandle) } else { Ok(record) }
+    }
+
+    /// # Safety
+    ///
+    /// `record` is a function reference of this store, and not null.
+    pub(crate) unsafe fn callee(&self, record: *const Record) -> Result<Callee, Error> {
+        // SAFETY: as the caller promises.
+        let Record { entry, function, .. } = unsafe { *record };
+        match self.object(self.handle(entry, 0))? {
+            Object::Function(host) => Ok(Callee::Host(host)),
+            Object::Instance(instance) if instance.image().can_enter(function as usize) => {
+                Ok(Callee::Compiled(instance, function as usize))
+            }
+            _ => Err(Error::ForeignHandle),
+        }
+    }
+
+    pub(crate) fn resolve(&self, handle: Handle) -> Result<Callee, Error> {
+        // SAFETY: `record` only gives references of this store.
+        unsafe { self.callee(self.record(handle)?) }
+    }
+
+    /// # Safety
+    ///
+    /// `slots` holds the callee's arguments and has room for its results, and `self.data` is set.
+    pub(crate) unsafe fn invoke(
+        &mut self,
+        callee: Callee,
+        caller: Option<InstanceRef>,
+        stack: StackLimit,
+        slots: *mut u64,
+    ) -> Result<(), Error> {
+        // Host functions that call one another never pass a check in compiled code.
+        stack.require(0)?;
+        // SAFETY: as the caller promises.
+        unsafe {
+            match callee {
+                Callee::Host(host) => ((*host).invoke)(host, self, caller, stack, slots),
+                Callee::Compiled(instance, function) => {
+                    self.enter(instance, function, stack, slots)
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::invoke`].
+    unsafe fn enter(
+        &mut self,
+        instance: InstanceRef,
+        function: usize,
+        stack: StackLimit,
+        slots: *mut u64,
+    ) -> Result<(), Error> {
+        type Entry = unsafe extern "C" fn(InstanceRef, usize, *mut u64) -> *const u32;
+        static NEVER_RAISED: Interrupt = Interrupt::new();
+        let image = instance.image();
+        let type_index = image.declarations.function(function).type_index.into();
+        let address = |routine| instance.code(image.offset(routine));
+        let flag = self.interrupt.map_or(&raw const NEVER_RAISED, |(flag, _)| flag);
+        let (header, prefix) = (instance.0, instance.prefix());
+        // SAFETY: the instance's code was compiled for this machine and is published. It checks
+        // every access, and the embedder vouched for the stack. An outer entry to the same
+        // instance gets its state back below.
+        let trap_code = unsafe {
+            let outer = ((*header).entry, (*header).stack_limit, (*prefix).runtime);
+            (*header).stack_limit = stack.address;
+            (*prefix).runtime = self;
+            *instance.word(Word::Interrupt) = flag.expose_provenance();
+            *instance.word(Word::Callee) = address(Routine::Function(function));
+            instance.refresh_memory();
+            let entry = ptr::with_exposed_provenance::<()>(address(Routine::Entry));
+            let entry = mem::transmute::<*const (), Entry>(entry);
+            let trap = entry(instance, address(Routine::Inbound(type_index)), slots);
+            ((*header).entry, (*header).stack_limit, (*prefix).runtime) = outer;
+            if trap.is_null() {
+                return Ok(());
+            }
+            trap.read_unaligned()
+        };
+        let (kind, offset) = TrapKind::decode(trap_code);
+        Err(self
+            .pending
+            .take()
+            .unwrap_or_else(|| located(Trap::new(kind).into(), instance, offset)))
+    }
+}
+
+/// Gives a trap that has no place yet the place `offset` in the instance's module.
+#[cold]
+pub(crate) fn located(mut error: Error, instance: InstanceRef, offset: u32) -> Error {
+    if let Error::Trap(trap @ Trap { offset: 0, .. }) = &mut error {
+        trap.offset = offset;
+        trap.function = instance.image().declarations.outline.function_at(offset as usize);
+    }
+    error
+}
+
+/// What an outbound adapter calls. Gives zero, or one after leaving an error in `pending`.
+///
+/// # Safety
+///
+/// The instance is running, its callee word holds a reference, and `slots` holds arguments of the
+/// type `type_index` and has room for its results.
+pub(crate) unsafe extern "C" fn call_out(
+    instance: InstanceRef,
+    slots: *mut u64,
+    type_index: usize,
+) -> u32 {
+    // SAFETY: the entry that is running lent its runtime, and waits for this to return. The
+    // callee's type is compared with that of the slots before it sees them.
+    unsafe {
+        let runtime = &mut *(*instance.prefix()).runtime;
+        let record = ptr::with_exposed_provenance(*instance.word(Word::Callee));
+        let site = *instance.word(Word::CallSite) as u32;
+        let stack = StackLimit::new((*instance.0).stack_limit);
+        let outcome = runtime.callee(record).and_then(|callee| {
+            if callee.signature() != instance.image().declarations.signature(type_index) {
+                return Err(Trap::new(TrapKind::SignatureMismatch).into());
+            }
+            runtime.invoke(callee, Some(instance), stack, slots)
+        });
+        instance.refresh_memory();
+        let Err(error) = outcome else { return 0 };
+        runtime.pending = Some(located(error, instance, site));
+        1
+    }
+}

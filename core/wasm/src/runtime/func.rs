@@ -1,0 +1,144 @@
+//! Handles to functions, and calls through them.
+
+use super::call::Callee;
+use super::store::{AsStore, Handle, Runtime, runtime, runtime_mut};
+use super::value::MOST_TYPED;
+use super::{StackLimit, Val, WasmTypes};
+use crate::{Error, FuncType, limits};
+use core::fmt;
+use core::marker::PhantomData;
+
+/// A function in a store: an instance's or the host's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Func(pub(crate) Handle);
+
+impl Func {
+    /// The function's type.
+    pub fn ty<'a>(&self, store: &'a impl AsStore) -> Result<FuncType<'a>, Error> {
+        Ok(runtime(store).resolve(self.0)?.signature())
+    }
+
+    /// Calls the function. `results` must have one place for each of its results.
+    pub fn call(
+        &self,
+        store: &mut impl AsStore,
+        stack: StackLimit,
+        params: &[Val],
+        results: &mut [Val],
+    ) -> Result<(), Error> {
+        let runtime = runtime_mut(store);
+        let call = DynamicCall { callee: runtime.resolve(self.0)?, stack, params, results };
+        let signature = call.callee.signature();
+        if signature.params.len() != params.len() || signature.results.len() != call.results.len() {
+            return Err(Error::TypeMismatch);
+        }
+        if params.len().max(call.results.len()) <= MOST_TYPED {
+            return call.with_slots::<MOST_TYPED>(runtime);
+        }
+        stack.require(size_of::<[u64; limits::PARAMETERS]>())?;
+        call.with_slots::<{ limits::PARAMETERS }>(runtime)
+    }
+
+    /// The same function, once it is checked to have these types.
+    pub fn typed<Params: WasmTypes, Results: WasmTypes>(
+        &self,
+        store: &impl AsStore,
+    ) -> Result<TypedFunc<Params, Results>, Error> {
+        let typed = TypedFunc { function: *self, types: PhantomData };
+        typed.callee(runtime(store)).map(|_| typed)
+    }
+}
+
+/// A call whose numbers of values are right.
+struct DynamicCall<'a> {
+    callee: Callee,
+    stack: StackLimit,
+    params: &'a [Val],
+    results: &'a mut [Val],
+}
+
+impl DynamicCall<'_> {
+    /// Out of line, so that only a call with many values takes much stack.
+    #[inline(never)]
+    fn with_slots<const COUNT: usize>(self, runtime: &mut Runtime) -> Result<(), Error> {
+        self.run(runtime, &mut [0; COUNT])
+    }
+
+    #[inline(never)]
+    fn run(self, runtime: &mut Runtime, slots: &mut [u64]) -> Result<(), Error> {
+        let signature = self.callee.signature();
+        for ((slot, value), &code) in slots.iter_mut().zip(self.params).zip(signature.params) {
+            *slot = value.to_slot(code, runtime)?;
+        }
+        // SAFETY: the slots are enough and hold arguments of the right types, and then results.
+        unsafe {
+            runtime.invoke(self.callee, None, self.stack, slots.as_mut_ptr())?;
+            for ((value, &slot), &code) in
+                self.results.iter_mut().zip(&*slots).zip(signature.results)
+            {
+                *value = Val::from_slot(code, slot, runtime);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A function whose types Rust knows.
+pub struct TypedFunc<Params, Results> {
+    function: Func,
+    types: PhantomData<fn(Params) -> Results>,
+}
+
+impl<Params: WasmTypes, Results: WasmTypes> TypedFunc<Params, Results> {
+    /// The function, without its types.
+    pub const fn func(&self) -> Func {
+        self.function
+    }
+
+    fn callee(&self, runtime: &Runtime) -> Result<Callee, Error> {
+        let signature = FuncType { params: Params::CODES, results: Results::CODES };
+        checked_callee(runtime, self.function, signature)
+    }
+
+    /// Calls the function.
+    pub fn call(
+        &self,
+        store: &mut impl AsStore,
+        stack: StackLimit,
+        params: Params,
+    ) -> Result<Results, Error> {
+        let runtime = runtime_mut(store);
+        let callee = self.callee(runtime)?;
+        let mut slots = core::mem::MaybeUninit::<[u64; MOST_TYPED]>::zeroed();
+        let slots = slots.as_mut_ptr().cast();
+        // SAFETY: the callee has these types, and no list of them is longer than the slots.
+        unsafe {
+            params.store(slots, runtime)?;
+            runtime.invoke(callee, None, stack, slots)?;
+            Ok(Results::load(slots, runtime))
+        }
+    }
+}
+
+fn checked_callee(
+    runtime: &Runtime,
+    function: Func,
+    wanted: FuncType<'_>,
+) -> Result<Callee, Error> {
+    let callee = runtime.resolve(function.0)?;
+    if callee.signature() == wanted { Ok(callee) } else { Err(Error::TypeMismatch) }
+}
+
+impl<Params, Results> Clone for TypedFunc<Params, Results> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<Params, Results> Copy for TypedFunc<Params, Results> {}
+
+impl<Params, Results> fmt::Debug for TypedFunc<Params, Results> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.function.fmt(out)
+    }
+}

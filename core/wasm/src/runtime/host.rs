@@ -1,0 +1,231 @@
+//! Functions that the host defines.
+
+use super::state::{InstanceRef, Record};
+use super::store::{AsStore, Object, Runtime, Sealed, Token};
+use super::value::{Slots, for_each_tuple};
+use super::{Extern, Func, Instance, StackLimit, Store, WasmType, WasmTypes};
+use crate::{Error, FuncType, Trap};
+use core::marker::PhantomData;
+
+/// What a host function can reach: the host's data, the calling instance, and the rest of the store.
+pub struct Caller<'a, T> {
+    runtime: &'a mut Runtime,
+    instance: Option<InstanceRef>,
+    stack: StackLimit,
+    data: PhantomData<&'a mut T>,
+}
+
+impl<T> Caller<'_, T> {
+    /// The host's data.
+    pub fn data(&self) -> &T {
+        // SAFETY: the outermost call borrows the store, and lends its data to one caller at a time.
+        unsafe { &*self.runtime.data.cast() }
+    }
+
+    /// The host's data.
+    pub fn data_mut(&mut self) -> &mut T {
+        self.memory_and_data().1
+    }
+
+    /// The calling instance's linear memory, exported or not. It is empty if there is none.
+    pub fn memory(&mut self) -> &mut [u8] {
+        self.memory_and_data().0
+    }
+
+    /// Both [`Self::memory`] and [`Self::data_mut`].
+    pub fn memory_and_data(&mut self) -> (&mut [u8], &mut T) {
+        // SAFETY: as in `data`; and no code can run or grow the memory while `self` is borrowed.
+        unsafe {
+            let memory = self.instance.and_then(|instance| instance.memory().as_mut());
+            let bytes = memory.map(|memory| memory.bytes_mut()).unwrap_or_default();
+            (bytes, &mut *self.runtime.data.cast())
+        }
+    }
+
+    /// The calling instance, unless the host itself made the call.
+    pub fn instance(&self) -> Option<Instance> {
+        // SAFETY: the prefix is initialised.
+        let entry = unsafe { (*self.instance?.prefix()).entry };
+        Some(Instance(self.runtime.handle(entry as u32, 0)))
+    }
+
+    /// An export of the calling instance.
+    pub fn get_export(&self, name: &str) -> Option<Extern> {
+        self.instance()?.get_export(self, name)
+    }
+
+    /// The limit to use when calling back in.
+    pub fn stack(&self) -> StackLimit {
+        self.stack
+    }
+}
+
+impl<T> AsStore for Caller<'_, T> {}
+
+impl<T> Sealed for Caller<'_, T> {
+    fn runtime(&self, _: Token) -> &Runtime {
+        self.runtime
+    }
+
+    fn runtime_mut(&mut self, _: Token) -> &mut Runtime {
+        self.runtime
+    }
+}
+
+type Invoke = unsafe fn(
+    *const HostFunction,
+    &mut Runtime,
+    Option<InstanceRef>,
+    StackLimit,
+    *mut u64,
+) -> Result<(), Error>;
+
+/// The part of a host function that does not depend on its closure, which follows it.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct HostFunction {
+    record: Record,
+    pub signature: FuncType<'static>,
+    pub invoke: Invoke,
+}
+
+const _: () = assert!(
+    size_of::<HostFunction>() + Runtime::ENTRY_BYTES + 2 * size_of::<u64>()
+        <= Store::<()>::OBJECT_BYTES
+);
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Closure<Body> {
+    function: HostFunction,
+    body: Body,
+}
+
+pub trait Outcome {
+    type Values: WasmTypes;
+
+    fn into_result(self) -> Result<Self::Values, Error>;
+}
+
+/// What a host function may return: [`WasmTypes`], or a `Result` of them with a [`Trap`] or an
+/// [`Error`]. A failure stops the module's code and comes out of the call that entered it.
+pub trait HostResult: Outcome {}
+
+impl<R: Outcome> HostResult for R {}
+
+impl<V: Slots> Outcome for V {
+    type Values = V;
+
+    fn into_result(self) -> Result<V, Error> {
+        Ok(self)
+    }
+}
+
+impl<V: Slots> Outcome for Result<V, Error> {
+    type Values = V;
+
+    fn into_result(self) -> Self {
+        self
+    }
+}
+
+impl<V: Slots> Outcome for Result<V, Trap> {
+    type Values = V;
+
+    fn into_result(self) -> Result<V, Error> {
+        Ok(self?)
+    }
+}
+
+pub trait Body<T, Shape>: Copy + Send {
+    type Params: WasmTypes;
+    type Results: WasmTypes;
+
+    fn run(&self, caller: Caller<'_, T>, params: Self::Params) -> Result<Self::Results, Error>;
+}
+
+/// A closure that can be a host function.
+///
+/// It takes up to 12 [`WasmType`]s, perhaps after a [`Caller`], and returns a [`HostResult`]. It is
+/// `Copy` because a store drops nothing: keep changing state in the store's data. `Shape` is
+/// inferred.
+pub trait IntoFunc<T, Shape>: Body<T, Shape> {}
+
+impl<T, Shape, Function: Body<T, Shape>> IntoFunc<T, Shape> for Function {}
+
+/// Marks the shape of a closure that takes a [`Caller`].
+pub struct WithCaller;
+
+macro_rules! bodies {
+    ($($name:ident $index:tt)*) => {
+        impl<T, Function, R, $($name),*> Body<T, fn($($name),*) -> R> for Function
+        where
+            Function: Fn($($name),*) -> R + Copy + Send,
+            R: HostResult,
+            $($name: WasmType,)*
+        {
+            type Params = ($($name,)*);
+            type Results = R::Values;
+
+            fn run(&self, _: Caller<'_, T>, _params: Self::Params) -> Result<R::Values, Error> {
+                self($(_params.$index),*).into_result()
+            }
+        }
+
+        impl<T, Function, R, $($name),*> Body<T, (WithCaller, fn($($name),*) -> R)> for Function
+        where
+            Function: Fn(Caller<'_, T>, $($name),*) -> R + Copy + Send,
+            R: HostResult,
+            $($name: WasmType,)*
+        {
+            type Params = ($($name,)*);
+            type Results = R::Values;
+
+            fn run(&self, caller: Caller<'_, T>, _params: Self::Params) -> Result<R::Values, Error> {
+                self(caller, $(_params.$index),*).into_result()
+            }
+        }
+    };
+}
+
+bodies!();
+for_each_tuple!(bodies);
+
+/// # Safety
+///
+/// `function` starts a `Closure<Function>`, the runtime's data is a `T`, and the slots hold the
+/// closure's parameters and have room for its results.
+unsafe fn invoke<T, Shape, Function: Body<T, Shape>>(
+    function: *const HostFunction,
+    runtime: &mut Runtime,
+    instance: Option<InstanceRef>,
+    stack: StackLimit,
+    slots: *mut u64,
+) -> Result<(), Error> {
+    // SAFETY: as the caller promises.
+    unsafe {
+        let params = Function::Params::load(slots, runtime);
+        let caller = Caller { runtime, instance, stack, data: PhantomData };
+        (*function.cast::<Closure<Function>>()).body.run(caller, params)?.store(slots, runtime)
+    }
+}
+
+impl Func {
+    /// Makes a host function of a closure.
+    pub fn wrap<'s, T, Shape, Function: IntoFunc<T, Shape> + 's>(
+        store: &mut Store<'s, T>,
+        body: Function,
+    ) -> Result<Self, Error> {
+        let runtime = &mut store.runtime;
+        let function = HostFunction {
+            record: Record { key: 0, code: 0, entry: runtime.next_entry(), function: 0 },
+            signature: FuncType {
+                params: Function::Params::CODES,
+                results: Function::Results::CODES,
+            },
+            invoke: invoke::<T, Shape, Function>,
+        };
+        let closure = runtime.place(Closure { function, body })?;
+        runtime.register(Object::Function(closure.cast())).map(Self)
+    }
+}

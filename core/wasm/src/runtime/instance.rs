@@ -1,0 +1,113 @@
+//! Handles to instances, and their exports.
+
+use super::instantiate::instantiate;
+use super::store::{AsStore, Handle, Object, Runtime, Store, runtime, runtime_mut};
+use super::{Func, Global, Memory, StackLimit, Table, TypedFunc, WasmTypes};
+use crate::decode::entries::Space;
+use crate::decode::outline::Section;
+use crate::{Cause, Error, Module};
+
+/// Something that can be imported or exported.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Extern {
+    /// A function.
+    Func(Func),
+    /// A table.
+    Table(Table),
+    /// A linear memory.
+    Memory(Memory),
+    /// A global.
+    Global(Global),
+}
+
+macro_rules! extern_kinds {
+    ($($kind:ident $into:ident $get:ident $words:literal;)*) => {$(
+        impl From<$kind> for Extern {
+            fn from(handle: $kind) -> Self {
+                Self::$kind(handle)
+            }
+        }
+
+        impl Extern {
+            #[doc = concat!("The ", $words, ", if that is what this is.")]
+            pub const fn $into(self) -> Option<$kind> {
+                match self {
+                    Self::$kind(handle) => Some(handle),
+                    _ => None,
+                }
+            }
+        }
+
+        impl Instance {
+            #[doc = concat!("The exported ", $words, " of this name.")]
+            pub fn $get(&self, store: &impl AsStore, name: &str) -> Option<$kind> {
+                self.get_export(store, name)?.$into()
+            }
+        }
+    )*};
+}
+
+extern_kinds! {
+    Func into_func get_func "function";
+    Table into_table get_table "table";
+    Memory into_memory get_memory "memory";
+    Global into_global get_global "global";
+}
+
+/// An instance of a module, in a store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Instance(pub(crate) Handle);
+
+impl Instance {
+    /// Instantiates a module with its imports in order, and runs its start function.
+    ///
+    /// If the module defines a memory, it lives in `memory` and can grow until it fills it. Up to
+    /// 7 bytes are lost unless `memory` starts on an 8-byte boundary.
+    ///
+    /// After a trap in a segment or the start function, the half-made instance stays in the store,
+    /// since a shared table may already refer to it. Any other error leaves the store as it was.
+    pub fn new<'s, T>(
+        store: &mut Store<'s, T>,
+        stack: StackLimit,
+        module: &'s Module<'_>,
+        imports: &[Extern],
+        memory: &'s mut [u8],
+    ) -> Result<Self, Error> {
+        let outline = &module.image.declarations.outline;
+        if imports.len() > outline.count(Section::Import) {
+            let offset = outline.reader(Section::Import).end() as u32;
+            return Err(Error::Refused { cause: Cause::SurplusImports, offset });
+        }
+        let mut imports = imports.iter();
+        let next = &mut |_: &Runtime, _: &str, _: &str| imports.next().copied();
+        // SAFETY: the module and the memory are lent for as long as the store lives.
+        unsafe { instantiate(runtime_mut(store), stack, module, next, memory) }
+    }
+
+    pub(super) fn export(self, runtime: &Runtime, name: &str) -> Option<Extern> {
+        let Ok(Object::Instance(instance)) = runtime.object(self.0) else { return None };
+        let export = instance.image().export(name)?;
+        let handle = runtime.handle(self.0.entry, export.index as u32);
+        Some(match export.space {
+            Space::Function => Extern::Func(Func(handle)),
+            Space::Table => Extern::Table(Table(handle)),
+            Space::Memory => Extern::Memory(Memory(handle)),
+            Space::Global => Extern::Global(Global(handle)),
+        })
+    }
+
+    /// The export of this name.
+    pub fn get_export(&self, store: &impl AsStore, name: &str) -> Option<Extern> {
+        self.export(runtime(store), name)
+    }
+
+    /// The exported function of this name, if it has these types.
+    pub fn get_typed_func<Params: WasmTypes, Results: WasmTypes>(
+        &self,
+        store: &impl AsStore,
+        name: &str,
+    ) -> Result<TypedFunc<Params, Results>, Error> {
+        self.get_func(store, name).ok_or(Error::UnknownExport)?.typed(store)
+    }
+}

@@ -1,0 +1,221 @@
+//! Makes an instance: links its imports, lays out its context, and runs its segments and start.
+
+use super::call::{Callee, call_out, located};
+use super::services::{memory_copy, memory_fill, memory_init, service, table_init};
+use super::state::{InstanceRef, MemoryState, Prefix, Record, TableState, prefix_bytes};
+use super::store::{Object, Runtime};
+use super::{Extern, Instance, StackLimit};
+use crate::declarations::TypeRow;
+use crate::decode::entries::{Description, Mode, Space};
+use crate::decode::outline::Section;
+use crate::layout::{Word, closed_key};
+use crate::storage::GRAIN;
+use crate::{Cause, Error, MemoryType, Module, Trap, TrapKind};
+use crate::{Image, Routine};
+use core::ptr;
+
+/// Gives the next import, from its two names.
+type Imports<'a> = dyn FnMut(&Runtime, &str, &str) -> Option<Extern> + 'a;
+
+/// What one instance takes of a store's storage, on the machine that the image is for.
+pub(crate) fn instance_bytes(image: &Image<'_>) -> usize {
+    let (declarations, word_bytes) = (&image.declarations, image.layout.word_bytes);
+    let directory_entry = 2 * word_bytes;
+    let fixed = prefix_bytes(word_bytes) + image.layout.total_bytes + directory_entry;
+    let defined = declarations.outline.imported(Space::Table)..declarations.tables.len();
+    defined.fold(fixed as usize, |total, table| {
+        let length = declarations.table(table).minimum() as usize;
+        let bytes = length.saturating_mul(word_bytes as usize).checked_next_multiple_of(GRAIN);
+        total.saturating_add(bytes.unwrap_or(usize::MAX))
+    })
+}
+
+const _: () = assert!(Runtime::ENTRY_BYTES == 2 * size_of::<usize>());
+
+/// # Safety
+///
+/// The module and the memory outlive the runtime's store, and `runtime.data` is set.
+pub(super) unsafe fn instantiate(
+    runtime: &mut Runtime,
+    stack: StackLimit,
+    module: &Module<'_>,
+    imports: &mut Imports<'_>,
+    memory: &mut [u8],
+) -> Result<Instance, Error> {
+    let image = &module.image;
+    if !module.is_native {
+        return Err(Error::WrongTarget);
+    }
+    runtime.require(instance_bytes(image))?;
+    let used_bytes = runtime.used_bytes;
+    // SAFETY: each step initialises what the next one reads, and the caller promises the rest.
+    unsafe {
+        let instance = allocate(runtime, module, memory)?;
+        let ready = link(runtime, instance, imports).and_then(|()| define(runtime, instance));
+        ready.inspect_err(|_| runtime.used_bytes = used_bytes)?;
+        let handle = runtime.register(Object::Instance(instance))?;
+        run_segments(instance)?;
+        let outline = &image.declarations.outline;
+        if outline.has(Section::Start) {
+            let start = outline.count(Section::Start);
+            let callee = if start < outline.imported(Space::Function) {
+                runtime.callee(instance.record(start))?
+            } else {
+                Callee::Compiled(instance, start)
+            };
+            runtime.invoke(callee, Some(instance), stack, ptr::dangling_mut())?;
+        }
+        Ok(Instance(handle))
+    }
+}
+
+/// Takes the instance's storage, and sets its memory and the words that every instance has.
+unsafe fn allocate(
+    runtime: &mut Runtime,
+    module: &Module<'_>,
+    memory: &mut [u8],
+) -> Result<InstanceRef, Error> {
+    let image = &module.image;
+    let defines_memory = image.declarations.outline.count(Section::Memory) != 0;
+    let own_type = image.declarations.memory.filter(|_| defines_memory);
+    let own_memory = MemoryState::new(own_type.unwrap_or(MemoryType::new(0, Some(0))), memory)?;
+    let bytes = size_of::<Prefix>() + image.layout.total_bytes as usize;
+    let prefix = runtime.allocate(bytes)?.cast::<Prefix>();
+    // SAFETY: the bytes are ours, and hold the prefix and the whole context.
+    unsafe {
+        prefix.cast::<u8>().write_bytes(0, bytes);
+        prefix.write(Prefix {
+            image: ptr::from_ref(image).cast(),
+            code_address: module.code.address(),
+            memory: if defines_memory { &raw mut (*prefix).own_memory } else { ptr::null_mut() },
+            runtime: ptr::null_mut(),
+            entry: runtime.next_entry() as usize,
+            own_memory,
+        });
+        let instance = InstanceRef(prefix.add(1).cast());
+        (*instance.0).helpers = thimble_core::helpers::table();
+        *instance.word(Word::Service) = service as *const () as usize;
+        *instance.word(Word::MemoryCopy) = memory_copy as *const () as usize;
+        *instance.word(Word::MemoryFill) = memory_fill as *const () as usize;
+        *instance.word(Word::CallOut) = call_out as *const () as usize;
+        Ok(instance)
+    }
+}
+
+/// Checks each import's type, and stores a pointer to it.
+unsafe fn link(
+    runtime: &Runtime,
+    instance: InstanceRef,
+    imports: &mut Imports<'_>,
+) -> Result<(), Error> {
+    let Image { declarations, layout, .. } = instance.image();
+    let mut reader = declarations.outline.reader(Section::Import);
+    let mut linked = [0; 4];
+    for _ in 0..declarations.outline.count(Section::Import) {
+        let import = reader.import();
+        let refusal = |cause| Error::Refused { cause, offset: reader.mark as u32 };
+        let item = imports(runtime, import.module, import.name);
+        let index = linked[import.space as usize];
+        linked[import.space as usize] += 1;
+        // SAFETY: the layout has a place for each import, and the store's objects are initialised.
+        let fits = unsafe {
+            match (import.description, item.ok_or(refusal(Cause::UnknownImport))?) {
+                (Description::Function { type_index }, Extern::Func(function)) => {
+                    let record = runtime.record(function.0)?;
+                    *instance.at(layout.imported_function(index)) = record;
+                    runtime.callee(record)?.signature() == declarations.signature(type_index)
+                }
+                (Description::Table(wanted), Extern::Table(table)) => {
+                    let state = table.state(runtime)?;
+                    *instance.at(layout.table(index)) = state;
+                    let found = (*state).present_type();
+                    found.element == wanted.element && found.length.satisfies(wanted.length)
+                }
+                (Description::Memory(wanted), Extern::Memory(memory)) => {
+                    let state = memory.state(runtime)?;
+                    (*instance.prefix()).memory = state;
+                    let found = (*state).present_type();
+                    found.page_shift == wanted.page_shift && found.pages.satisfies(wanted.pages)
+                }
+                (Description::Global(wanted), Extern::Global(global)) => {
+                    let (bits, found) = global.state(runtime)?;
+                    *instance.at(layout.global(index)) = bits;
+                    found == wanted
+                }
+                _ => false,
+            }
+        };
+        if !fits {
+            return Err(refusal(Cause::IncompatibleImport));
+        }
+    }
+    Ok(())
+}
+
+/// Initialises the records, tables and globals that the module defines.
+unsafe fn define(runtime: &mut Runtime, instance: InstanceRef) -> Result<(), Error> {
+    let image @ Image { declarations, layout, .. } = instance.image();
+    let outline = &declarations.outline;
+    // SAFETY: the layout has a place for each of these.
+    unsafe {
+        for (type_index, row) in declarations.types.iter().enumerate() {
+            if declarations.open && row.adapters & TypeRow::OUTBOUND != 0 {
+                let adapter = instance.code(image.offset(Routine::Outbound(type_index)));
+                *instance.at(layout.type_word(type_index)) = adapter;
+            }
+        }
+        for function in outline.imported(Space::Function)..declarations.functions.len() {
+            let Some(record) = instance.record(function).as_mut() else { continue };
+            let type_index = declarations.function(function).type_index.into();
+            let open_key = instance.at::<usize>(layout.type_word(type_index)).addr();
+            *record = Record {
+                key: if declarations.open { open_key } else { closed_key(type_index) },
+                code: instance.code(image.offset(Routine::Function(function))),
+                entry: runtime.next_entry(),
+                function: function as u32,
+            };
+        }
+        for table in outline.imported(Space::Table)..declarations.tables.len() {
+            instance.table(table).write(TableState::new(declarations.table(table), 0, runtime)?);
+        }
+        let mut reader = outline.reader(Section::Global);
+        for global in outline.imported(Space::Global)..declarations.globals.len() {
+            reader.description(Space::Global);
+            *instance.global(global) = instance.evaluate(reader.constant());
+        }
+    }
+    Ok(())
+}
+
+/// Copies the active segments, and drops all but the passive ones.
+unsafe fn run_segments(instance: InstanceRef) -> Result<(), Error> {
+    let Image { declarations, layout, .. } = instance.image();
+    let trap = |kind, offset| located(Trap::new(kind).into(), instance, offset as u32);
+    let evaluate = |start| instance.evaluate(start) as u32 as usize;
+    // SAFETY: validation checked each segment's target and type, and the layout has its flag.
+    unsafe {
+        let mut reader = declarations.outline.reader(Section::Element);
+        for segment in 0..declarations.elements.len() {
+            let (offset, header, count) =
+                (reader.position, reader.element_header(), reader.count());
+            if let Mode::Active { target, start } = header.mode {
+                table_init(instance, target, segment, evaluate(start), 0, count)
+                    .ok_or_else(|| trap(TrapKind::TableOutOfBounds, offset))?;
+            }
+            *instance.at(layout.element_dropped(segment)) = !matches!(header.mode, Mode::Passive);
+            for _ in 0..count {
+                reader.element_item(header.expressions);
+            }
+        }
+        let mut reader = declarations.outline.reader(Section::Data);
+        for segment in 0..declarations.data.len() {
+            let (offset, mode, bytes) = (reader.position, reader.data_header(), reader.sized());
+            if let Mode::Active { start, .. } = mode {
+                memory_init(instance, segment, evaluate(start), 0, bytes.len())
+                    .ok_or_else(|| trap(TrapKind::MemoryOutOfBounds, offset))?;
+                *instance.at(layout.data_dropped(segment)) = true;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,81 @@
+//! Finds a module's imports by name.
+
+use super::instantiate::instantiate;
+use super::store::{Runtime, runtime_mut};
+use super::{Extern, Func, Instance, IntoFunc, StackLimit, Store};
+use crate::{Error, Module};
+
+#[derive(Clone, Copy, Debug)]
+enum Definition<'n> {
+    Item(&'n str, Extern),
+    Exports(Instance),
+}
+
+/// Up to `CAPACITY` named definitions, from which modules take their imports.
+///
+/// A later definition hides an earlier one of the same name.
+#[derive(Clone, Debug, Default)]
+pub struct Linker<'n, const CAPACITY: usize> {
+    definitions: heapless::Vec<(&'n str, Definition<'n>), CAPACITY>,
+}
+
+impl<'n, const CAPACITY: usize> Linker<'n, CAPACITY> {
+    /// A linker that defines nothing.
+    pub const fn new() -> Self {
+        Self { definitions: heapless::Vec::new() }
+    }
+
+    fn add(&mut self, module: &'n str, definition: Definition<'n>) -> Result<&mut Self, Error> {
+        self.definitions.push((module, definition)).map_err(|_| Error::LinkerFull)?;
+        Ok(self)
+    }
+
+    /// Defines one import.
+    pub fn define(
+        &mut self,
+        module: &'n str,
+        name: &'n str,
+        item: impl Into<Extern>,
+    ) -> Result<&mut Self, Error> {
+        self.add(module, Definition::Item(name, item.into()))
+    }
+
+    /// Defines one import as a host function: see [`Func::wrap`].
+    pub fn func_wrap<'s, T, Shape>(
+        &mut self,
+        store: &mut Store<'s, T>,
+        module: &'n str,
+        name: &'n str,
+        body: impl IntoFunc<T, Shape> + 's,
+    ) -> Result<&mut Self, Error> {
+        if self.definitions.is_full() {
+            return Err(Error::LinkerFull);
+        }
+        self.define(module, name, Func::wrap(store, body)?)
+    }
+
+    /// Defines every export of an instance under the name `module`. That counts as one definition.
+    pub fn instance(&mut self, module: &'n str, instance: Instance) -> Result<&mut Self, Error> {
+        self.add(module, Definition::Exports(instance))
+    }
+
+    /// Like [`Instance::new`], with the imports found by name.
+    pub fn instantiate_and_start<'s, T>(
+        &self,
+        store: &mut Store<'s, T>,
+        stack: StackLimit,
+        module: &'s Module<'_>,
+        memory: &'s mut [u8],
+    ) -> Result<Instance, Error> {
+        let find = &mut |runtime: &Runtime, wanted_module: &str, wanted_name: &str| {
+            let mut candidates = self.definitions.iter().rev();
+            candidates.find_map(|&(module, definition)| match definition {
+                _ if module != wanted_module => None,
+                Definition::Item(name, item) => (name == wanted_name).then_some(item),
+                Definition::Exports(instance) => instance.export(runtime, wanted_name),
+            })
+        };
+        // SAFETY: the module and the memory are lent for as long as the store lives.
+        unsafe { instantiate(runtime_mut(store), stack, module, find, memory) }
+    }
+}

@@ -1,0 +1,100 @@
+//! Linear memory, in a buffer that the caller lends.
+
+use super::state::MemoryState;
+use super::store::{AsStore, Handle, Object, Runtime, Store, runtime, runtime_mut};
+use crate::{Error, MemoryType, limits, storage};
+
+impl MemoryState {
+    /// Clears only the initial size, so that spare room costs no time until it is grown into.
+    pub(super) fn new(declared: MemoryType, buffer: &mut [u8]) -> Result<Self, Error> {
+        // Compiled code takes an aligned index to mean an aligned address.
+        let buffer = storage::aligned(buffer);
+        let capacity = buffer.len().min(limits::MEMORY_BYTES);
+        let mut memory = Self { items: buffer.as_mut_ptr(), length: 0, capacity, declared };
+        match memory.grow(declared.pages.minimum) {
+            Some(_) => Ok(memory),
+            None if declared.pages.minimum <= declared.pages.most() => {
+                Err(Error::Memory { needed_bytes: declared.minimum_bytes(), lent_bytes: capacity })
+            }
+            None => Err(Error::CannotGrow),
+        }
+    }
+
+    fn pages(&self) -> u32 {
+        (self.length >> self.declared.page_shift) as u32
+    }
+
+    /// The declared type, with the present size as its minimum.
+    pub(super) fn present_type(&self) -> MemoryType {
+        let mut present = self.declared;
+        present.pages.minimum = self.pages();
+        present
+    }
+
+    /// Gives the old size in pages.
+    pub(super) fn grow(&mut self, pages: u32) -> Option<u32> {
+        let (old_pages, shift) = (self.pages(), self.declared.page_shift);
+        let most = ((self.capacity >> shift) as u32).min(self.declared.pages.most());
+        let length = (old_pages.checked_add(pages).filter(|&new| new <= most)? as usize) << shift;
+        // SAFETY: the new pages lie within the lent buffer.
+        unsafe { self.items.add(self.length).write_bytes(0, length - self.length) };
+        self.length = length;
+        Some(old_pages)
+    }
+
+    pub(super) fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: the buffer is lent to this memory alone.
+        unsafe { core::slice::from_raw_parts_mut(self.items, self.length) }
+    }
+}
+
+/// A linear memory in a store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Memory(pub(crate) Handle);
+
+impl Memory {
+    /// A memory for modules to import. It can grow until it fills `buffer`.
+    ///
+    /// Up to 7 bytes are lost unless the buffer starts on an 8-byte boundary.
+    pub fn new<'s, T>(
+        store: &mut Store<'s, T>,
+        ty: MemoryType,
+        buffer: &'s mut [u8],
+    ) -> Result<Self, Error> {
+        let state = store.runtime.place(MemoryState::new(ty, buffer)?)?;
+        store.runtime.register(Object::Memory(state)).map(Self)
+    }
+
+    pub(super) fn state(self, runtime: &Runtime) -> Result<*mut MemoryState, Error> {
+        match runtime.object(self.0)? {
+            Object::Memory(state) => Ok(state),
+            Object::Instance(instance) if !instance.memory().is_null() => Ok(instance.memory()),
+            _ => Err(Error::ForeignHandle),
+        }
+    }
+
+    /// The memory's type, whose minimum is the present size.
+    pub fn ty(&self, store: &impl AsStore) -> Result<MemoryType, Error> {
+        // SAFETY: the store is borrowed, so nothing changes the memory.
+        Ok(unsafe { &*self.state(runtime(store))? }.present_type())
+    }
+
+    /// The memory's bytes.
+    pub fn data<'a>(&self, store: &'a impl AsStore) -> Result<&'a [u8], Error> {
+        let state = self.state(runtime(store))?;
+        // SAFETY: the store stays borrowed, so nothing changes the memory.
+        Ok(unsafe { core::slice::from_raw_parts((*state).items, (*state).length) })
+    }
+
+    /// The memory's bytes.
+    pub fn data_mut<'a>(&self, store: &'a mut impl AsStore) -> Result<&'a mut [u8], Error> {
+        // SAFETY: the store stays borrowed exclusively.
+        Ok(unsafe { &mut *self.state(runtime_mut(store))? }.bytes_mut())
+    }
+
+    /// Adds pages of zeros, and gives the old number of pages.
+    pub fn grow(&self, store: &mut impl AsStore, pages: u32) -> Result<u32, Error> {
+        // SAFETY: the store is borrowed exclusively.
+        unsafe { &mut *self.state(runtime_mut(store))? }.grow(pages).ok_or(Error::CannotGrow)
+    }
+}

@@ -1,0 +1,34 @@
+//! Instances, and the calls between compiled code and Rust.
+//!
+//! Everything that compiled code can reach lives in a store's storage, in its linear memories or in
+//! a module. All three are borrowed for the store's whole life and nothing in a store is freed, so
+//! a pointer that was once valid stays valid. Whoever holds `&mut Runtime` may use all of them.
+
+#![allow(unsafe_code)]
+
+mod call;
+mod func;
+mod global;
+mod host;
+mod instance;
+mod instantiate;
+mod linker;
+mod memory;
+mod services;
+mod state;
+mod store;
+mod table;
+mod value;
+
+pub use call::StackLimit;
+pub use func::{Func, TypedFunc};
+pub use global::Global;
+pub use host::{Caller, HostResult, IntoFunc};
+pub use instance::{Extern, Instance};
+pub use linker::Linker;
+pub use memory::Memory;
+pub use store::{AsStore, Interrupt, InterruptAnswer, Store};
+pub use table::Table;
+pub use value::{ExternRef, Val, WasmType, WasmTypes};
+
+pub(crate) use instantiate::instance_bytes;

@@ -1,0 +1,55 @@
+//! Carves typed tables out of bytes that the caller lends.
+
+#![allow(unsafe_code)]
+
+use core::mem;
+
+/// Every table starts on this boundary, so sizes can be added up before there is an address.
+pub(crate) const GRAIN: usize = 8;
+
+/// What `count` rows take.
+pub(crate) const fn bytes_for<T>(count: usize) -> usize {
+    (count * size_of::<T>()).next_multiple_of(GRAIN)
+}
+
+/// Drops up to `GRAIN - 1` bytes from the front, to reach a boundary.
+pub(crate) fn aligned(bytes: &mut [u8]) -> &mut [u8] {
+    let padding = bytes.as_ptr().addr().wrapping_neg() % GRAIN;
+    bytes.get_mut(padding..).unwrap_or_default()
+}
+
+/// A row without padding, whose bytes are all initialised when the lender gets them back.
+///
+/// # Safety
+///
+/// The type has no padding bytes, and any bytes at all are a valid value of it.
+pub(crate) unsafe trait Plain: Copy {}
+
+// SAFETY: integers have no padding and no invalid values.
+unsafe impl Plain for u32 {}
+// SAFETY: it is a transparent `u32`.
+unsafe impl Plain for thimble_core::compiler::Symbol {}
+
+/// The part of the lent bytes that is still free.
+pub(crate) struct Storage<'m>(&'m mut [u8]);
+
+impl<'m> Storage<'m> {
+    pub fn new(bytes: &'m mut [u8]) -> Self {
+        let bytes = aligned(bytes);
+        bytes.fill(0);
+        Self(bytes)
+    }
+
+    /// Takes `count` rows of zeros, or no rows if they do not fit.
+    pub fn take<T: Plain>(&mut self, count: usize) -> &'m mut [T] {
+        const { assert!(align_of::<T>() <= GRAIN) };
+        if count == 0 {
+            return &mut [];
+        }
+        let split = mem::take(&mut self.0).split_at_mut_checked(bytes_for::<T>(count));
+        let Some((taken, free)) = split else { return &mut [] };
+        self.0 = free;
+        // SAFETY: the bytes are aligned, enough, and borrowed for `'m`; any bytes are a `Plain` row.
+        unsafe { core::slice::from_raw_parts_mut(taken.as_mut_ptr().cast(), count) }
+    }
+}

@@ -1,0 +1,182 @@
+//! Calls, and a function's own entry and return.
+
+use super::convention::{Convention, REGISTER_WORDS, slot};
+use super::flow::Row;
+use super::regions::Destination;
+use super::{Translator, at, machine_type};
+use crate::decode::entries::{BlockType, Space};
+use crate::decode::opcode::Kind;
+use crate::layout::{RECORD_CODE, RECORD_KEY, SLOT_BYTES, Word, closed_key};
+use crate::{Routine, TrapKind};
+use thimble_core::{IntCondition, Type, Value, Variable};
+
+/// Points to the caller's area, in a function that has one.
+const CALLER_AREA: Variable = Variable::from_index(0);
+
+enum Callee {
+    Routine(Routine),
+    Address(Value),
+}
+
+impl<'t> Translator<'t, '_, '_> {
+    /// Declares the variables, and reads the parameters that are in the caller's area.
+    pub(super) fn enter(&mut self, convention: &Convention<'_>) {
+        for &code in &self.body.locals[convention.direct..] {
+            self.builder.variable(machine_type(code));
+        }
+        self.pool.declare(self.builder);
+        let function_type =
+            BlockType(self.environment.module.function(self.body.function).type_index);
+        self.frames.clear();
+        self.push_frame(Kind::Block, function_type, Row::RETURN);
+        self.reader.mark = self.reader.position;
+        self.builder.set_position(self.reader.mark as u32);
+        for index in convention.direct..convention.wasm.params.len() {
+            self.make_room();
+            let area = self.builder.get(CALLER_AREA);
+            let value = self.builder.load(slot(convention.wasm.params, index), area);
+            self.builder.set(Variable::from_index((self.first_local + index) as u32), value);
+        }
+        self.test_interrupt();
+    }
+
+    /// Returns the values on top of the stack, which it leaves as high as it was.
+    pub(super) fn leave(&mut self) {
+        let results = self.environment.module.function_signature(self.body.function).results;
+        let first = self.height - results.len();
+        if results.len() == 1 {
+            let value = self.peek(first);
+            return self.builder.ret(Some(value));
+        }
+        for index in 0..results.len() {
+            self.make_room();
+            let (area, value) = (self.builder.get(CALLER_AREA), self.peek(first + index));
+            self.builder.store(slot(results, index), area, value);
+        }
+        self.builder.ret(None);
+    }
+
+    /// A pointer to this function's area.
+    fn area(&mut self) -> Value {
+        let bytes = self.body.summary.widest_call as u32 * SLOT_BYTES;
+        let area = *self.area.get_or_insert_with(|| self.builder.stack_slot(bytes, SLOT_BYTES));
+        self.builder.stack_address(area)
+    }
+
+    /// Stores the arguments that go through the area. `above` more operands lie on top of them.
+    fn prepare(&mut self, type_index: usize, above: usize) -> Convention<'t> {
+        let signature = self.environment.module.signature(type_index);
+        let convention = Convention::new(signature, self.environment.target);
+        let first = self.height - above - signature.params.len();
+        for index in convention.direct..signature.params.len() {
+            self.make_room();
+            let (area, value) = (self.area(), self.peek(first + index));
+            self.builder.store(slot(signature.params, index), area, value);
+        }
+        convention
+    }
+
+    /// Makes a prepared call, and replaces its arguments with its results.
+    fn complete(&mut self, convention: &Convention<'_>, callee: Callee) {
+        let first = self.height - convention.wasm.params.len();
+        let mut arguments = [Value::NONE; REGISTER_WORDS];
+        let skipped = usize::from(convention.has_area);
+        if convention.has_area {
+            arguments[0] = self.area();
+        }
+        let arguments = &mut arguments[..skipped + convention.direct];
+        for (index, argument) in arguments.iter_mut().skip(skipped).enumerate() {
+            *argument = self.peek(first + index);
+        }
+        self.lower(first);
+        let result = match callee {
+            Callee::Address(address) => self.builder.call(address, arguments, convention.result),
+            Callee::Routine(routine) => {
+                let symbol = routine.symbol(&self.environment.module.outline) as u32;
+                self.builder.call_symbol(symbol, arguments, convention.result)
+            }
+        };
+        if let Some(result) = result {
+            self.push(result);
+        }
+        for index in 0..convention.area_results().len() {
+            self.make_room();
+            let area = self.area();
+            let result = self.builder.load(slot(convention.wasm.results, index), area);
+            self.push(result);
+        }
+    }
+
+    pub(super) fn call(&mut self) {
+        let (module, function) = (self.environment.module, self.reader.index());
+        let type_index = module.function(function).type_index.into();
+        let convention = self.prepare(type_index, 0);
+        let mut routine = Routine::Function(function);
+        if function < module.outline.imported(Space::Function) {
+            let record = self.function_reference(function);
+            self.aim_outbound(record);
+            routine = Routine::Outbound(type_index);
+        }
+        self.complete(&convention, Callee::Routine(routine));
+    }
+
+    /// Tells the outbound adapter what to call, and from where.
+    fn aim_outbound(&mut self, record: Value) {
+        let site = self.builder.constant(Type::Ptr, self.reader.mark as u64);
+        for (word, value) in [(Word::Callee, record), (Word::CallSite, site)] {
+            let place = at(Type::Ptr, self.environment.layout.word(word));
+            self.builder.store(place, self.context, value);
+        }
+    }
+
+    pub(super) fn call_indirect(&mut self) {
+        let (module, layout) = (self.environment.module, self.environment.layout);
+        let (type_index, table) = (module.canonical(self.reader.index()), self.reader.index());
+        let convention = self.prepare(type_index, 1);
+        let index = self.pop();
+        let element = self.element_address(table, index, TrapKind::UndefinedElement);
+        let record = self.builder.load(at(Type::Ptr, 0), element);
+        self.trap_when(record, IntCondition::Equal, 0, TrapKind::UninitializedElement);
+        let key = self.builder.load(at(Type::Ptr, RECORD_KEY * layout.word_bytes), record);
+        let mut address = self.builder.load(at(Type::Ptr, RECORD_CODE * layout.word_bytes), record);
+        if module.open {
+            // A stranger, or a function of another type, goes through the runtime.
+            let type_word = self.context_address(layout.type_word(type_index));
+            let is_own = self.builder.compare(IntCondition::Equal, key, type_word);
+            let (chosen, ready) = (self.pool.scratch(), self.label(Destination::UNKNOWN));
+            self.builder.set(chosen, address);
+            self.builder.branch_if(is_own, ready);
+            self.builder.mark_cold();
+            self.aim_outbound(record);
+            let adapter = self.builder.load(at(Type::Ptr, 0), type_word);
+            self.builder.set(chosen, adapter);
+            self.builder.bind(ready);
+            address = self.builder.get(chosen);
+        } else {
+            let expected = closed_key(type_index) as u64;
+            self.trap_when(key, IntCondition::NotEqual, expected, TrapKind::SignatureMismatch);
+        }
+        self.complete(&convention, Callee::Address(address));
+    }
+
+    pub(super) fn function_reference(&mut self, function: usize) -> Value {
+        let (module, layout) = (self.environment.module, self.environment.layout);
+        if function < module.outline.imported(Space::Function) {
+            return self.linked(layout.imported_function(function));
+        }
+        self.context_address(layout.record(module.function(function).record))
+    }
+
+    /// Calls the Rust routine in a word of the context, with the context and `arguments`.
+    pub(super) fn call_runtime(&mut self, routine: Word, arguments: &[Value]) -> Value {
+        let mut all = [self.context; 5];
+        all[1..=arguments.len()].copy_from_slice(arguments);
+        let address = self.environment.load_word(self.builder, routine);
+        self.builder.call(address, &all[..=arguments.len()], Some(Type::I32)).unwrap_or(Value::NONE)
+    }
+
+    pub(super) fn service(&mut self, request: u32, [to, value, count]: [Value; 3]) -> Value {
+        let request = self.builder.i32(request as i32);
+        self.call_runtime(Word::Service, &[to, value, count, request])
+    }
+}

@@ -1,0 +1,340 @@
+//! Looks ahead through a function that may need several regions: which locals are live where, and
+//! how large each loop is.
+//!
+//! Bytes can only be decoded forwards, so one pass writes a trace of reads, writes, branches and
+//! labels, and liveness is solved backwards over that. What is kept is one row of bits for each
+//! label, and for a checkpoint every 512 bytes, from which [`Flow::look_ahead`] reaches any point.
+//!
+//! Memory: keeps an eighth of the arena at most, and borrows the rest for the trace. What does not
+//! fit counts as live: first the later locals, which compilers use least, and then all.
+
+use super::{Body, machine_type};
+use crate::decode::Reader;
+use crate::decode::opcode::{Kind, Operator};
+use crate::types::I32;
+use thimble_core::Target;
+use thimble_core::arena::{Arena, List};
+use thimble_core::ir::ClassId;
+
+const CHECKPOINT_SHIFT: u32 = 9;
+/// Each sweep settles one more level of loops inside loops.
+const MOST_SWEEPS: usize = 10;
+
+/// An event is one of these tags above the index of a local or a row.
+const INDEX_BITS: u32 = 13;
+const INDEX_LIMIT: usize = 1 << INDEX_BITS;
+const READ: usize = 0;
+const WRITE: usize = 1;
+const BRANCH: usize = 2;
+const LABEL: usize = 3;
+const LOOP_HEAD: usize = 4;
+/// Control does not reach the next operator.
+const STOP: usize = 5;
+
+/// A place where liveness is known. Labels take rows in the order that their blocks open: one for
+/// a block or loop, and for an `if` one for its second arm and then one for its end.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Row(pub u32);
+
+impl Row {
+    /// The function's end, where nothing is live.
+    pub const RETURN: Self = Self(0);
+    /// The point that was last given to [`Flow::look_ahead`].
+    pub const AHEAD: Self = Self(1);
+    /// The locals that looking ahead has seen overwritten.
+    const WRITTEN: Self = Self(2);
+    const FIRST_CHECKPOINT: u32 = 3;
+
+    /// Gives this row, and moves on to the next.
+    pub fn take(&mut self) -> Self {
+        self.0 += 1;
+        Self(self.0 - 1)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Open {
+    kind: Kind,
+    /// The row that branches go to.
+    row: Row,
+    loop_index: u32,
+    weight_before: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Flow<'a> {
+    rows: &'a mut [u32],
+    /// The words in a row. Zero if nothing is known.
+    words: usize,
+    start: usize,
+    first_label: u32,
+    /// About how much of a region each of the first loops takes.
+    loop_weights: &'a mut [u16],
+}
+
+impl<'a> Flow<'a> {
+    pub fn new(function: &Body<'_>, target: &Target, arena: &mut Arena<'a>) -> Self {
+        let Body { reader: body, locals, summary, .. } = function;
+        let budget_bytes = arena.free_bytes() / 8;
+        let loop_weights = arena.slice(summary.loops.min(budget_bytes / 16), 0).unwrap_or_default();
+        let first_label = Row::FIRST_CHECKPOINT + (body.remaining() >> CHECKPOINT_SHIFT) as u32 + 1;
+        let row_count = first_label as usize + summary.labels;
+        let may_fit = row_count < INDEX_LIMIT && summary.operators < arena.free_bytes();
+        let tracked = if may_fit { locals.len().min(INDEX_LIMIT) } else { 0 };
+        let words =
+            tracked.div_ceil(32).min((budget_bytes - 2 * loop_weights.len()) / 4 / row_count);
+        let rows = arena.slice(row_count * words, 0).unwrap_or_default();
+        let mut flow = Self { rows, words, start: body.position, first_label, loop_weights };
+        let mut scope = arena.scope();
+        let open = scope.list(summary.deepest).unwrap_or_default();
+        let most_events = if words == 0 { 0 } else { body.remaining() + row_count };
+        let mut trace = scope.list(most_events.min(scope.free_bytes() / 2)).unwrap_or_default();
+        let is_whole = flow.record(body.clone(), target, open, &mut trace);
+        if !is_whole || (0..MOST_SWEEPS).all(|_| flow.sweep(&trace)) {
+            flow.words = 0;
+        }
+        flow
+    }
+
+    pub fn first_label(&self) -> Row {
+        Row(self.first_label)
+    }
+
+    pub fn loop_weight(&self, loop_index: usize) -> Option<usize> {
+        self.loop_weights.get(loop_index).map(|&length| length.into()).filter(|&length| length != 0)
+    }
+
+    pub fn is_live(&self, local: usize, row: Row) -> bool {
+        let word = self.rows.get(row.0 as usize * self.words + local / 32);
+        local / 32 >= self.words || word.is_none_or(|word| word >> (local % 32) & 1 != 0)
+    }
+
+    /// The checkpoint of the first operator that starts in the same stretch as `position`.
+    fn checkpoint(&self, position: usize) -> Row {
+        Row(Row::FIRST_CHECKPOINT + ((position - self.start) >> CHECKPOINT_SHIFT) as u32)
+    }
+
+    /// Writes the trace and the loops' weights. False if the trace is not whole.
+    fn record(
+        &mut self,
+        mut body: Reader<'_>,
+        target: &Target,
+        mut open: List<'_, Open>,
+        trace: &mut List<'_, u16>,
+    ) -> bool {
+        if trace.capacity() == 0 && self.loop_weights.is_empty() {
+            return false;
+        }
+        let (mut next_row, mut checkpoint) = (self.first_label(), self.checkpoint(body.position));
+        let (mut weight, mut loops) = (0, 0);
+        loop {
+            if self.checkpoint(body.position) != checkpoint {
+                checkpoint = self.checkpoint(body.position);
+                note(trace, LABEL, checkpoint);
+            }
+            let operator = body.operator();
+            if loops != 0 {
+                weight = estimate(operator, target).wrapping_add(weight);
+            }
+            match operator.kind {
+                Kind::Binary => {}
+                Kind::LocalGet | Kind::LocalSet | Kind::LocalTee => {
+                    let local = body.index();
+                    let tag = if operator.kind == Kind::LocalGet { READ } else { WRITE };
+                    if local / 32 < self.words {
+                        _ = trace.push((tag << INDEX_BITS | local) as u16);
+                    }
+                }
+                kind @ (Kind::Block | Kind::Loop | Kind::If) => {
+                    body.block_type();
+                    if kind == Kind::If {
+                        note(trace, BRANCH, next_row.take());
+                    }
+                    let row = next_row.take();
+                    let block = Open { kind, row, loop_index: loops, weight_before: weight };
+                    if open.push(block).is_err() {
+                        return false;
+                    }
+                    if kind == Kind::Loop {
+                        note(trace, LOOP_HEAD, row);
+                        loops += 1;
+                    }
+                }
+                Kind::Else => {
+                    let Some(block) = open.last_mut() else { return false };
+                    block.kind = Kind::Else;
+                    note(trace, BRANCH, block.row);
+                    note(trace, STOP, block.row);
+                    note(trace, LABEL, Row(block.row.0 - 1));
+                }
+                Kind::End => {
+                    let Some(block) = open.pop() else { return trace.len() < trace.capacity() };
+                    if block.kind == Kind::If {
+                        note(trace, LABEL, Row(block.row.0 - 1));
+                    }
+                    if block.kind != Kind::Loop {
+                        note(trace, LABEL, block.row);
+                    } else if let Some(length) =
+                        self.loop_weights.get_mut(block.loop_index as usize)
+                    {
+                        *length = (weight.wrapping_sub(block.weight_before) / 2)
+                            .min(u16::MAX.into()) as u16;
+                    }
+                }
+                kind @ (Kind::Branch | Kind::BranchIf | Kind::BranchTable) => {
+                    for _ in 0..target_count(kind, &mut body) {
+                        if let Some(block) = open.iter().nth_back(body.index()) {
+                            note(trace, BRANCH, block.row);
+                        }
+                    }
+                    if kind != Kind::BranchIf {
+                        note(trace, STOP, Row::RETURN);
+                    }
+                }
+                Kind::Return | Kind::Unreachable => note(trace, STOP, Row::RETURN),
+                Kind::Illegal => return false,
+                _ => body.skip_immediates(operator),
+            }
+        }
+    }
+
+    /// Runs backwards over the trace. True if a loop's head changed, so that another is needed.
+    fn sweep(&mut self, trace: &[u16]) -> bool {
+        let words = self.words;
+        let live = Row::AHEAD.0 as usize * words;
+        self.fill(Row::AHEAD, 0);
+        let mut changed = false;
+        for &event in trace.iter().rev() {
+            let index = usize::from(event) % INDEX_LIMIT;
+            match usize::from(event) >> INDEX_BITS {
+                READ => self.rows[live + index / 32] |= 1 << (index % 32),
+                WRITE => self.rows[live + index / 32] &= !(1 << (index % 32)),
+                tag => {
+                    for word in 0..words {
+                        let (here, there) =
+                            (self.rows[live + word], self.rows[index * words + word]);
+                        changed |= tag == LOOP_HEAD && here != there;
+                        match tag {
+                            BRANCH => self.rows[live + word] = here | there,
+                            STOP => self.rows[live + word] = 0,
+                            _ => self.rows[index * words + word] = here,
+                        }
+                    }
+                }
+            }
+        }
+        changed
+    }
+
+    fn fill(&mut self, row: Row, bits: u32) {
+        self.rows.iter_mut().skip(row.0 as usize * self.words).take(self.words).for_each(|word| {
+            *word = bits;
+        });
+    }
+
+    /// Adds to `Row::AHEAD` what is live at a row, or everything, unless it was overwritten first.
+    fn reach(&mut self, row: Option<Row>) {
+        for word in 0..self.words {
+            let at = |row: Row| row.0 as usize * self.words + word;
+            let live = row.map_or(u32::MAX, |row| self.rows[at(row)]);
+            self.rows[at(Row::AHEAD)] |= live & !self.rows[at(Row::WRITTEN)];
+        }
+    }
+
+    /// Sets [`Row::AHEAD`] to what is live before the next operator of `body`.
+    ///
+    /// `outer` gives the row of the open block at a depth, and whether it is a loop.
+    pub fn look_ahead(
+        &mut self,
+        mut body: Reader<'_>,
+        mut next_row: Row,
+        outer: &dyn Fn(usize) -> (Row, bool),
+    ) {
+        if self.words == 0 {
+            return;
+        }
+        self.fill(Row::AHEAD, 0);
+        self.fill(Row::WRITTEN, 0);
+        let mut opened = heapless::Vec::<Row, 16>::new();
+        let mut loops_left = 0;
+        let checkpoint = self.checkpoint(body.position);
+        let last = loop {
+            if self.checkpoint(body.position) != checkpoint {
+                break Some(self.checkpoint(body.position));
+            }
+            let target = |depth: usize| match opened.iter().nth_back(depth) {
+                Some(&row) => (row, false),
+                None => outer(depth - opened.len() + loops_left),
+            };
+            let operator = body.operator();
+            match operator.kind {
+                Kind::LocalGet | Kind::LocalSet | Kind::LocalTee => {
+                    let local = body.index();
+                    let row =
+                        if operator.kind == Kind::LocalGet { Row::AHEAD } else { Row::WRITTEN };
+                    if local / 32 < self.words && !self.is_live(local, Row::WRITTEN) {
+                        self.rows[row.0 as usize * self.words + local / 32] |= 1 << (local % 32);
+                    }
+                }
+                Kind::Loop => break Some(next_row),
+                Kind::Block | Kind::If => {
+                    body.block_type();
+                    if operator.kind == Kind::If {
+                        self.reach(Some(next_row.take()));
+                    }
+                    if opened.push(next_row.take()).is_err() {
+                        break None;
+                    }
+                }
+                Kind::Else | Kind::End => match target(0) {
+                    (row, false) => break Some(row),
+                    _ => loops_left += 1,
+                },
+                kind @ (Kind::Branch | Kind::BranchIf | Kind::BranchTable) => {
+                    let count = target_count(kind, &mut body);
+                    // A long table is cut many times, and must not be read again for each cut.
+                    if count >> CHECKPOINT_SHIFT != 0 {
+                        break None;
+                    }
+                    for _ in 0..count {
+                        self.reach(Some(target(body.index()).0));
+                    }
+                    if kind != Kind::BranchIf {
+                        return;
+                    }
+                }
+                Kind::Return | Kind::Unreachable | Kind::Illegal => return,
+                _ => body.skip_immediates(operator),
+            }
+        };
+        self.reach(last);
+    }
+}
+
+/// Twice the rows of a region that an operator is likely to take.
+fn estimate(operator: Operator, target: &Target) -> u32 {
+    let code = if operator.operand == 0 { operator.result } else { operator.operand };
+    let is_split = || {
+        code != I32
+            && target.classes[machine_type(code).kind(target).machine() as usize] == ClassId::NONE
+    };
+    let is_slow = || target.strict_alignment && operator.access_shift() != 0;
+    match operator.kind {
+        Kind::LocalGet | Kind::LocalSet | Kind::LocalTee | Kind::I32Const | Kind::Block => 1,
+        Kind::Unary | Kind::Binary => 2 + 6 * u32::from(is_split()),
+        Kind::Load | Kind::Store => 8 + 6 * u32::from(is_split()) + 8 * u32::from(is_slow()),
+        Kind::CallIndirect | Kind::BranchTable => 40,
+        Kind::Call | Kind::BranchIf | Kind::If | Kind::Loop => 10,
+        _ => 4,
+    }
+}
+
+fn target_count(branch: Kind, body: &mut Reader<'_>) -> usize {
+    if branch == Kind::BranchTable { body.index() + 1 } else { 1 }
+}
+
+/// A full trace stays full, which is how [`Flow::record`] finds out.
+#[inline(never)]
+fn note(trace: &mut List<'_, u16>, tag: usize, row: Row) {
+    _ = trace.push((tag << INDEX_BITS) as u16 | row.0 as u16);
+}

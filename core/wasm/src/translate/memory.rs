@@ -1,0 +1,102 @@
+//! Linear memory and globals.
+
+use super::{Translator, at, machine_type};
+use crate::decode::entries::Space;
+use crate::decode::opcode::{Kind, Operator};
+use crate::layout::{Service, Word};
+use crate::types::TypeCode;
+use crate::{Mutability, TrapKind, limits};
+use thimble_core::{Access, BinaryOp, Type, Value};
+
+/// The narrow loads start here, and each signed one comes before its unsigned twin.
+const FIRST_NARROW_LOAD: u8 = 0x2c;
+
+impl Translator<'_, '_, '_> {
+    /// Reads the immediates, pops the index and checks it.
+    fn address(&mut self, operator: Operator, code: TypeCode) -> (Access, Value) {
+        // The alignment is only a hint, and may be false.
+        self.reader.u32();
+        let bytes = 1 << operator.access_shift();
+        let mut offset = self.reader.u32();
+        if offset > limits::MEMORY_BYTES as u32 - u32::from(bytes) {
+            let always = self.builder.i32(1);
+            self.trap_if(always, TrapKind::MemoryOutOfBounds);
+            offset = 0;
+        }
+        let (index, trap) = (self.pop(), self.trap_code(TrapKind::MemoryOutOfBounds));
+        let address = self.builder.checked_address(index, offset + u32::from(bytes), trap);
+        let access = at(machine_type(code), offset).aligned(1);
+        let is_signed = operator.code >= FIRST_NARROW_LOAD && operator.code.is_multiple_of(2);
+        (if is_signed { access.narrow_signed(bytes) } else { access.narrow(bytes) }, address)
+    }
+
+    pub(super) fn load(&mut self, operator: Operator) -> Value {
+        let (access, address) = self.address(operator, operator.result);
+        self.builder.load(access, address)
+    }
+
+    pub(super) fn store(&mut self, operator: Operator) {
+        let value = self.pop();
+        let (access, address) = self.address(operator, operator.operand);
+        self.builder.store(access, address, value);
+    }
+
+    pub(super) fn global(&mut self, kind: Kind) -> Option<Value> {
+        let (module, index) = (self.environment.module, self.reader.index());
+        let (global, mut offset) = (module.global(index), self.environment.layout.global(index));
+        let mut base = self.context;
+        if index < module.outline.imported(Space::Global) {
+            (base, offset) = (self.linked(offset), 0);
+        }
+        let access = at(machine_type(global.content), offset);
+        if kind == Kind::GlobalSet {
+            let value = self.pop();
+            self.builder.store(access, base, value);
+            return None;
+        }
+        let is_constant = global.mutability == Mutability::Const;
+        Some(self.builder.load(if is_constant { access.invariant() } else { access }, base))
+    }
+
+    /// The operands of a bulk operator, from the bottom up.
+    pub(super) fn pop_three(&mut self) -> [Value; 3] {
+        let (third, second, first) = (self.pop(), self.pop(), self.pop());
+        [first, second, third]
+    }
+
+    /// Sets the byte in the context that says a segment is dropped.
+    pub(super) fn drop_segment(&mut self, flag_offset: u32) {
+        let one = self.builder.i32(1);
+        self.builder.store(at(Type::I32, flag_offset).narrow(1), self.context, one);
+    }
+
+    /// Translates an operator on the memory's size, or on a range of it.
+    pub(super) fn whole_memory(&mut self, operator: Operator) -> Option<Value> {
+        let segment = self.reader.clone().index();
+        self.reader.skip_immediates(operator);
+        match operator.kind {
+            Kind::MemorySize => {
+                let shift = self.environment.module.memory.map_or(0, |memory| memory.page_shift);
+                let (bytes, shift) = (self.builder.memory_size(), self.builder.i32(shift.into()));
+                return Some(self.builder.binary(BinaryOp::ShiftRightUnsigned, bytes, shift));
+            }
+            Kind::MemoryGrow => {
+                let pages = self.pop();
+                let old_pages = self.service(Service::MemoryGrow.with(0, 0), [pages; 3]);
+                self.builder.reload_memory_size();
+                return Some(old_pages);
+            }
+            Kind::DataDrop => self.drop_segment(self.environment.layout.data_dropped(segment)),
+            kind => {
+                let operands = self.pop_three();
+                let failed = match kind {
+                    Kind::MemoryCopy => self.call_runtime(Word::MemoryCopy, &operands),
+                    Kind::MemoryFill => self.call_runtime(Word::MemoryFill, &operands),
+                    _ => self.service(Service::MemoryInit.with(0, segment), operands),
+                };
+                self.trap_if(failed, TrapKind::MemoryOutOfBounds);
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,394 @@
+//! Validates one function body, and measures what translating it will need.
+//!
+//! Memory: a byte for each local and operand, and 6 for each level of nesting.
+
+use super::stack::{ANY, Stacks};
+use crate::declarations::{Declarations, TypeRow};
+use crate::decode::Reader;
+use crate::decode::entries::{BlockType, Space};
+use crate::decode::opcode::{Kind, Operator, why_illegal};
+use crate::decode::outline::Section;
+use crate::types::{FUNC_REF, I32, TypeCode, is_reference};
+use crate::{Cause, Error, Mutability, limits};
+use thimble_core::arena::Arena;
+
+/// Validating this many operators takes less than compiling one region.
+const OPERATORS_PER_STEP: usize = 4096;
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Summary {
+    pub operators: usize,
+    pub most_operands: usize,
+    /// The most blocks that are open at once, besides the function's own.
+    pub deepest: usize,
+    /// Bit `code % 32` is set for each type that an operand has.
+    pub types_seen: u32,
+    /// One for each block and loop, and two for each `if`.
+    pub labels: usize,
+    pub loops: usize,
+    /// The most parameters, or results, of any call.
+    pub widest_call: usize,
+}
+
+/// Reads the declarations of locals, and gives the type of each, the parameters first.
+pub(crate) fn read_locals<'a>(
+    reader: &mut Reader<'_>,
+    params: &[TypeCode],
+    arena: &mut Arena<'a>,
+) -> Result<&'a [TypeCode], Error> {
+    let runs = reader.count();
+    let mut again = reader.clone();
+    let mut total = params.len();
+    for _ in 0..runs {
+        total = total.saturating_add(reader.index());
+        reader.value_type();
+    }
+    reader.require(total <= limits::LOCALS, Cause::TooManyLocals);
+    reader.status()?;
+    let offset = reader.mark as u32;
+    let no_room = Error::Refused { cause: Cause::ArenaForLocals, offset };
+    let locals = arena.slice(total, ANY).map_err(|_| no_room)?;
+    let mut places = locals.iter_mut();
+    params.iter().zip(&mut places).for_each(|(&code, place)| *place = code);
+    for _ in 0..runs {
+        let (count, code) = (again.index(), again.byte());
+        places.by_ref().take(count).for_each(|place| *place = code);
+    }
+    Ok(locals)
+}
+
+/// Validates the operators in `reader`. `step` is called now and then, and may give up.
+pub(crate) fn validate_body<'m>(
+    module: &mut Declarations<'m>,
+    function: usize,
+    reader: Reader<'m>,
+    locals: &[TypeCode],
+    arena: &mut Arena<'_>,
+    step: &mut dyn FnMut() -> Result<(), Error>,
+) -> Result<Summary, Error> {
+    let function_type = BlockType(module.function(function).type_index);
+    let results = module.block_signature(function_type).results;
+    let stacks = Stacks::new(reader, function_type, &mut arena.scope());
+    let mut body = Body { module, locals, results, stacks, summary: Summary::default() };
+    let mut operators = 0;
+    loop {
+        let left = body.operators(OPERATORS_PER_STEP);
+        operators += OPERATORS_PER_STEP - left.unwrap_or(0);
+        if left.is_some() {
+            break;
+        }
+        step()?;
+    }
+    let Stacks { most_operands, deepest, types_seen, .. } = body.stacks;
+    body.stacks.reader.finish()?;
+    Ok(Summary { operators, most_operands, deepest, types_seen, ..body.summary })
+}
+
+struct Body<'a, 'm> {
+    stacks: Stacks<'a, 'm>,
+    module: &'a mut Declarations<'m>,
+    locals: &'a [TypeCode],
+    results: &'m [TypeCode],
+    summary: Summary,
+}
+
+impl<'m> Body<'_, 'm> {
+    /// Checks up to `left` operators. If the body ends or fails, gives how many were left.
+    fn operators(&mut self, mut left: usize) -> Option<usize> {
+        loop {
+            left = left.checked_sub(1)?;
+            let stacks = &mut self.stacks;
+            let operator = stacks.reader.operator();
+            let result = match operator.kind {
+                Kind::LocalGet => self.local(),
+                Kind::LocalSet | Kind::LocalTee => {
+                    let code = self.local();
+                    self.stacks.pop_inline(code);
+                    if operator.kind == Kind::LocalSet {
+                        continue;
+                    }
+                    code
+                }
+                Kind::I32Const => {
+                    stacks.reader.i32();
+                    I32
+                }
+                Kind::Binary | Kind::Unary => {
+                    if operator.kind == Kind::Binary {
+                        stacks.pop_inline(operator.operand);
+                    }
+                    stacks.pop_inline(operator.operand);
+                    operator.result
+                }
+                Kind::Load | Kind::Store => {
+                    self.access(operator);
+                    if operator.kind == Kind::Store {
+                        continue;
+                    }
+                    operator.result
+                }
+                Kind::End => {
+                    if self.end() {
+                        continue;
+                    }
+                    return Some(left);
+                }
+                Kind::Illegal => {
+                    stacks.reader.refuse(why_illegal(operator.code));
+                    return Some(left);
+                }
+                _ => match self.control(operator) {
+                    Some(result) => result,
+                    None => continue,
+                },
+            };
+            self.stacks.push_inline(result);
+        }
+    }
+
+    #[inline(always)]
+    fn local(&mut self) -> TypeCode {
+        let local = self.locals.get(self.stacks.reader.index());
+        self.stacks.reader.require(local.is_some(), Cause::UnknownLocal);
+        local.copied().unwrap_or(ANY)
+    }
+
+    fn access(&mut self, operator: Operator) {
+        let reader = &mut self.stacks.reader;
+        let alignment = reader.u32();
+        if alignment > operator.access_shift() {
+            reader.refuse(match alignment {
+                ..32 => Cause::Alignment,
+                64..128 => Cause::MultipleMemories,
+                _ => Cause::Flags,
+            });
+        }
+        reader.u32();
+        reader.require(self.module.memory.is_some(), Cause::UnknownMemory);
+        if operator.kind == Kind::Store {
+            self.stacks.pop(operator.operand);
+        }
+        self.stacks.pop(I32);
+    }
+
+    /// False at the end of the function.
+    fn end(&mut self) -> bool {
+        let frame = self.stacks.innermost;
+        let signature = self.module.block_signature(frame.block_type);
+        self.stacks.finish_arm(signature.results);
+        let needs_else = frame.kind == Kind::If && signature.params != signature.results;
+        self.stacks.reader.require(!needs_else, Cause::TypeMismatch);
+        self.stacks.push_all(signature.results);
+        self.stacks.close()
+    }
+
+    /// Reads a label and gives the types that a branch to it carries.
+    fn label(&mut self) -> &'m [TypeCode] {
+        let frame = self.stacks.label();
+        let signature = self.module.block_signature(frame.block_type);
+        if frame.kind == Kind::Loop { signature.params } else { signature.results }
+    }
+
+    /// Reads an index, which must be below `count`.
+    fn index(&mut self, count: usize, cause: Cause) -> usize {
+        let index = self.stacks.reader.index();
+        self.stacks.reader.require(index < count, cause);
+        index
+    }
+
+    /// Reads a table's index and gives the type of its elements.
+    fn table(&mut self) -> TypeCode {
+        let table = self.index(self.module.tables.len(), Cause::UnknownTable);
+        self.module.table(table).element
+    }
+
+    fn memory(&mut self) {
+        let reader = &mut self.stacks.reader;
+        match reader.byte() {
+            0 => reader.require(self.module.memory.is_some(), Cause::UnknownMemory),
+            0x80 => reader.reject(Cause::Flags),
+            _ => reader.reject(Cause::MultipleMemories),
+        }
+    }
+
+    fn call(&mut self, type_index: usize, may_leave: bool) {
+        if may_leave {
+            self.module.need_adapter(type_index, TypeRow::OUTBOUND);
+        }
+        let signature = self.module.signature(type_index);
+        let width = signature.params.len().max(signature.results.len());
+        self.summary.widest_call = self.summary.widest_call.max(width);
+        self.stacks.pop_all(signature.params);
+        self.stacks.push_all(signature.results);
+    }
+
+    fn open(&mut self, kind: Kind) {
+        let block_type = self.stacks.reader.block_type();
+        let is_known = !(self.module.types.len() as u16..BlockType::INLINE).contains(&block_type.0);
+        self.stacks.reader.require(is_known, Cause::UnknownType);
+        self.summary.labels += 1;
+        self.summary.loops += usize::from(kind == Kind::Loop);
+        if kind == Kind::If {
+            self.summary.labels += 1;
+            self.stacks.pop(I32);
+        }
+        let params = self.module.block_signature(block_type).params;
+        self.stacks.pop_all(params);
+        self.stacks.open(kind, block_type);
+        self.stacks.push_all(params);
+    }
+
+    fn branch_table(&mut self) {
+        self.stacks.pop(I32);
+        let mut arity = None;
+        for _ in 0..=self.stacks.reader.count() {
+            let carried = self.label();
+            let agrees = *arity.get_or_insert(carried.len()) == carried.len();
+            self.stacks.reader.require(agrees, Cause::TypeMismatch);
+            self.stacks.peek_all(carried);
+        }
+        self.stacks.mark_unreachable();
+    }
+
+    /// Checks an operator that is not among the commonest. Gives the type of one result to push.
+    #[inline(never)]
+    fn control(&mut self, operator: Operator) -> Option<TypeCode> {
+        match operator.kind {
+            Kind::Nop => {}
+            Kind::Unreachable => self.stacks.mark_unreachable(),
+            Kind::Block | Kind::Loop | Kind::If => self.open(operator.kind),
+            Kind::Else => {
+                let frame = self.stacks.innermost;
+                self.stacks.reader.require(frame.kind == Kind::If, Cause::MisplacedElse);
+                let signature = self.module.block_signature(frame.block_type);
+                self.stacks.finish_arm(signature.results);
+                self.stacks.innermost.kind = Kind::Else;
+                self.stacks.push_all(signature.params);
+            }
+            Kind::Branch | Kind::Return => {
+                let is_return = operator.kind == Kind::Return;
+                let carried = if is_return { self.results } else { self.label() };
+                self.stacks.pop_all(carried);
+                self.stacks.mark_unreachable();
+            }
+            Kind::BranchIf => {
+                let carried = self.label();
+                self.stacks.pop(I32);
+                self.stacks.pop_all(carried);
+                self.stacks.push_all(carried);
+            }
+            Kind::BranchTable => self.branch_table(),
+            Kind::Call => {
+                let function = self.index(self.module.functions.len(), Cause::UnknownFunction);
+                let is_imported = function < self.module.outline.imported(Space::Function);
+                self.call(self.module.function(function).type_index.into(), is_imported);
+            }
+            Kind::CallIndirect => {
+                let type_index = self.index(self.module.types.len(), Cause::UnknownType);
+                let holds_functions = self.table() == FUNC_REF;
+                self.stacks.reader.require(holds_functions, Cause::TypeMismatch);
+                self.stacks.pop(I32);
+                self.call(self.module.canonical(type_index), self.module.open);
+            }
+            _ => return self.data(operator),
+        }
+        None
+    }
+
+    fn select(&mut self, operator: Operator) -> TypeCode {
+        let mut stated = ANY;
+        if operator.kind == Kind::TypedSelect {
+            let arity = self.stacks.reader.u32();
+            self.stacks.reader.require(arity == 1, Cause::ResultArity);
+            stated = self.stacks.reader.value_type();
+        }
+        self.stacks.pop(I32);
+        let second = self.stacks.pop(stated);
+        let result = self.stacks.pop(second);
+        self.stacks.reader.require(stated != ANY || !is_reference(result), Cause::TypeMismatch);
+        result
+    }
+
+    /// Checks an operator that does not transfer control. Gives the type of its result.
+    fn data(&mut self, operator: Operator) -> Option<TypeCode> {
+        let reader = &mut self.stacks.reader;
+        match operator.kind {
+            Kind::Drop => _ = self.stacks.pop(ANY),
+            Kind::Select | Kind::TypedSelect => return Some(self.select(operator)),
+            Kind::I64Const => _ = reader.i64(),
+            Kind::FloatConst => _ = reader.float_bits(operator),
+            Kind::GlobalGet | Kind::GlobalSet => {
+                let index = self.index(self.module.globals.len(), Cause::UnknownGlobal);
+                let global = self.module.global(index);
+                if operator.kind == Kind::GlobalGet {
+                    return Some(global.content);
+                }
+                let is_mutable = global.mutability == Mutability::Var;
+                self.stacks.reader.require(is_mutable, Cause::ImmutableGlobal);
+                self.stacks.pop(global.content);
+            }
+            Kind::RefNull => return Some(reader.reference_type()),
+            Kind::RefIsNull => {
+                let found = self.stacks.pop(ANY);
+                self.stacks
+                    .reader
+                    .require(found == ANY || is_reference(found), Cause::TypeMismatch);
+                return Some(I32);
+            }
+            Kind::RefFunc => {
+                let function = self.index(self.module.functions.len(), Cause::UnknownFunction);
+                let is_declared = self.module.function(function).record != 0;
+                self.stacks.reader.require(is_declared, Cause::UndeclaredReference);
+                return Some(FUNC_REF);
+            }
+            Kind::MemorySize => self.memory(),
+            Kind::MemoryGrow => {
+                self.memory();
+                self.stacks.pop(I32);
+            }
+            Kind::MemoryInit | Kind::DataDrop | Kind::MemoryCopy | Kind::MemoryFill => {
+                self.bulk_memory(operator.kind);
+            }
+            kind => return self.table_operator(kind),
+        }
+        (operator.result != 0).then_some(operator.result)
+    }
+
+    fn bulk_memory(&mut self, kind: Kind) {
+        if kind == Kind::MemoryCopy {
+            self.memory();
+        } else if kind != Kind::MemoryFill {
+            let is_counted = self.module.outline.has(Section::DataCount);
+            self.stacks.reader.require(is_counted, Cause::DataCountRequired);
+            self.index(self.module.data.len(), Cause::UnknownDataSegment);
+        }
+        if kind != Kind::DataDrop {
+            self.memory();
+            self.stacks.pop_all(&[I32; 3]);
+        }
+    }
+
+    fn table_operator(&mut self, kind: Kind) -> Option<TypeCode> {
+        let element = if matches!(kind, Kind::TableInit | Kind::ElementDrop) {
+            let segment = self.index(self.module.elements.len(), Cause::UnknownElementSegment);
+            self.module.elements.get(segment).map_or(ANY, |row| row.element as TypeCode)
+        } else {
+            self.table()
+        };
+        let (operands, result): (&[TypeCode], _) = match kind {
+            Kind::TableGet => (&[I32], Some(element)),
+            Kind::TableSet => (&[I32, element], None),
+            Kind::TableSize => (&[], Some(I32)),
+            Kind::TableGrow => (&[element, I32], Some(I32)),
+            Kind::TableFill => (&[I32, element, I32], None),
+            Kind::TableInit | Kind::TableCopy => {
+                let agrees = self.table() == element;
+                self.stacks.reader.require(agrees, Cause::TypeMismatch);
+                (&[I32; 3], None)
+            }
+            _ => (&[], None),
+        };
+        self.stacks.pop_all(operands);
+        result
+    }
+}

@@ -1,0 +1,274 @@
+//! Validates everything but the function bodies, and fills in the declarations.
+//!
+//! Memory: 4 bytes of the arena for each type, and afterwards for each export.
+
+use crate::declarations::{Declarations, ElementRow, GlobalRow, TypeRow};
+use crate::decode::Reader;
+use crate::decode::entries::{Constant, Description, Mode, Space};
+use crate::decode::outline::Section;
+use crate::types::{FUNC_REF, I32, TypeCode};
+use crate::{Cause, Error, FuncType, Mutability, limits};
+use core::cmp::Ordering;
+use thimble_core::arena::{Arena, List};
+
+const UNKNOWN: [Cause; 4] =
+    [Cause::UnknownFunction, Cause::UnknownTable, Cause::UnknownMemory, Cause::UnknownGlobal];
+
+/// The sections that are checked here, in an order in which each needs only those before it.
+const ORDER: [Section; 9] = {
+    use Section::*;
+    [Type, Import, Function, Table, Memory, Global, Export, Element, Data]
+};
+
+pub(crate) fn validate_sections(
+    module: &mut Declarations<'_>,
+    arena: &mut Arena<'_>,
+) -> Result<(), Error> {
+    let mut reader = module.outline.reader(Section::Type);
+    let most = module.types.len().max(module.outline.count(Section::Export));
+    let mut scope = arena.scope();
+    let sorted = scope.list(most).unwrap_or_default();
+    reader.require(sorted.capacity() == most, Cause::ArenaForDeclarations);
+    reader.status()?;
+    let mut checker = Checker { module, reader, sorted, declared: [0; 4] };
+    for section in ORDER {
+        checker.reader = checker.module.outline.reader(section);
+        checker.sorted.clear();
+        for index in 0..checker.module.outline.count(section) {
+            checker.reader.mark = checker.reader.position;
+            checker.entry(section, index);
+            checker.reader.status()?;
+        }
+        checker.reader.finish()?;
+    }
+    checker.start();
+    if checker.module.open {
+        for function in 0..checker.module.functions.len() {
+            if checker.module.function(function).record != 0 {
+                checker.expose(function);
+            }
+        }
+    }
+    checker.reader.status()
+}
+
+/// Adds `item` to a sorted list, unless an equal one is there. Gives whichever the list then holds.
+///
+/// Unlike hashing, this cannot be made slow by chosen names.
+fn intern(sorted: &mut List<'_, u32>, item: u32, order: &dyn Fn(u32) -> Ordering) -> u32 {
+    match sorted.binary_search_by(|&other| order(other)) {
+        Ok(found) => sorted[found],
+        Err(place) => {
+            if let Ok(last) = sorted.push(item) {
+                sorted.copy_within(place..last, place + 1);
+                sorted[place] = item;
+            }
+            item
+        }
+    }
+}
+
+struct Checker<'c, 'm> {
+    module: &'c mut Declarations<'m>,
+    reader: Reader<'m>,
+    sorted: List<'c, u32>,
+    /// How many entries each index space has so far.
+    declared: [usize; 4],
+}
+
+impl Checker<'_, '_> {
+    fn entry(&mut self, section: Section, index: usize) {
+        let space = match section {
+            Section::Type => return self.function_type(index),
+            Section::Import => return self.import(),
+            Section::Export => return self.export(),
+            Section::Element => return self.element_segment(index),
+            Section::Data => return self.data_segment(index),
+            Section::Function => Space::Function,
+            Section::Table => Space::Table,
+            Section::Memory => Space::Memory,
+            _ => Space::Global,
+        };
+        let description = self.reader.description(space);
+        self.declare(space, description);
+        if let Description::Global(global) = description {
+            let first_value = self.reader.constant();
+            self.constant(first_value, global.content);
+        }
+    }
+
+    /// Gives where the types start, and how many there are.
+    fn value_types(&mut self) -> (usize, usize) {
+        let count = self.reader.count();
+        self.reader.require(count <= limits::PARAMETERS, Cause::TooManyParameters);
+        let start = self.reader.position;
+        for _ in 0..count {
+            self.module.open |= self.reader.value_type() == FUNC_REF;
+        }
+        (start, count)
+    }
+
+    fn function_type(&mut self, index: usize) {
+        match self.reader.byte() {
+            0x60 => {}
+            0x4e..=0x50 | 0x5e | 0x5f => self.reader.reject(Cause::GarbageCollection),
+            _ => self.reader.reject(Cause::TypeEncoding),
+        }
+        let (offset, params) = self.value_types();
+        let (results_offset, results) = self.value_types();
+        if self.reader.failed() {
+            return;
+        }
+        self.module.types[index] = TypeRow {
+            offset: offset as u32,
+            params: params as u16,
+            results: results as u16,
+            gap: (results_offset - offset - params) as u8,
+            ..TypeRow::default()
+        };
+        let signature = self.module.signature(index);
+        let order = |other| self.module.signature(other as usize).cmp(&signature);
+        self.module.types[index].canonical = intern(&mut self.sorted, index as u32, &order) as u16;
+    }
+
+    fn declare(&mut self, space: Space, description: Description) {
+        let index = self.declared[space as usize];
+        self.declared[space as usize] += 1;
+        let module = &mut *self.module;
+        match description {
+            Description::Function { type_index } => {
+                self.reader.require(type_index < module.types.len(), Cause::UnknownType);
+                module.functions[index].type_index = module.canonical(type_index) as u16;
+            }
+            Description::Table(table) => module.tables[index] = table.into(),
+            Description::Memory(memory) => module.memory = Some(memory),
+            Description::Global(global) => {
+                let mutable = (global.mutability == Mutability::Var).into();
+                module.globals[index] = GlobalRow { content: global.content, mutable };
+            }
+        }
+    }
+
+    /// Notes that the world can reach something that the module uses.
+    fn share(&mut self, description: Description) {
+        self.module.open |= match description {
+            Description::Table(table) => table.element == FUNC_REF,
+            Description::Global(global) => global.content == FUNC_REF,
+            _ => false,
+        };
+    }
+
+    fn import(&mut self) {
+        let import = self.reader.import();
+        self.declare(import.space, import.description);
+        self.share(import.description);
+    }
+
+    fn describe(&mut self, space: Space, index: usize) -> Option<Description> {
+        let description = self.module.describe(space, index);
+        self.reader.require(description.is_some(), UNKNOWN[space as usize]);
+        description
+    }
+
+    fn export(&mut self) {
+        let export = self.reader.export();
+        let (wasm, offset) = (self.module.outline.wasm, self.reader.mark as u32);
+        let order = |other| Reader::new(wasm, other as usize).sized().cmp(export.name.as_bytes());
+        let is_first = intern(&mut self.sorted, offset, &order) == offset;
+        self.reader.require(is_first, Cause::DuplicateExport);
+        match self.describe(export.space, export.index) {
+            Some(Description::Function { .. }) => self.expose(export.index),
+            Some(description) => self.share(description),
+            None => {}
+        }
+    }
+
+    fn is_imported(&self, function: usize) -> bool {
+        function < self.module.outline.imported(Space::Function)
+    }
+
+    /// Allows references to a function.
+    fn refer_to(&mut self, function: usize) {
+        let is_defined = !self.is_imported(function);
+        let Some(row) = self.module.functions.get_mut(function) else {
+            return self.reader.refuse(Cause::UnknownFunction);
+        };
+        if row.record == 0 {
+            self.module.records += u16::from(is_defined);
+            row.record = self.module.records.max(1);
+        }
+        // A table that holds an imported function holds a stranger.
+        self.module.open |= !is_defined;
+    }
+
+    /// Allows calls to a function from outside its instance.
+    fn expose(&mut self, function: usize) {
+        self.refer_to(function);
+        if !self.is_imported(function) {
+            let type_index = self.module.function(function).type_index;
+            self.module.need_adapter(type_index.into(), TypeRow::INBOUND);
+        }
+    }
+
+    fn start(&mut self) {
+        if !self.module.outline.has(Section::Start) {
+            return;
+        }
+        self.reader = self.module.outline.reader(Section::Start);
+        self.reader.mark -= 1;
+        let function = self.module.outline.count(Section::Start);
+        self.describe(Space::Function, function);
+        let is_plain = self.module.function_signature(function) == FuncType::default();
+        self.reader.require(is_plain, Cause::StartType);
+        let type_index = self.module.function(function).type_index;
+        self.module.need_adapter(type_index.into(), TypeRow::INBOUND);
+    }
+
+    fn constant(&mut self, constant: Constant, wanted: TypeCode) {
+        let found = match constant {
+            Constant::Bits(found, _) => found,
+            Constant::Function(function) => {
+                self.refer_to(function);
+                FUNC_REF
+            }
+            Constant::Global(index) => {
+                let is_imported = index < self.module.outline.imported(Space::Global);
+                self.reader.require(is_imported, Cause::UnknownGlobal);
+                let global = self.module.global(index);
+                self.reader
+                    .require(global.mutability == Mutability::Const, Cause::ConstantRequired);
+                global.content
+            }
+        };
+        self.reader.require(found == wanted, Cause::TypeMismatch);
+    }
+
+    fn element_segment(&mut self, index: usize) {
+        let header = self.reader.element_header();
+        if let Mode::Active { target, start } = header.mode {
+            self.describe(Space::Table, target);
+            self.constant(start, I32);
+            let fits = self.module.table(target).element == header.element;
+            self.reader.require(fits, Cause::TypeMismatch);
+        }
+        self.module.elements[index] = ElementRow {
+            offset: self.reader.position as u32,
+            element: header.element.into(),
+            expressions: header.expressions.into(),
+        };
+        for _ in 0..self.reader.count() {
+            self.reader.mark = self.reader.position;
+            let item = self.reader.element_item(header.expressions);
+            self.constant(item, header.element);
+        }
+    }
+
+    fn data_segment(&mut self, index: usize) {
+        if let Mode::Active { target, start } = self.reader.data_header() {
+            self.describe(Space::Memory, target);
+            self.constant(start, I32);
+        }
+        self.module.data[index] = self.reader.position as u32;
+        self.reader.sized();
+    }
+}
