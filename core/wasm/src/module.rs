@@ -68,6 +68,12 @@ impl<'m> Module<'m> {
         declarations.memory.filter(|_| declarations.outline.count(Section::Memory) != 0)
     }
 
+    /// The compiled code.
+    #[doc(hidden)]
+    pub fn code(&self) -> &[u8] {
+        self.code.bytes()
+    }
+
     /// The length of the compiled code.
     pub fn code_bytes(&self) -> usize {
         self.image.code_bytes()

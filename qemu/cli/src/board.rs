@@ -97,9 +97,9 @@ impl Board {
         self.architecture
     }
 
-    /// The names of the features that are on.
-    pub fn features(&self) -> &[&'static str] {
-        &self.features
+    /// Every feature of the architecture, and whether it is on.
+    pub fn features(&self) -> impl Iterator<Item = (&'static str, bool)> {
+        self.architecture.known_features().iter().map(|&name| (name, self.has(name)))
     }
 
     pub fn has(&self, feature: &str) -> bool {

@@ -5,9 +5,22 @@
 
 #![doc(hidden)]
 
+extern crate alloc;
+
 pub mod board;
+pub mod call;
+pub mod device;
+pub mod elf;
 pub mod emulator;
 pub mod firmware;
+pub mod flash;
+pub mod input;
+pub mod inspect;
 pub mod process;
+#[path = "../carried/firmware/protocol.rs"]
+pub mod protocol;
+pub mod script;
 pub mod setup;
 pub mod sources;
+pub mod values;
+pub mod workstation;

@@ -23,6 +23,9 @@ pub mod counters;
 mod failure;
 pub mod io;
 pub mod memory;
+#[cfg(not(target_arch = "hexagon"))]
+pub mod native;
+pub mod protocol;
 pub mod stack;
 pub mod timer;
 

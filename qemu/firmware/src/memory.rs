@@ -57,6 +57,20 @@ pub fn heap_used_bytes() -> usize {
     HEAP.free.borrow().used()
 }
 
+/// How much of the heap is free, not always in one piece.
+pub fn heap_free_bytes() -> usize {
+    HEAP.free.borrow().free()
+}
+
+/// Takes bytes from the heap for good, on an 8-byte boundary, with whatever they hold. Not
+/// touching them saves the emulator from backing a large buffer that is hardly used.
+pub fn leak_uncleared(bytes: usize) -> Option<&'static mut [u8]> {
+    let layout = Layout::from_size_align(bytes.max(1), 8).ok()?;
+    let block = HEAP.free.borrow_mut().allocate_first_fit(layout).ok()?;
+    // SAFETY: the block is ours alone. It is RAM that no Rust object owns, so it holds some bytes.
+    Some(unsafe { core::slice::from_raw_parts_mut(block.as_ptr(), bytes) })
+}
+
 pub(crate) fn code_range() -> Range<usize> {
     &raw mut __jit_start as usize..&raw mut __jit_end as usize
 }

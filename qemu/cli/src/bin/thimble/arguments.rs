@@ -1,0 +1,196 @@
+//! The command line, parsed and checked.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use lexopt::{Arg, Parser, ValueExt};
+use thimble_cli::board::{Architecture, Board};
+use thimble_cli::device::Device;
+use thimble_cli::values::{parse_size, readings};
+
+pub const HELP: &str = include_str!("help.txt");
+
+/// Marks an error as wrong usage, which has an exit status of its own.
+#[derive(Debug)]
+pub struct Usage(pub String);
+
+impl fmt::Display for Usage {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verb {
+    Run,
+    Wast,
+    Compile,
+    Opt,
+    Size,
+}
+
+const COMMON_OPTIONS: [&str; 5] = ["--target", "--features", "-O", "--verify-each", "--arena"];
+
+/// Each command, and the options that it takes beyond the common ones.
+const VERBS: [(&str, Verb, &[&str]); 5] = [
+    ("run", Verb::Run, &["--invoke", "--json", "--stats", "--memory", "--timeout"]),
+    ("wast", Verb::Wast, &["--json", "--memory", "--timeout"]),
+    ("compile", Verb::Compile, &["--emit", "-o", "--json", "--stats"]),
+    ("opt", Verb::Opt, &["--passes", "--print-after-all", "-o"]),
+    ("size", Verb::Size, &["--json"]),
+];
+
+pub enum Request {
+    Help,
+    Version,
+    Work(Box<Arguments>),
+}
+
+pub struct Arguments {
+    pub verb: Verb,
+    pub device: Device,
+    pub files: Vec<PathBuf>,
+    /// What follows the file in `run`.
+    pub values: Vec<String>,
+    pub invoke: Option<String>,
+    pub emit: Option<String>,
+    pub passes: Option<String>,
+    pub output: Option<PathBuf>,
+    pub json: bool,
+    pub stats: bool,
+    pub print_after_all: bool,
+}
+
+pub fn parse(mut parser: Parser) -> Result<Request> {
+    let verbs = || VERBS.map(|(name, ..)| name).join(", ");
+    let name = match parser.next()? {
+        Some(Arg::Short('h') | Arg::Long("help")) => return Ok(Request::Help),
+        Some(Arg::Short('V') | Arg::Long("version")) => return Ok(Request::Version),
+        Some(Arg::Value(name)) if name == "help" => return Ok(Request::Help),
+        Some(Arg::Value(name)) => name.string()?,
+        _ => bail!("start with a command: {}", verbs()),
+    };
+    let Some(&(_, verb, own_options)) = VERBS.iter().find(|(known, ..)| *known == name) else {
+        bail!("unknown command `{name}`; the commands are {}", verbs())
+    };
+
+    let mut given = Given::default();
+    loop {
+        if let Some(number) = negative_number(&mut parser) {
+            given.positional.push(number);
+            continue;
+        }
+        let option = match parser.next()? {
+            None => return Ok(Request::Work(Box::new(given.check(&name, verb)?))),
+            Some(Arg::Short('h') | Arg::Long("help")) => return Ok(Request::Help),
+            Some(Arg::Value(value)) => {
+                given.positional.push(value);
+                continue;
+            }
+            Some(Arg::Short(letter)) => format!("-{letter}"),
+            Some(Arg::Long(word)) => format!("--{word}"),
+        };
+        let options = [&COMMON_OPTIONS, own_options].concat();
+        let Some(&option) = options.iter().find(|&&known| known == option) else {
+            bail!("`{name}` has no option `{option}`; it takes {}", options.join(", "))
+        };
+        let is_switch =
+            matches!(option, "--verify-each" | "--json" | "--stats" | "--print-after-all");
+        given.options.push((option, if is_switch { OsString::new() } else { parser.value()? }));
+    }
+}
+
+/// Takes the next word if it is something like `-5`, `-0x10` or `-inf`, which no option is.
+fn negative_number(parser: &mut Parser) -> Option<OsString> {
+    parser.try_raw_args()?.next_if(|word| {
+        let word = word.to_string_lossy();
+        let digit_follows = word.get(1..).is_some_and(|rest| rest.starts_with(char::is_numeric));
+        word.starts_with('-') && (digit_follows || !readings(&word).is_empty())
+    })
+}
+
+#[derive(Default)]
+struct Given {
+    options: Vec<(&'static str, OsString)>,
+    positional: Vec<OsString>,
+}
+
+impl Given {
+    fn all(&self, option: &str) -> impl Iterator<Item = &OsString> {
+        self.options.iter().filter(move |(name, _)| *name == option).map(|(_, value)| value)
+    }
+
+    /// The option's value. If it is repeated, the last one holds.
+    fn text(&self, option: &str) -> Option<String> {
+        self.all(option).last().map(|value| value.to_string_lossy().into_owned())
+    }
+
+    fn size(&self, option: &str) -> Result<Option<u64>> {
+        let parse = |text: String| {
+            parse_size(&text).with_context(|| {
+                format!("{option} takes a size such as 65536 or 64K, not `{text}`")
+            })
+        };
+        self.text(option).map(parse).transpose()
+    }
+
+    fn device(&self) -> Result<Device> {
+        let Some(target) = self.text("--target") else {
+            let known = Architecture::ALL.map(Architecture::name).join(", ");
+            bail!("--target is missing; the targets are {known}")
+        };
+        let mut board = Board::new(Architecture::parse(&target)?);
+        for list in self.all("--features") {
+            board = board.with_features(&list.to_string_lossy())?;
+        }
+        let mut device = Device::new(board)?;
+        let settings = &mut device.settings;
+        settings.optimise = match self.text("-O").as_deref() {
+            Some("0") => false,
+            Some("1") | None => true,
+            Some(level) => bail!("there is no -O{level}; the levels are -O0 and -O1"),
+        };
+        settings.verify_each = self.text("--verify-each").is_some();
+        settings.arena_bytes = self.size("--arena")?.unwrap_or(settings.arena_bytes);
+        settings.memory_bytes = self.size("--memory")?;
+        if let Some(text) = self.text("--timeout") {
+            let seconds = text.trim_end_matches('s').parse().ok().filter(|&seconds| seconds > 0.0);
+            let patience = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+            device.patience =
+                patience.with_context(|| format!("--timeout takes seconds, not `{text}`"))?;
+        }
+        Ok(device)
+    }
+
+    fn check(mut self, name: &str, verb: Verb) -> Result<Arguments> {
+        let device = self.device()?;
+        let file_count = match verb {
+            Verb::Size => 0,
+            Verb::Wast => self.positional.len().max(1),
+            Verb::Run | Verb::Compile | Verb::Opt => 1,
+        };
+        ensure!(self.positional.len() >= file_count, "`{name}` needs a file");
+        let rest = self.positional.split_off(file_count);
+        if let Some(surplus) = rest.first().filter(|_| verb != Verb::Run) {
+            bail!("`{name}` has no use for `{}`", surplus.display());
+        }
+        Ok(Arguments {
+            verb,
+            device,
+            files: self.positional.iter().map(PathBuf::from).collect(),
+            values: rest.iter().map(|value| value.to_string_lossy().into_owned()).collect(),
+            invoke: self.text("--invoke"),
+            emit: self.text("--emit"),
+            passes: self.text("--passes"),
+            output: self.all("-o").last().map(PathBuf::from),
+            json: self.text("--json").is_some(),
+            stats: self.text("--stats").is_some(),
+            print_after_all: self.text("--print-after-all").is_some(),
+        })
+    }
+}

@@ -1,0 +1,100 @@
+//! `thimble compile`: the device's compiler on the workstation, to look at what it makes.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use thimble_cli::elf;
+use thimble_cli::input::Input;
+use thimble_cli::inspect::{PassFigures, Survey, View, render};
+
+use crate::arguments::{Arguments, Usage};
+use crate::output;
+
+/// The first is the default, and the only one that is not text.
+const FORMATS: [(&str, Option<View>); 4] = [
+    ("obj", None),
+    ("asm", Some(View::Assembly)),
+    ("mir", Some(View::Mir)),
+    ("dot", Some(View::Dot)),
+];
+
+pub fn command(arguments: &Arguments) -> Result<ExitCode> {
+    let format = arguments.emit.as_deref().unwrap_or(FORMATS[0].0);
+    let Some((_, view)) = FORMATS.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(format))
+    else {
+        let known = FORMATS.map(|(name, _)| name).join(", ");
+        bail!(Usage(format!("cannot emit `{format}`; the formats are {known}")))
+    };
+    let file = &arguments.files[0];
+    let destination = destination(arguments, file, view.is_some())?;
+    let (device, input) = (&arguments.device, Input::read(file)?);
+    let survey = Survey::take(device, &input).with_context(|| file.display().to_string())?;
+
+    let mut report = output::report(&survey.compiled.figures);
+    match (view, &destination) {
+        (None, None) => {}
+        (None, Some(path)) => output::write_file(path, &elf::object_file(&device.board, &survey)?)?,
+        (Some(view), _) => {
+            let text = render(device, &input, &survey, view)?;
+            match &destination {
+                Some(path) => output::write_file(path, text.as_bytes())?,
+                None => report["output"] = text.into(),
+            }
+        }
+    }
+    if arguments.stats {
+        eprint!("{}", pass_table(&survey));
+    }
+    if arguments.json {
+        output::print_json(&report)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Without `-o`, text goes to standard output and an object into the working folder. Asking for
+/// figures alone writes no file.
+fn destination(arguments: &Arguments, input: &Path, is_text: bool) -> Result<Option<PathBuf>> {
+    let only_figures = arguments.emit.is_none() && (arguments.json || arguments.stats);
+    Ok(match &arguments.output {
+        Some(path) if path == "-" && arguments.json => {
+            bail!(Usage("--json and `-o -` cannot share standard output".into()))
+        }
+        Some(path)
+            if path.canonicalize().is_ok_and(|path| input.canonicalize().ok() == Some(path)) =>
+        {
+            bail!(Usage(format!("-o would overwrite the input, {}", input.display())))
+        }
+        Some(path) => Some(path.clone()),
+        None if is_text => (!arguments.json).then(|| "-".into()),
+        None if only_figures => None,
+        None => input.with_extension("o").file_name().map(PathBuf::from),
+    })
+}
+
+fn pass_table(survey: &Survey) -> String {
+    let columns: [(&str, fn(&PassFigures) -> u64); 3] = [
+        ("instructions", |figures| figures.instructions),
+        ("copies", |figures| figures.copies),
+        ("scratch bytes", |figures| figures.scratch_peak_bytes),
+    ];
+    let headings: String =
+        columns.iter().map(|(name, _)| format!(" {name:>13} {:12}", "")).collect();
+    let mut table = format!("{:18}{}\n", "after", headings.trim_end());
+    for figures in &survey.passes {
+        let cells = columns.iter().map(|(_, value)| {
+            let greatest = survey.passes.iter().map(value).max().unwrap_or(0);
+            format!(" {:>13} {}", value(figures), output::bar(value(figures), greatest, 12))
+        });
+        table += &format!("{:18}{}\n", figures.pass, cells.collect::<String>().trim_end());
+    }
+    let figures = &survey.compiled.figures;
+    table
+        + &format!(
+            "{} bytes of code in {} regions; arena peak {} bytes; {} degraded functions\n",
+            figures.code_bytes,
+            figures.regions,
+            figures.arena_peak_bytes,
+            figures.degraded_functions
+        )
+}

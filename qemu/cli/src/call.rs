@@ -1,0 +1,64 @@
+//! One boot that compiles a program and calls one of its functions.
+
+use std::fmt;
+
+use anyhow::{Result, bail};
+
+use crate::device::Device;
+use crate::input::Input;
+use crate::protocol::{Command, Cost, Figures, Problem, Reply, Value};
+
+/// A call that returned or trapped.
+#[derive(Debug)]
+pub struct Call {
+    pub figures: Figures,
+    pub outcome: Result<Vec<Value>, Trap>,
+    /// Of the call alone, without instantiation and the start function.
+    pub cost: Cost,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Trap {
+    pub kind: String,
+    pub message: String,
+}
+
+/// The device refused the program or the call.
+#[derive(Debug)]
+pub struct CallError {
+    pub problem: Problem,
+    pub message: String,
+}
+
+impl fmt::Display for CallError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for CallError {}
+
+/// Calls `name`. Each of `arguments` lists the types that it may be read as.
+pub fn call(device: &Device, input: Input, name: &str, arguments: Vec<Vec<Value>>) -> Result<Call> {
+    let mut commands = match input {
+        Input::Wasm(bytes) => vec![Command::Load { bytes }, Command::Instantiate { module: 0 }],
+        Input::Mir(text) => vec![Command::LoadMir { text }],
+    };
+    commands.push(Command::Invoke { module: 0, name: name.into(), arguments });
+    let answer = device.execute(&commands)?;
+    let mut figures = Figures::default();
+    for reply in answer.replies {
+        match reply {
+            Reply::Done => {}
+            Reply::Loaded { figures: loaded } => figures = loaded,
+            Reply::Returned { values, cost } => {
+                return Ok(Call { figures, outcome: Ok(values), cost });
+            }
+            Reply::Trapped { kind, message, cost } => {
+                return Ok(Call { figures, outcome: Err(Trap { kind, message }), cost });
+            }
+            Reply::Failed { problem, message } => bail!(CallError { problem, message }),
+        }
+    }
+    bail!(answer.failure.unwrap_or("the device did not answer the call".into()))
+}

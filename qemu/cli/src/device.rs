@@ -1,0 +1,91 @@
+//! Sends commands to the JIT host, the image that compiles and runs code on the device.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{LazyLock, Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::board::Board;
+use crate::emulator;
+use crate::firmware::{self, Profile, Program};
+use crate::protocol::{Command, Feature, Reply, Settings, Wire};
+
+pub const DEFAULT_ARENA_BYTES: u64 = 64 << 10;
+
+/// A board, and how to compile for it.
+#[derive(Clone, Debug)]
+pub struct Device {
+    pub board: Board,
+    pub settings: Settings,
+    pub profile: Profile,
+    /// How long one command may take.
+    pub patience: Duration,
+}
+
+/// The replies of one boot.
+pub struct Replies {
+    /// One for each command, up to the one at which the device stopped.
+    pub replies: Vec<Reply>,
+    /// Why it stopped early, if it did.
+    pub failure: Option<String>,
+}
+
+impl Device {
+    /// The board with every default of the command line.
+    pub fn new(board: Board) -> Result<Self> {
+        let settings = Settings {
+            features: board
+                .features()
+                .map(|(name, on)| Feature { name: name.into(), on })
+                .collect(),
+            optimise: true,
+            arena_bytes: DEFAULT_ARENA_BYTES,
+            ..Settings::default()
+        };
+        let profile = Profile::from_environment(Profile::Release)?;
+        Ok(Self { board, settings, profile, patience: emulator::DEFAULT_PATIENCE })
+    }
+
+    /// Boots once, and carries out `commands` in order.
+    pub fn execute(&self, commands: &[Command]) -> Result<Replies> {
+        let mut request = Vec::new();
+        self.settings.put(&mut request);
+        commands.iter().for_each(|command| command.put(&mut request));
+
+        // A missing emulator should be found out before a long build, not after.
+        self.board.emulator("".as_ref())?;
+        let reads_text = commands.iter().any(|command| matches!(command, Command::LoadMir { .. }));
+        let image = self.image(reads_text)?;
+        let boot = emulator::boot(&self.board, &image, &request, &[], self.patience)?;
+        let mut bytes = &boot.reply[..];
+        let replies: Vec<Reply> = std::iter::from_fn(|| Reply::take(&mut bytes)).collect();
+        let cut_short = || (replies.len() < commands.len()).then(|| "QEMU stopped early".into());
+        Ok(Replies { failure: boot.failure().or_else(cut_short), replies })
+    }
+
+    /// The JIT host with no more in it than this boot needs. Cargo is asked once for each.
+    fn image(&self, reads_text: bool) -> Result<PathBuf> {
+        type Variant = (&'static str, Profile, Vec<&'static str>);
+        static BUILT: LazyLock<Mutex<HashMap<Variant, PathBuf>>> = LazyLock::new(Mutex::default);
+
+        let mut features = vec!["float-helpers", "panic-message"];
+        // The quick profile always has the verifier, so that asking for it costs no second build.
+        if self.settings.verify_each || self.profile == Profile::Dev {
+            features.push("verifier");
+        }
+        if reads_text {
+            features.push("text");
+        }
+        let variant = (self.board.triple(), self.profile, features);
+        let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(image) = built.get(&variant) {
+            return Ok(image.clone());
+        }
+        let program = Program::Binary("jit-host");
+        let image = firmware::build(&self.board, program, &variant.2, self.profile)?;
+        built.insert(variant, image.clone());
+        Ok(image)
+    }
+}

@@ -1,0 +1,59 @@
+//! Reads the files that commands take.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use wast::lexer::Lexer;
+use wast::parser::{self, ParseBuffer};
+
+/// A program to compile.
+pub enum Input {
+    Wasm(Vec<u8>),
+    Mir(String),
+}
+
+impl Input {
+    /// Goes by the extension, in either case. WebAssembly text is assembled here, not validated.
+    pub fn read(path: &Path) -> Result<Self> {
+        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("wasm") => Ok(Self::Wasm(read_bytes(path)?)),
+            Some("wat") => {
+                let text = read_text(path)?;
+                assemble(&text).map(Self::Wasm).map_err(|error| locate(error, path, &text))
+            }
+            Some("mir") => Ok(Self::Mir(read_text(path)?)),
+            Some("wast") => bail!("{} is a script: run it with `thimble wast`", path.display()),
+            _ => bail!("{} does not end in .wasm, .wat or .mir", path.display()),
+        }
+    }
+}
+
+fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// The file's text, without a byte-order mark and with plain line ends.
+pub fn read_text(path: &Path) -> Result<String> {
+    let text = String::from_utf8(read_bytes(path)?);
+    let text = text.with_context(|| format!("{} is not UTF-8 text", path.display()))?;
+    Ok(text.strip_prefix('\u{feff}').unwrap_or(&text).replace("\r\n", "\n"))
+}
+
+/// The binary form of a module in WebAssembly text.
+pub fn assemble(text: &str) -> Result<Vec<u8>, wast::Error> {
+    parser::parse::<wast::Wat>(&tokens(text)?)?.encode()
+}
+
+pub(crate) fn tokens(text: &str) -> Result<ParseBuffer<'_>, wast::Error> {
+    let mut lexer = Lexer::new(text);
+    // Any character may stand in a name.
+    lexer.allow_confusing_unicode(true);
+    ParseBuffer::new_with_lexer(lexer)
+}
+
+/// A syntax error, with its file and line.
+pub(crate) fn locate(error: wast::Error, path: &Path, text: &str) -> anyhow::Error {
+    let (line, column) = error.span().linecol_in(text);
+    anyhow!("{}:{}:{}: {}", path.display(), line + 1, column + 1, error.message())
+}

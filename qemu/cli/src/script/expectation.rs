@@ -1,0 +1,107 @@
+//! What a directive must come to, and whether the device's replies do.
+
+use std::fmt;
+
+use crate::protocol::{Problem, Reply, Value};
+
+pub enum Expectation {
+    Success,
+    Values(Vec<Pattern>),
+    /// A trap of the kind that goes by these words.
+    Trap(String),
+    /// A refusal of this kind. The words are the reference interpreter's.
+    Refusal(Problem, String),
+}
+
+/// A result. The NaN classes name their type.
+pub enum Pattern {
+    Exactly(Value),
+    /// Either sign, and a payload of just the quiet bit.
+    CanonicalNan(&'static str),
+    /// Either sign, and any payload with the quiet bit.
+    ArithmeticNan(&'static str),
+}
+
+impl Pattern {
+    fn matches(&self, value: &Value) -> bool {
+        let (magnitude, canonical) = match *value {
+            Value::F32 { bits } => (u64::from(bits << 1 >> 1), 0x7fc0_0000),
+            Value::F64 { bits } => (bits << 1 >> 1, 0x7ff8 << 48),
+            _ => (0, 1),
+        };
+        match *self {
+            Self::Exactly(ref expected) => expected == value,
+            Self::CanonicalNan(name) => value.type_name() == name && magnitude == canonical,
+            Self::ArithmeticNan(name) => value.type_name() == name && magnitude >= canonical,
+        }
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Exactly(value) => write!(f, "{} {value}", value.type_name()),
+            Self::CanonicalNan(name) => write!(f, "{name} nan:canonical"),
+            Self::ArithmeticNan(name) => write!(f, "{name} nan:arithmetic"),
+        }
+    }
+}
+
+impl Expectation {
+    /// Judges the replies to one directive's commands by the first that went wrong, or the last.
+    pub fn judge(&self, replies: &[Reply]) -> Result<(), String> {
+        let went_wrong =
+            |reply: &&Reply| matches!(reply, Reply::Trapped { .. } | Reply::Failed { .. });
+        let reply = replies.iter().find(went_wrong).or(replies.last()).unwrap_or(&Reply::Done);
+        let holds = match (self, reply) {
+            (Self::Success, _) => !went_wrong(&reply),
+            (Self::Values(patterns), Reply::Done) => patterns.is_empty(),
+            (Self::Values(patterns), Reply::Returned { values, .. }) => {
+                patterns.len() == values.len()
+                    && patterns.iter().zip(values).all(|(pattern, value)| pattern.matches(value))
+            }
+            // Scripts shorten a kind's words, or add an index to them.
+            (Self::Trap(words), Reply::Trapped { kind, .. }) => {
+                kind.starts_with(words) || words.starts_with(kind)
+            }
+            (Self::Refusal(expected, words), Reply::Failed { problem, message }) => {
+                is_same_refusal(expected, problem)
+                    || *problem == Problem::Limit && message.contains(words)
+            }
+            _ => false,
+        };
+        if holds { Ok(()) } else { Err(format!("expected {self}, got {}", describe(reply))) }
+    }
+}
+
+/// The specification lets one pass both decode and validate, so a module with either fault may be
+/// refused for the other; and much that version 2.0 forbids, a later proposal has given a meaning.
+fn is_same_refusal(expected: &Problem, found: &Problem) -> bool {
+    use Problem::{Invalid, Malformed, Unsupported};
+    expected == found
+        || matches!((expected, found), (Malformed | Invalid, Malformed | Invalid | Unsupported))
+}
+
+impl fmt::Display for Expectation {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Success => write!(f, "success"),
+            Self::Values(patterns) => write!(f, "{}", list(patterns.iter())),
+            Self::Trap(words) => write!(f, "the trap `{words}`"),
+            Self::Refusal(_, words) => write!(f, "the refusal `{words}`"),
+        }
+    }
+}
+
+fn describe(reply: &Reply) -> String {
+    match reply {
+        Reply::Done | Reply::Loaded { .. } => "success".into(),
+        Reply::Returned { values, .. } => list(values.iter().cloned().map(Pattern::Exactly)),
+        Reply::Trapped { message, .. } => format!("the trap `{message}`"),
+        Reply::Failed { message, .. } => format!("the error `{message}`"),
+    }
+}
+
+fn list(items: impl Iterator<Item = impl fmt::Display>) -> String {
+    format!("[{}]", items.map(|item| item.to_string()).collect::<Vec<_>>().join(", "))
+}

@@ -1,0 +1,92 @@
+//! Runs scripts in the format of WebAssembly's specification tests, one boot for each.
+//!
+//! No command depends on an earlier one's reply, so a whole script is planned, then executed on the
+//! device, and then judged.
+
+mod expectation;
+mod plan;
+
+use std::fmt;
+use std::ops::AddAssign;
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::device::Device;
+use crate::input;
+use plan::{Plan, Step};
+
+/// How a script fared. Only assertions count as passed, but any directive can fail.
+#[derive(Debug, Default)]
+pub struct Tally {
+    pub passed: usize,
+    /// Each is `FILE:LINE: what went wrong`.
+    pub failures: Vec<String>,
+    /// Directives of later proposals that the runner does not know, in the same form.
+    pub skips: Vec<String>,
+}
+
+impl AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.passed += other.passed;
+        self.failures.extend(other.failures);
+        self.skips.extend(other.skips);
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (failed, skipped) = (self.failures.len(), self.skips.len());
+        write!(f, "{} passed, {failed} failed, {skipped} skipped", self.passed)
+    }
+}
+
+/// A script that is ready to run on any device.
+pub struct Script {
+    name: String,
+    plan: Plan,
+}
+
+impl Script {
+    pub fn read(path: &Path) -> Result<Self> {
+        let text = input::read_text(path)?;
+        let plan = Plan::new(&text).map_err(|error| input::locate(error, path, &text))?;
+        Ok(Self { name: path.display().to_string(), plan })
+    }
+
+    pub fn run(&self, device: &Device) -> Result<Tally> {
+        let answer = device.execute(&self.plan.commands)?;
+        let mut stop = answer.failure;
+        let mut tally = Tally::default();
+        for directive in &self.plan.directives {
+            let place = |message: &str| format!("{}:{}: {message}", self.name, directive.line);
+            let verdict = match &directive.step {
+                Step::Skipped(reason) => {
+                    tally.skips.push(place(reason));
+                    continue;
+                }
+                Step::Decided(verdict) => verdict.clone(),
+                Step::OnDevice { commands, expectation } => {
+                    match answer.replies.get(commands.clone()) {
+                        Some(replies) => expectation.judge(replies),
+                        None => Err(stop.take().unwrap_or(NOT_RUN.into())),
+                    }
+                }
+            };
+            match verdict {
+                Ok(()) => tally.passed += usize::from(directive.is_assertion),
+                Err(message) => tally.failures.push(place(&message)),
+            }
+        }
+        tally.failures.extend(stop.map(|failure| format!("{}: {failure}", self.name)));
+        Ok(tally)
+    }
+
+    /// The script's modules that must load, with the line of each.
+    pub fn valid_modules(&self) -> impl Iterator<Item = (usize, &[u8])> {
+        self.plan.valid_modules()
+    }
+}
+
+/// The end of the failure of each directive after the one at which the device stopped.
+pub const NOT_RUN: &str = "not run, as the device had stopped";

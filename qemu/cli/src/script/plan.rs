@@ -1,0 +1,216 @@
+//! Turns a script's directives into commands for the device, and what each must come to.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use wast::core::{AbstractHeapType, HeapType, NanPattern, WastArgCore, WastRetCore};
+use wast::token::Id;
+use wast::{QuoteWat, QuoteWatTest, Wast, WastArg, WastDirective, WastExecute, WastRet};
+
+use super::expectation::{Expectation, Pattern};
+use crate::input;
+use crate::protocol::{Command, Problem, Value};
+
+#[derive(Default)]
+pub struct Plan {
+    pub commands: Vec<Command>,
+    pub directives: Vec<Directive>,
+    loads: u64,
+    /// The number of each named module, and under `None` that of the latest.
+    modules: HashMap<Option<String>, u64>,
+}
+
+pub struct Directive {
+    pub line: usize,
+    pub is_assertion: bool,
+    pub step: Step,
+}
+
+pub enum Step {
+    OnDevice {
+        commands: Range<usize>,
+        expectation: Expectation,
+    },
+    /// Settled by reading the text, which the device never sees.
+    Decided(Result<(), String>),
+    Skipped(String),
+}
+
+fn failed(message: impl Into<String>) -> Step {
+    Step::Decided(Err(message.into()))
+}
+
+fn beyond_scope(what: &str) -> Step {
+    Step::Skipped(format!("{what} is not part of scalar WebAssembly 2.0"))
+}
+
+impl Plan {
+    pub fn new(text: &str) -> Result<Self, wast::Error> {
+        let tokens = input::tokens(text)?;
+        let line_ends: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
+        let mut plan = Self::default();
+        for directive in wast::parser::parse::<Wast>(&tokens)?.directives {
+            let line = line_ends.partition_point(|&end| end < directive.span().offset()) + 1;
+            let is_assertion = !matches!(
+                directive,
+                WastDirective::Module(_)
+                    | WastDirective::Register { .. }
+                    | WastDirective::Invoke(_)
+            );
+            let first = plan.commands.len();
+            let step = plan.add(directive).map_or_else(
+                |step| step,
+                |expectation| Step::OnDevice { commands: first..plan.commands.len(), expectation },
+            );
+            plan.directives.push(Directive { line, is_assertion, step });
+        }
+        Ok(plan)
+    }
+
+    pub fn valid_modules(&self) -> impl Iterator<Item = (usize, &[u8])> {
+        self.directives.iter().filter_map(|directive| match &directive.step {
+            Step::OnDevice { commands, .. } if !directive.is_assertion => {
+                let Command::Load { bytes } = &self.commands[commands.start] else { return None };
+                Some((directive.line, &bytes[..]))
+            }
+            _ => None,
+        })
+    }
+
+    /// Adds the directive's commands, or else gives the step that stands in for them.
+    fn add(&mut self, directive: WastDirective) -> Result<Expectation, Step> {
+        Ok(match directive {
+            WastDirective::Module(module) => {
+                let names = [None, module.name().map(|id| id.name().to_owned())];
+                // What follows a broken module must not run against the one before.
+                self.modules.retain(|name, _| !names.contains(name));
+                let number = self.instantiate(module)?;
+                self.modules.extend(names.map(|name| (name, number)));
+                Expectation::Success
+            }
+            WastDirective::Register { name, module, .. } => {
+                let module = self.module(module)?;
+                self.commands.push(Command::Register { module, name: name.into() });
+                Expectation::Success
+            }
+            WastDirective::Invoke(call) => {
+                self.execute(WastExecute::Invoke(call))?;
+                Expectation::Success
+            }
+            WastDirective::AssertReturn { exec, results, .. } => {
+                self.execute(exec)?;
+                let patterns = results.iter().map(result_pattern).collect::<Option<_>>();
+                Expectation::Values(patterns.ok_or_else(|| beyond_scope("this kind of result"))?)
+            }
+            WastDirective::AssertTrap { exec, message, .. } => {
+                self.execute(exec)?;
+                Expectation::Trap(message.into())
+            }
+            WastDirective::AssertExhaustion { call, .. } => {
+                self.execute(WastExecute::Invoke(call))?;
+                Expectation::Trap(thimble_wasm::TrapKind::StackOverflow.message().into())
+            }
+            WastDirective::AssertMalformed { module, message, .. } => {
+                self.load(encode(module).map_err(|_| Step::Decided(Ok(())))?);
+                Expectation::Refusal(Problem::Malformed, message.into())
+            }
+            WastDirective::AssertInvalid { module, message, .. } => {
+                self.load(encode(module).map_err(|error| failed(error.message()))?);
+                Expectation::Refusal(Problem::Invalid, message.into())
+            }
+            WastDirective::AssertUnlinkable { module, message, .. } => {
+                self.instantiate(QuoteWat::Wat(module))?;
+                Expectation::Refusal(Problem::Unlinkable, message.into())
+            }
+            _ => return Err(beyond_scope("this directive")),
+        })
+    }
+
+    fn load(&mut self, bytes: Vec<u8>) -> u64 {
+        self.commands.push(Command::Load { bytes });
+        self.loads += 1;
+        self.loads - 1
+    }
+
+    fn instantiate(&mut self, module: QuoteWat) -> Result<u64, Step> {
+        let module = self.load(encode(module).map_err(|error| failed(error.message()))?);
+        self.commands.push(Command::Instantiate { module });
+        Ok(module)
+    }
+
+    fn module(&self, name: Option<Id>) -> Result<u64, Step> {
+        let number = self.modules.get(&name.map(|id| id.name().to_owned()));
+        number.copied().ok_or_else(|| failed("there is no such module"))
+    }
+
+    fn execute(&mut self, action: WastExecute) -> Result<(), Step> {
+        let command = match action {
+            WastExecute::Wat(module) => return self.instantiate(QuoteWat::Wat(module)).map(drop),
+            WastExecute::Get { module, global, .. } => {
+                Command::Get { module: self.module(module)?, name: global.into() }
+            }
+            WastExecute::Invoke(call) => {
+                let arguments = call.args.iter().map(|given| Some(vec![argument(given)?]));
+                let arguments = arguments.collect::<Option<_>>();
+                Command::Invoke {
+                    module: self.module(call.module)?,
+                    name: call.name.into(),
+                    arguments: arguments.ok_or_else(|| beyond_scope("this kind of argument"))?,
+                }
+            }
+        };
+        self.commands.push(command);
+        Ok(())
+    }
+}
+
+fn encode(mut module: QuoteWat) -> Result<Vec<u8>, wast::Error> {
+    let span = module.span();
+    match module.to_test()? {
+        QuoteWatTest::Binary(bytes) => Ok(bytes),
+        QuoteWatTest::Text(bytes) => {
+            let text = String::from_utf8(bytes);
+            input::assemble(&text.map_err(|error| wast::Error::new(span, error.to_string()))?)
+        }
+    }
+}
+
+fn null(heap_type: &HeapType) -> Option<Value> {
+    let HeapType::Abstract { ty, .. } = heap_type else { return None };
+    match ty {
+        AbstractHeapType::Func => Some(Value::FuncRef { is_null: true }),
+        AbstractHeapType::Extern => Some(Value::ExternRef { number: None }),
+        _ => None,
+    }
+}
+
+fn argument(argument: &WastArg) -> Option<Value> {
+    let WastArg::Core(argument) = argument else { return None };
+    Some(match *argument {
+        WastArgCore::I32(value) => Value::I32 { bits: value as u32 },
+        WastArgCore::I64(value) => Value::I64 { bits: value as u64 },
+        WastArgCore::F32(value) => Value::F32 { bits: value.bits },
+        WastArgCore::F64(value) => Value::F64 { bits: value.bits },
+        WastArgCore::RefNull(ref heap_type) => null(heap_type)?,
+        WastArgCore::RefExtern(number) => Value::ExternRef { number: Some(number) },
+        _ => return None,
+    })
+}
+
+fn result_pattern(result: &WastRet) -> Option<Pattern> {
+    let WastRet::Core(result) = result else { return None };
+    Some(Pattern::Exactly(match *result {
+        WastRetCore::F32(NanPattern::CanonicalNan) => return Some(Pattern::CanonicalNan("f32")),
+        WastRetCore::F64(NanPattern::CanonicalNan) => return Some(Pattern::CanonicalNan("f64")),
+        WastRetCore::F32(NanPattern::ArithmeticNan) => return Some(Pattern::ArithmeticNan("f32")),
+        WastRetCore::F64(NanPattern::ArithmeticNan) => return Some(Pattern::ArithmeticNan("f64")),
+        WastRetCore::I32(value) => Value::I32 { bits: value as u32 },
+        WastRetCore::I64(value) => Value::I64 { bits: value as u64 },
+        WastRetCore::F32(NanPattern::Value(value)) => Value::F32 { bits: value.bits },
+        WastRetCore::F64(NanPattern::Value(value)) => Value::F64 { bits: value.bits },
+        WastRetCore::RefNull(Some(ref heap_type)) => null(heap_type)?,
+        WastRetCore::RefExtern(Some(number)) => Value::ExternRef { number: Some(number) },
+        WastRetCore::RefFunc(None) => Value::FuncRef { is_null: false },
+        _ => return None,
+    }))
+}

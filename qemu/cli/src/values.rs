@@ -1,0 +1,152 @@
+//! Numbers as people type and read them.
+
+use std::fmt;
+
+use crate::protocol::Value;
+
+/// Every type that `text` can be read as. An integer may be signed or unsigned, decimal or hex.
+pub fn readings(text: &str) -> Vec<Value> {
+    let mut readings = Vec::new();
+    let integer = parse_integer(text);
+    if let Some(integer) = integer {
+        if (i128::from(i32::MIN)..=u32::MAX.into()).contains(&integer) {
+            readings.push(Value::I32 { bits: integer as u32 });
+        }
+        if (i128::from(i64::MIN)..=u64::MAX.into()).contains(&integer) {
+            readings.push(Value::I64 { bits: integer as u64 });
+        }
+    }
+    // The text format's syntax has hexadecimal floats and NaN payloads; Rust's has `.5` and `NaN`.
+    let single = as_in_wat::<wast::token::F32>(text).map(|float| float.bits);
+    let single = single.or_else(|| text.parse().ok().map(f32::to_bits));
+    readings.extend(single.map(|bits| Value::F32 { bits }));
+    let double = as_in_wat::<wast::token::F64>(text).map(|float| float.bits);
+    let double = double.or_else(|| text.parse().ok().map(f64::to_bits));
+    readings.extend(double.map(|bits| Value::F64 { bits }));
+    if text == "null" {
+        readings.extend([Value::FuncRef { is_null: true }, Value::ExternRef { number: None }]);
+    } else if let Some(number) = integer.and_then(|integer| u32::try_from(integer).ok()) {
+        readings.push(Value::ExternRef { number: Some(number) });
+    }
+    readings
+}
+
+fn as_in_wat<T: for<'a> wast::parser::Parse<'a>>(text: &str) -> Option<T> {
+    wast::parser::parse(&wast::parser::ParseBuffer::new(text).ok()?).ok()
+}
+
+fn parse_integer(text: &str) -> Option<i128> {
+    let digits =
+        text.strip_prefix(['-', '+']).unwrap_or(text).replace('_', "").to_ascii_lowercase();
+    let (digits, radix) = digits.strip_prefix("0x").map_or((&*digits, 10), |hex| (hex, 16));
+    let magnitude = i128::from(u64::from_str_radix(digits, radix).ok()?);
+    let signed_once = !digits.starts_with('+');
+    signed_once.then_some(if text.starts_with('-') { -magnitude } else { magnitude })
+}
+
+/// A number of bytes, such as `65536`, `0x10000`, `64K` or `4MiB`.
+pub fn parse_size(text: &str) -> Option<u64> {
+    let text = text.to_ascii_lowercase();
+    let scaled = [("k", 10), ("m", 20), ("g", 30)].into_iter().find_map(|(prefix, shift)| {
+        let (number, unit) = text.split_once(prefix)?;
+        matches!(unit, "" | "b" | "ib").then_some((number, shift))
+    });
+    let (number, shift) = scaled.unwrap_or((&text, 0));
+    u64::try_from(parse_integer(number.trim_end())?).ok()?.checked_mul(1 << shift)
+}
+
+impl Value {
+    pub fn type_name(&self) -> &'static str {
+        match self {
+            Self::I32 { .. } => "i32",
+            Self::I64 { .. } => "i64",
+            Self::F32 { .. } => "f32",
+            Self::F64 { .. } => "f64",
+            Self::FuncRef { .. } => "funcref",
+            Self::ExternRef { .. } => "externref",
+        }
+    }
+
+    /// A JSON number where there is one for it, or else its text.
+    pub fn to_json(&self) -> serde_json::Value {
+        match *self {
+            Self::I32 { bits } => (bits as i32).into(),
+            Self::I64 { bits } => (bits as i64).into(),
+            Self::F32 { bits } if f32::from_bits(bits).is_finite() => {
+                f64::from(f32::from_bits(bits)).into()
+            }
+            Self::F64 { bits } if f64::from_bits(bits).is_finite() => f64::from_bits(bits).into(),
+            _ => self.to_string().into(),
+        }
+    }
+}
+
+/// Integers are signed decimals. A NaN shows its payload unless that is the canonical one.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let mut nan = |negative: bool, payload: u64, canonical: u64| {
+            write!(f, "{}nan", if negative { "-" } else { "" })?;
+            if payload == canonical { Ok(()) } else { write!(f, ":{payload:#x}") }
+        };
+        match *self {
+            Self::F32 { bits } if f32::from_bits(bits).is_nan() => {
+                nan(bits >> 31 == 1, u64::from(bits) & ((1 << 23) - 1), 1 << 22)
+            }
+            Self::F64 { bits } if f64::from_bits(bits).is_nan() => {
+                nan(bits >> 63 == 1, bits & ((1 << 52) - 1), 1 << 51)
+            }
+            Self::I32 { bits } => write!(f, "{}", bits as i32),
+            Self::I64 { bits } => write!(f, "{}", bits as i64),
+            Self::F32 { bits } => write!(f, "{:?}", f32::from_bits(bits)),
+            Self::F64 { bits } => write!(f, "{:?}", f64::from_bits(bits)),
+            Self::FuncRef { is_null: true } | Self::ExternRef { number: None } => write!(f, "null"),
+            Self::FuncRef { is_null: false } => write!(f, "function"),
+            Self::ExternRef { number: Some(number) } => write!(f, "{number}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str, type_name: &str) -> Option<String> {
+        readings(text).iter().find(|value| value.type_name() == type_name).map(Value::to_string)
+    }
+
+    #[test]
+    fn arguments_are_read_by_type_and_never_truncated() {
+        for (text, type_name, expected) in [
+            ("-5", "i32", Some("-5")),
+            ("0xFFFF_FFFF", "i32", Some("-1")),
+            ("-0x80000000", "i32", Some("-2147483648")),
+            ("-2147483649", "i32", None),
+            ("4294967296", "i32", None),
+            ("4294967296", "i64", Some("4294967296")),
+            ("18446744073709551616", "i64", None),
+            ("1.5", "i32", None),
+            ("-+1", "i32", None),
+            ("-0", "f32", Some("-0.0")),
+            ("0x1p-1", "f64", Some("0.5")),
+            (".25", "f64", Some("0.25")),
+            ("-inf", "f32", Some("-inf")),
+            ("NaN", "f64", Some("nan")),
+            ("-nan:0x1", "f32", Some("-nan:0x1")),
+            ("null", "funcref", Some("null")),
+            ("seven", "f64", None),
+        ] {
+            assert_eq!(read(text, type_name).as_deref(), expected, "{text} as {type_name}");
+        }
+    }
+
+    #[test]
+    fn sizes_take_binary_units() {
+        for text in ["65536", "0x10000", "64K", "64k", "64KiB", "64 KB"] {
+            assert_eq!(parse_size(text), Some(65536), "{text}");
+        }
+        assert_eq!(parse_size("4M"), Some(4 << 20));
+        for text in ["", "K", "-1", "1.5M", "64Q", "99999999999999G"] {
+            assert_eq!(parse_size(text), None, "{text}");
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! The device's compiler, run on this machine. It gives the same bytes.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use anyhow::{Context, Result, anyhow};
+use thimble_core::compiler::Observer;
+use thimble_core::{Compiler, Target};
+use thimble_targets::aarch64::AArch64;
+use thimble_targets::riscv::{FloatAbi, RiscV};
+use thimble_wasm::{Image, Module, Routine};
+
+use crate::board::{Architecture, Board};
+use crate::device::Device;
+use crate::input::Input;
+use crate::protocol::Figures;
+
+/// As much as the JIT host has.
+const CODE_BYTES: usize = 64 << 20;
+
+pub struct Compiled {
+    pub code: Vec<u8>,
+    /// In the order of the code.
+    pub functions: Vec<Placed>,
+    pub figures: Figures,
+}
+
+/// A function or adapter, with its data.
+pub struct Placed {
+    /// No two are alike.
+    pub name: String,
+    pub bytes: Range<usize>,
+}
+
+/// The target that the board's firmware compiles for.
+pub fn target(board: &Board) -> Result<Target> {
+    macro_rules! with_features {
+        ($options:expr) => {
+            board
+                .features()
+                .try_fold($options, |options, (name, on)| options.feature(name, on))?
+                .into()
+        };
+    }
+    // The calling convention is the firmware's, whatever instructions are switched on beyond it.
+    let abi = |feature, abi| if board.has(feature) { abi } else { FloatAbi::Soft };
+    Ok(match board.architecture() {
+        Architecture::Riscv32 => {
+            with_features!(RiscV::rv32imac().float_abi(abi("f", FloatAbi::Single)))
+        }
+        Architecture::Riscv64 => {
+            with_features!(RiscV::rv64gc().float_abi(abi("d", FloatAbi::Double)))
+        }
+        Architecture::Aarch64 => with_features!(AArch64::new()),
+        Architecture::Hexagon => anyhow::bail!("the Hexagon target is not in this build"),
+    })
+}
+
+pub fn compiler(device: &Device) -> Result<Compiler> {
+    let settings = &device.settings;
+    Compiler::new(target(&device.board)?, settings.options().verify_each(settings.verify_each))
+        .with_context(|| format!("an arena of {} bytes", settings.arena_bytes))
+}
+
+/// Compiles `input` as `device` would.
+pub fn compile(
+    device: &Device,
+    input: &Input,
+    observer: Option<Box<dyn Observer + Send>>,
+) -> Result<Compiled> {
+    let mut compiler = compiler(device)?;
+    compiler.set_observer(observer);
+    match input {
+        Input::Wasm(wasm) => compile_wasm(&mut compiler, wasm),
+        Input::Mir(_) => anyhow::bail!("no text form"),
+    }
+}
+
+fn compile_wasm(compiler: &mut Compiler, wasm: &[u8]) -> Result<Compiled> {
+    let mut storage = vec![0; Module::storage_bytes(wasm)?];
+    let storage_bytes = storage.len();
+    let mut code = vec![0; CODE_BYTES];
+    let image =
+        Image::compile(compiler, &mut code, wasm, &mut storage, thimble_wasm::Options::new());
+    let image = image.map_err(|error| match error {
+        thimble_wasm::Error::Compile {
+            error: thimble_core::Error::Verification { .. }, ..
+        } => {
+            anyhow!("{error}\n{}", compiler.report())
+        }
+        _ => error.into(),
+    })?;
+    code.truncate(image.code_bytes());
+
+    let functions = image.routines().map(|(routine, bytes)| (routine_name(&image, routine), bytes));
+    let figures = Figures {
+        operators: image.operators() as u64,
+        instance_bytes: (storage_bytes + image.instance_bytes()) as u64,
+        ..Figures::new(&code, compiler.statistics())
+    };
+    Ok(Compiled { functions: named_apart(functions), code, figures })
+}
+
+fn routine_name(image: &Image, routine: Routine) -> String {
+    match routine {
+        Routine::Entry => "thimble.entry".into(),
+        Routine::Function(index) => match image.function_name(index) {
+            Some(name) if !name.is_empty() => name.into(),
+            _ => format!("function.{index}"),
+        },
+        Routine::Inbound(index) => format!("thimble.inbound.{index}"),
+        Routine::Outbound(index) => format!("thimble.outbound.{index}"),
+    }
+}
+
+fn named_apart(functions: impl Iterator<Item = (String, Range<usize>)>) -> Vec<Placed> {
+    let mut uses = HashMap::new();
+    let place = |(name, bytes): (String, _)| match *uses
+        .entry(name.clone())
+        .and_modify(|uses| *uses += 1)
+        .or_insert(0)
+    {
+        0 => Placed { name, bytes },
+        earlier => Placed { name: format!("{name}.{earlier}"), bytes },
+    };
+    functions.map(place).collect()
+}

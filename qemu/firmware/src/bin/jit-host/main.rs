@@ -1,0 +1,99 @@
+//! The JIT host: compiles and runs whatever the workstation sends, and reports what that cost.
+
+#![no_std]
+#![no_main]
+
+extern crate alloc;
+
+mod compiling;
+mod values;
+mod wasm;
+
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+
+use thimble_firmware::counters::Counts;
+use thimble_firmware::io::{Output, read_file};
+use thimble_firmware::protocol::{Command, Cost, Figures, Problem, Reply, Settings, Wire};
+
+use compiling::Workshop;
+use wasm::World;
+
+thimble_firmware::image!(stack = 4 << 20, heap = 896 << 20, code = 64 << 20, main = serve);
+
+fn serve() {
+    static REPLIES: Output = Output::new(c"reply");
+    let request = read_file(c"request").expect("the workstation leaves a request");
+    let mut request = &request[..];
+    let settings = Settings::take(&mut request).expect("a request starts with the settings");
+    let mut host = Host::new(&settings);
+    while !request.is_empty() {
+        let command = Command::take(&mut request).expect("the request is whole");
+        let reply = match &mut host {
+            Ok(host) => host.obey(command).unwrap_or_else(|failure| failure),
+            Err(failure) => failure.clone(),
+        };
+        let mut bytes = Vec::new();
+        reply.put(&mut bytes);
+        REPLIES.write(&bytes);
+    }
+}
+
+struct Host {
+    workshop: Workshop,
+    world: World,
+    /// `None` where loading failed.
+    modules: Vec<Option<Loaded>>,
+}
+
+enum Loaded {
+    Wasm(wasm::Loaded),
+}
+
+impl Host {
+    fn new(settings: &Settings) -> Result<Self, Reply> {
+        let workshop = Workshop::new(settings)?;
+        Ok(Self {
+            workshop,
+            world: World::new(settings).map_err(wasm::failure)?,
+            modules: Vec::new(),
+        })
+    }
+
+    /// Gives a module its number, whether or not it has loaded.
+    fn keep(&mut self, loaded: Result<(Loaded, Figures), Reply>) -> Result<Reply, Reply> {
+        let (module, figures) = loaded.inspect_err(|_| self.modules.push(None))?;
+        self.modules.push(Some(module));
+        Ok(Reply::Loaded { figures })
+    }
+
+    fn obey(&mut self, command: Command) -> Result<Reply, Reply> {
+        let number = match command {
+            Command::Load { bytes } => {
+                let loaded = wasm::load(&mut self.workshop, bytes.leak());
+                return self.keep(loaded.map(|(module, figures)| (Loaded::Wasm(module), figures)));
+            }
+            Command::LoadMir { .. } => return Err(failed(Problem::Other, "no text form")),
+            Command::Instantiate { module }
+            | Command::Register { module, .. }
+            | Command::Invoke { module, .. }
+            | Command::Get { module, .. } => module as usize,
+        };
+        match self.modules.get_mut(number) {
+            Some(Some(Loaded::Wasm(module))) => self.world.obey(module, command),
+            _ => Err(failed(Problem::Other, "its module did not load")),
+        }
+    }
+}
+
+fn failed(problem: Problem, message: impl ToString) -> Reply {
+    Reply::Failed { problem, message: message.to_string() }
+}
+
+fn cost(counts: Counts) -> Cost {
+    Cost { instructions: counts.instructions, packets: counts.packets }
+}
+
+fn join(items: impl Iterator<Item = impl ToString>) -> String {
+    items.map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
