@@ -20,13 +20,22 @@ pub struct Access {
     of: Type,
     narrow_bytes: Option<u8>,
     alignment: Option<u8>,
+    likely_alignment: u8,
     signed: bool,
 }
 
 impl Access {
     /// A whole value, at an address that is a multiple of its size.
     pub const fn new(of: Type) -> Self {
-        Self { offset_bytes: 0, marks: 0, of, narrow_bytes: None, alignment: None, signed: false }
+        Self {
+            offset_bytes: 0,
+            marks: 0,
+            of,
+            narrow_bytes: None,
+            alignment: None,
+            likely_alignment: 0,
+            signed: false,
+        }
     }
 
     /// Only the low 1, 2 or 4 bytes of an integer. A load fills the rest with zeros.
@@ -47,6 +56,12 @@ impl Access {
     /// Promises only that the address is a multiple of this power of two.
     pub const fn aligned(self, bytes: u8) -> Self {
         Self { alignment: Some(bytes), ..self }
+    }
+
+    /// Says that the address is probably a multiple of this power of two. It need not be true.
+    #[doc(hidden)]
+    pub const fn likely_aligned(self, bytes: u8) -> Self {
+        Self { likely_alignment: bytes, ..self }
     }
 
     /// Never merged, dropped or reordered with another volatile access: for device registers.
@@ -111,10 +126,13 @@ impl Builder<'_> {
             }
         };
         self.require(alignment.is_power_of_two(), Misuse::OutOfRange);
+        let mut slots = [Reg::NONE, base, Reg(alignment.min(bytes).into()), Reg::NONE];
         if alignment < bytes && self.function.target.strict_alignment {
             self.weight += 4;
+            if access.likely_alignment > alignment {
+                slots[3] = Reg(access.likely_alignment.into());
+            }
         }
-        let slots = [Reg::NONE, base, Reg(alignment.min(bytes).into())];
         Inst::new(opcode, slots, access.offset_bytes).marked(access.marks)
     }
 

@@ -1,4 +1,6 @@
 //! The workstation's integration tests, as one program so that it links once.
 
+mod code_buffer;
 mod setup;
 mod targets;
+mod wasm;

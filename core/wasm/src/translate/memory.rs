@@ -15,7 +15,7 @@ impl Translator<'_, '_, '_> {
     /// Reads the immediates, pops the index and checks it.
     fn address(&mut self, operator: Operator, code: TypeCode) -> (Access, Value) {
         // The alignment is only a hint, and may be false.
-        self.reader.u32();
+        let hint = 1 << self.reader.u32();
         let bytes = 1 << operator.access_shift();
         let mut offset = self.reader.u32();
         if offset > limits::MEMORY_BYTES as u32 - u32::from(bytes) {
@@ -25,7 +25,7 @@ impl Translator<'_, '_, '_> {
         }
         let (index, trap) = (self.pop(), self.trap_code(TrapKind::MemoryOutOfBounds));
         let address = self.builder.checked_address(index, offset + u32::from(bytes), trap);
-        let access = at(machine_type(code), offset).aligned(1);
+        let access = at(machine_type(code), offset).aligned(1).likely_aligned(hint);
         let is_signed = operator.code >= FIRST_NARROW_LOAD && operator.code.is_multiple_of(2);
         (if is_signed { access.narrow_signed(bytes) } else { access.narrow(bytes) }, address)
     }

@@ -1,0 +1,23 @@
+//! The device suites have no assembler, so each of their modules is kept as text and as bytes.
+
+use std::fs;
+
+#[test]
+fn each_binary_matches_its_text() {
+    let folder = host_tests::checkout_dir().join("qemu/firmware/tests/device/modules");
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let texts: Vec<_> =
+        paths.filter(|path| path.extension().is_some_and(|end| end == "wat")).collect();
+    assert!(!texts.is_empty());
+    for text in texts {
+        let (binary, wanted) =
+            (text.with_extension("wasm"), super::assemble(&fs::read_to_string(text).unwrap()));
+        if std::env::var_os("BLESS").is_some() {
+            fs::write(&binary, &wanted).unwrap();
+        }
+        assert!(
+            fs::read(&binary).is_ok_and(|found| found == wanted),
+            "{binary:?} is stale: set BLESS=1"
+        );
+    }
+}

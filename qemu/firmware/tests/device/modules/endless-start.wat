@@ -1,0 +1,3 @@
+(module
+  (func $spin (loop (br 0)))
+  (start $spin))
