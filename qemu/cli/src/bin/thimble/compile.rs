@@ -73,7 +73,8 @@ fn destination(arguments: &Arguments, input: &Path, is_text: bool) -> Result<Opt
 }
 
 fn pass_table(survey: &Survey) -> String {
-    let columns: [(&str, fn(&PassFigures) -> u64); 3] = [
+    type Column = (&'static str, fn(&PassFigures) -> u64);
+    let columns: [Column; 3] = [
         ("instructions", |figures| figures.instructions),
         ("copies", |figures| figures.copies),
         ("scratch bytes", |figures| figures.scratch_peak_bytes),
