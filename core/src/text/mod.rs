@@ -2,9 +2,20 @@
 //!
 //! This module uses the global allocator, and stands outside the memory budget.
 
+mod compile;
+mod diagnostics;
+mod liveness;
 mod names;
+mod opt;
 mod print;
+mod read;
+mod signature;
+mod source;
 mod spelling;
 
+pub use diagnostics::Problem;
 pub use names::Names;
+pub use opt::Opt;
 pub use print::{print, print_named};
+pub use read::{ReadError, read};
+pub use source::{File, Source};

@@ -82,3 +82,6 @@ pub fn generic_operands(opcode: Opcode) -> &'static str {
         },
     }
 }
+
+/// The row that stands for a narrow `COPY` which also defines the wider register.
+pub const EXTENDING_COPY: &str = "SUBREG_TO_REG";

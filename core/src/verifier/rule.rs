@@ -16,6 +16,13 @@ macro_rules! rules {
     };
 }
 
+impl Rule {
+    /// Whether the function's tables cannot be followed, so that it cannot even be printed.
+    pub fn is_structural(self) -> bool {
+        self as u8 <= Self::BrokenList as u8
+    }
+}
+
 impl fmt::Display for Rule {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(Self::WORDS.split('\n').nth(*self as usize).unwrap_or_default())

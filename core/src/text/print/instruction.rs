@@ -3,8 +3,10 @@
 use super::Printer;
 use super::operand::{Role, constant};
 use crate::ir::generic::{self, *};
-use crate::ir::{ClassId, Form, Inst, InstId, Kind, Mark, Place, Reg, Units, flag};
-use crate::text::spelling::{FLOAT_PREDICATES, Field, INT_PREDICATES, fields, generic_operands};
+use crate::ir::{ClassId, Form, Inst, InstId, Kind, Mark, Place, Reg, Units, View, flag};
+use crate::text::spelling::{
+    EXTENDING_COPY, FLOAT_PREDICATES, Field, INT_PREDICATES, fields, generic_operands,
+};
 use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
@@ -15,16 +17,28 @@ impl Printer<'_> {
     pub fn instruction(&self, id: InstId, internal: Units, out: &mut dyn Write) -> fmt::Result {
         let inst = &self.function[id];
         let row = self.function.row(inst.opcode);
+        let remark = self.names.remarks.instructions.get(&id.0);
+        let (name, spelling) = self.spelling(inst);
+        if name == EXTENDING_COPY && inst.slots[0].is_physical() && inst.slots[1].is_physical() {
+            let mut narrow = *inst;
+            narrow.slots[0] = inst.slots[0].with_view(View::Narrow);
+            let [to, from] = [(0, Role::Definition), (1, Role::Use)]
+                .map(|(slot, role)| self.slot(&narrow, slot, role));
+            return write!(
+                out,
+                "{to} = COPY {from}, implicit-def {}",
+                self.register(inst.slots[0])
+            );
+        }
         let defs: Vec<_> =
             (0..row.defs.into()).map(|slot| self.slot(inst, slot, Role::Definition)).collect();
         if !defs.is_empty() {
             write!(out, "{} = ", defs.join(", "))?;
         }
-        if let Some(flags) = self.names.remarks.flags.get(&id.0) {
-            write!(out, "{flags} ")?;
+        if let Some(remark) = remark.filter(|remark| !remark.flags.is_empty()) {
+            write!(out, "{} ", remark.flags)?;
         }
-        let (name, spelling) = self.spelling(inst);
-        out.write_str(name)?;
+        out.write_str(remark.and_then(|remark| remark.opcode).unwrap_or(name))?;
 
         let (mut operands, mut implicit) = (Vec::new(), Vec::new());
         for field in fields(spelling) {
@@ -41,7 +55,7 @@ impl Printer<'_> {
                 operands.push(self.place(Place::Block(entry.block())));
             }
         }
-        match self.names.remarks.implicit.get(&id.0) {
+        match remark.and_then(|remark| remark.implicit.as_ref()) {
             Some(written) => operands.extend(written.iter().cloned()),
             None => operands.extend(self.implicit_operands(inst, implicit)),
         }
@@ -71,6 +85,7 @@ impl Printer<'_> {
             // LLVM's types do not tell floats from integers.
             G_BITCAST if !self.spells_floats => "COPY",
             COPY => match (result.map(is_pointer), source.map(is_pointer)) {
+                _ if (result, source) == (Some(Kind::I32), Some(Kind::S1)) => "G_ZEXT",
                 (Some(true), Some(false)) => "G_INTTOPTR",
                 (Some(false), Some(true)) => "G_PTRTOINT",
                 _ => own_name,

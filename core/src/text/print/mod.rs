@@ -3,11 +3,10 @@
 mod instruction;
 mod operand;
 
-use super::Names;
+use super::{Names, liveness};
 use crate::ir::generic::{G_CALL, G_CALL_INDIRECT, G_PARAMETER, G_RETURN};
 use crate::ir::{Bank, Block, Form, Function, InstId, Mark, ObjectKind, Reg, Units, View};
 use crate::target::Syntax;
-use crate::verifier::edges::for_each_edge;
 use alloc::string::String;
 use alloc::vec;
 use alloc::vec::Vec;
@@ -165,7 +164,7 @@ impl<'p> Printer<'p> {
     /// when it gets the block's end.
     pub fn body(&self, margin: &dyn Fn(InstId) -> String, out: &mut dyn Write) -> fmt::Result {
         let function = self.function;
-        let successors: Vec<_> = function.block_ids().map(|block| self.successors(block)).collect();
+        let successors = liveness::successors(function);
         let live_ins = self.live_ins(&successors);
         for block in function.block_ids() {
             if block != Block::ENTRY {
@@ -230,41 +229,14 @@ impl<'p> Printer<'p> {
         Ok(())
     }
 
-    fn successors(&self, block: Block) -> Vec<Block> {
-        let mut successors = Vec::new();
-        for_each_edge(self.function, block, &mut |successor| {
-            if !successors.contains(&successor) {
-                successors.push(successor);
-            }
-        });
-        successors
-    }
-
-    /// The declared live-ins, or else the units that are read before they are written.
-    /// `PhysicalLiveness` would do, but it needs a sound graph and cannot see into packets.
     fn live_ins(&self, successors: &[Vec<Block>]) -> Vec<Units> {
         let function = self.function;
         if function.declared_live_ins.len() == successors.len() {
             return function.declared_live_ins.to_vec();
         }
-        let mut live_ins = vec![Units::NONE; successors.len()];
-        let mut again = true;
-        while core::mem::take(&mut again) {
-            for block in function.block_ids().rev() {
-                let entered = successors[block.index()].iter();
-                let entered = entered.filter_map(|successor| live_ins.get(successor.index()));
-                let mut live = entered.fold(Units::NONE, |all, one| all | *one);
-                let mut cursor = function.backward(block);
-                while let Some(id) = cursor.previous(function) {
-                    let inst = &function[id];
-                    live = (live - function.units_changed(inst)) | function.units_read(inst);
-                }
-                live = live - function.reserved;
-                again |= core::mem::replace(&mut live_ins[block.index()], live) != live;
-            }
-        }
+        let mut live_ins = liveness::live_ins(function, successors);
         if let Some(entry) = live_ins.first_mut()
-            && !successors.iter().flatten().any(|&successor| successor == Block::ENTRY)
+            && !liveness::entry_has_predecessors(successors)
         {
             *entry |= function.live_in;
         }

@@ -31,7 +31,7 @@ impl Printer<'_> {
             let (index, named) = (register.index(), &self.names.registers);
             let name = match named.get(index) {
                 Some(name) => name.clone(),
-                None => (self.names.next_register + index - named.len()).to_string(),
+                None => (self.names.next_register + (index - named.len()) as u64).to_string(),
             };
             return match register.part() {
                 Part::Whole => format!("%{name}"),
@@ -65,12 +65,16 @@ impl Printer<'_> {
         text += &self.register(register);
         let Some(row) = self.function.registers.get(register.index()) else { return text };
         let declares = role == Role::Definition || !self.defined[register.index()];
+        let written = self.names.classes.get(register.index()).and_then(Option::as_ref);
+        let written = written.filter(|(class, _)| *class == row.class).map(|(_, name)| &**name);
         if let Some(class) = self.syntax.classes.get(usize::from(row.class.0)) {
+            let class = written.unwrap_or(class);
             return if declares { format!("{text}:{class}") } else { text };
         }
         if declares {
             text += ":";
-            text += if self.has_banks() { self.bank_name(row.kind) } else { "_" };
+            text +=
+                written.unwrap_or(if self.has_banks() { self.bank_name(row.kind) } else { "_" });
         }
         if declares || role == Role::TypedUse {
             return format!("{text}({})", type_name(row.kind, self.spells_floats));
@@ -89,7 +93,7 @@ impl Printer<'_> {
         match place {
             Place::Block(block) => format!("%bb.{}", block.0),
             Place::Label(number) => format!("label({number})"),
-            Place::Symbol(number) => match self.names.symbols.get(number as usize) {
+            Place::Symbol(number) => match self.names.symbols.get(&number) {
                 Some(written) => written.clone(),
                 None => format!("&symbol{number}"),
             },

@@ -1,0 +1,130 @@
+//! Compiles functions that were read, from whatever form each is in.
+
+use super::source::forget_liveness;
+use super::{File, Problem, Source, liveness};
+use crate::arena::Arena;
+use crate::compiler::{Compiled, Compiler, Symbol};
+use crate::error::{Error, Failure};
+use crate::ir::{Block, Form, Function, Inst, Mark, Place, flag};
+use crate::pipeline::Pass;
+use crate::target::Target;
+use alloc::format;
+use alloc::vec;
+use alloc::vec::Vec;
+
+impl File {
+    /// Verifies every function and compiles them into `code`, which must be aligned to 8 bytes.
+    /// Gives where each went, and the length of the code.
+    pub fn compile(
+        &self,
+        compiler: &mut Compiler,
+        code: &mut [u8],
+    ) -> Result<(Vec<Compiled>, usize), Problem> {
+        let target = *compiler.target();
+        for source in &self.functions {
+            source.check(self, &target, &mut compiler.arena())?;
+        }
+        match self.compile_with(compiler, code, false) {
+            Err(Problem::Failed { error: Error::OutOfReach, .. }) => {
+                self.compile_with(compiler, code, true)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn compile_with(
+        &self,
+        compiler: &mut Compiler,
+        code: &mut [u8],
+        far: bool,
+    ) -> Result<(Vec<Compiled>, usize), Problem> {
+        let mut symbols = vec![Symbol::NEW; self.functions.len()];
+        let (mut session, mut arena) = compiler.session(code, &mut symbols, far);
+        let mut all = Vec::new();
+        for (symbol, source) in (0..).zip(&self.functions) {
+            let objects = source.objects.len() + 2;
+            let compiled = session.filled_function(
+                &mut arena,
+                Some(symbol),
+                objects,
+                &mut |function, arena| {
+                    source.fill(function, arena)?;
+                    function.far = far;
+                    make_ordinary(function, arena)
+                },
+            );
+            all.push(
+                compiled
+                    .map_err(|error| Problem::Failed { function: source.name.clone(), error })?,
+            );
+        }
+        let length = all.last().map_or(0, |last| last.end as usize);
+        Ok((all, length))
+    }
+}
+
+/// Gives the function what built code has: an entry without predecessors, and an end.
+fn make_ordinary(function: &mut Function, arena: &mut Arena) -> Result<(), Failure> {
+    forget_liveness(function);
+    let last = Block(function.blocks.len() as u16 - 1);
+    if function.falls_through(last) {
+        let trap = Inst::new(function.jump_opcode(), [], 0).with_place(Place::Trap(0));
+        function.insert(function.end(last), trap)?;
+    }
+    if function.form == Form::Framed {
+        return Ok(());
+    }
+    function.block_ids().try_for_each(|block| function.end_fall_through(block))?;
+    if liveness::entry_has_predecessors(&liveness::successors(function)) {
+        let others = function.block_ids();
+        let entry = function.add_block()?;
+        function.append_jump(entry, Block::ENTRY)?;
+        let order: Vec<_> = core::iter::once(entry).chain(others).collect();
+        function.reorder_blocks(&order, &mut arena.scope())?;
+    }
+    Ok(())
+}
+
+impl Source {
+    /// Verifies it, and refuses what only makes sense as part of a larger compilation.
+    fn check<'a>(
+        &self,
+        file: &File,
+        target: &'a Target,
+        arena: &mut Arena<'a>,
+    ) -> Result<(), Problem> {
+        let failed = |failure| self.failed(failure, Pass::Build);
+        let function = Function::new(target, self.capacity(1), arena);
+        let mut function = function.map_err(|full| failed(full.into()))?;
+        self.fill(&mut function, arena).map_err(failed)?;
+        self.verify(&function, &self.names(), arena, None)?;
+
+        let refuse = |why: &str| {
+            Err(Problem::Refused(format!("function '{}' cannot be compiled: {why}", self.name)))
+        };
+        let has_labels = self.blocks.iter().any(|block| block.label.is_some());
+        if has_labels || self.epilogue_label.is_some() || function.entry_is_virtual() {
+            return refuse("it is one region of a longer function");
+        }
+        if self.sandbox.is_some() {
+            return refuse("it follows the sandbox convention");
+        }
+        let has_bundles = self.instructions.iter().any(|it| it.inst.is(Mark::BUNDLED));
+        if has_bundles || (self.has_prologue && self.form != Form::Framed) {
+            return refuse("it has bundles, or both a prologue and copies");
+        }
+        for inst in self.instructions.iter().map(|written| &written.inst) {
+            match function.row(inst.opcode).has(flag::PLACE).then(|| inst.place()) {
+                Some(Place::Symbol(number)) if number as usize >= file.functions.len() => {
+                    let name = &file.symbols[number as usize];
+                    return refuse(&format!("it calls '{name}', which the file does not define"));
+                }
+                Some(Place::Label(_) | Place::Data(_)) => {
+                    return refuse("it names a label or data outside itself");
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,190 @@
+//! Runs chosen passes on functions that were read, and prints the result.
+
+use super::names::Remarks;
+use super::source::{forget_liveness, instructions, operands};
+use super::{File, Names, Problem, Source, print_named};
+use crate::arena::{Arena, Budget};
+use crate::error::Failure;
+use crate::ir::generic::{COPY, PHI};
+use crate::ir::{Form, Function, Mark};
+use crate::pipeline::{Pass, Stage};
+use crate::target::Target;
+use alloc::collections::BTreeSet;
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::fmt::Write;
+
+/// How many times its own size a function may grow to.
+const GROWTH: usize = 24;
+/// Scratch memory for each instruction row: several times what the hungriest pass takes.
+const BYTES_PER_ROW: usize = 256;
+
+/// Sees the function as it was read, which counts as `Build`, and after each pass.
+pub type Watcher<'w> = &'w mut dyn FnMut(Pass, &Function);
+
+/// What to run. The input and the last pass's output are always verified.
+#[derive(Default)]
+pub struct Opt<'w> {
+    pub passes: Vec<Pass>,
+    pub verify_each: bool,
+    /// Receives the function after each pass.
+    pub print_after_all: Option<&'w mut dyn Write>,
+    pub watcher: Option<Watcher<'w>>,
+}
+
+impl Opt<'_> {
+    /// Takes names with commas between them. `none` stands for no pass.
+    pub fn new(list: &str) -> Result<Self, String> {
+        let known = |name| Pass::from_name(name).filter(|&pass| Stage::of(pass).is_some());
+        let names = list.split(',').map(str::trim).filter(|&name| name != "none");
+        let passes = names.map(|name| {
+            known(name).ok_or_else(|| {
+                let all = Pass::ALL.iter().map(|pass| pass.name()).filter(|it| known(it).is_some());
+                let all: Vec<_> = all.collect();
+                format!("unknown pass '{name}'; the passes are none, {}", all.join(", "))
+            })
+        });
+        Ok(Self { passes: passes.collect::<Result<_, _>>()?, ..Self::default() })
+    }
+
+    /// Gives every function as MIR.
+    pub fn run(&mut self, target: &Target, file: &File) -> Result<String, Problem> {
+        let mut text = declarations(file);
+        for source in &file.functions {
+            let failed = |failure| source.failed(failure, Pass::Build);
+            let capacity = source.capacity(GROWTH);
+            let budget = Budget::take(BYTES_PER_ROW * capacity.instructions.min(1 << 15));
+            let mut budget = budget.map_err(|full| failed(full.into()))?;
+            let mut arena = budget.arena();
+            let function = Function::new(target, capacity, &mut arena);
+            let mut function = function.map_err(|full| failed(full.into()))?;
+            source.fill(&mut function, &mut arena).map_err(failed)?;
+            let names = self.run_passes(source, &mut function, &mut arena)?;
+            print_named(&function, &source.name, &names, &mut text)
+                .map_err(|_| failed(Failure::Internal))?;
+        }
+        Ok(text)
+    }
+
+    fn run_passes(
+        &mut self,
+        source: &Source,
+        function: &mut Function,
+        arena: &mut Arena,
+    ) -> Result<Names, Problem> {
+        let mut names = source.names();
+        source.verify(function, &names, arena, None)?;
+        if let Some(watcher) = &mut self.watcher {
+            watcher(Pass::Build, function);
+        }
+        function.optimising = !self.passes.contains(&Pass::RegallocFast);
+        for (index, &pass) in self.passes.iter().enumerate() {
+            if index == 0 {
+                forget_liveness(function);
+                names.remarks = Remarks::default();
+            }
+            apply(source, function, arena, pass)?;
+            if let Some(out) = &mut self.print_after_all {
+                writeln!(out, "# After {pass}")
+                    .and_then(|()| print_named(function, &source.name, &names, *out))
+                    .map_err(|_| source.failed(Failure::Abandoned, pass))?;
+            }
+            if self.verify_each || index + 1 == self.passes.len() {
+                source.verify(function, &names, arena, Some(pass))?;
+            }
+            if let Some(watcher) = &mut self.watcher {
+                watcher(pass, function);
+            }
+        }
+        Ok(names)
+    }
+}
+
+/// A text's form is inferred, and one text can fit several: code without virtual registers is also
+/// in SSA form. So a pass runs if the code itself is what the pass takes.
+fn apply(
+    source: &Source,
+    function: &mut Function,
+    arena: &mut Arena,
+    pass: Pass,
+) -> Result<(), Problem> {
+    let run = |pass, function: &mut Function, arena: &mut Arena| {
+        let stage = Stage::of(pass).ok_or(Failure::Internal);
+        stage.and_then(|it| it.apply(function, arena)).map_err(|it| source.failed(it, pass))
+    };
+    let refuse = |why: &str| {
+        Err(Problem::Refused(format!("{pass} cannot run on function '{}': {why}", source.name)))
+    };
+    let Some((first, last)) = Stage::of(pass).map(|stage| stage.takes) else {
+        return refuse("it is not a pass on the IR");
+    };
+    let form = function.form;
+    let has_virtuals = operands(function).any(|register| register.is_virtual());
+    let is_unframed = instructions(function).any(|inst| inst.opcode == COPY)
+        || operands(function).any(|register| register.as_frame_object().is_some());
+    let keeps_bundles = pass == Pass::MachineCp;
+    if !keeps_bundles && instructions(function).any(|inst| inst.is(Mark::BUNDLED)) {
+        return refuse("it has bundles");
+    }
+    match form {
+        Form::Generic if first > form && last == Form::Legal => {
+            return refuse("it is not legalised; run legalizer first");
+        }
+        Form::Generic | Form::Legal if first > Form::Legal => {
+            return refuse("it has generic operations; run instruction-select first");
+        }
+        // What LLVM calls legal may not be so here.
+        Form::Legal if pass == Pass::InstructionSelect => run(Pass::Legalizer, function, arena)?,
+        Form::Selected | Form::Virtual if first > Form::Virtual && has_virtuals => {
+            return refuse("it has virtual registers; run regalloc first");
+        }
+        Form::Selected if first == Form::Virtual => {
+            if instructions(function).any(|inst| inst.opcode == PHI) {
+                return refuse("it has phis; run phi-elimination first");
+            }
+            run(Pass::PhiElimination, function, arena)?;
+        }
+        // Nothing is left for it to do.
+        Form::Virtual if pass == Pass::PhiElimination => return Ok(()),
+        Form::Selected | Form::Physical if last < Form::Selected => return Ok(()),
+        Form::Virtual if last < form && has_virtuals => return refuse("it is not in SSA form"),
+        Form::Framed if last < form => return refuse("its frame is already laid out"),
+        _ => {}
+    }
+    if first == Form::Framed && is_unframed {
+        return refuse("it has copies or frame objects; run frame first");
+    }
+    if pass == Pass::Frame && source.has_prologue {
+        return refuse("its frame is already laid out");
+    }
+    function.form = function.form.clamp(first, last);
+    let given = function.form;
+    run(pass, function, arena)?;
+    if function.form == given && !has_virtuals && !operands(function).any(|it| it.is_virtual()) {
+        function.form = form.max(given.min(Form::Physical));
+    }
+    Ok(())
+}
+
+/// LLVM reads `@name` only if an IR document declares it.
+fn declarations(file: &File) -> String {
+    let written = file.functions.iter().flat_map(|source| &source.names.symbols);
+    let globals =
+        written.filter(|(_, text)| text.contains('@')).map(|(&number, _)| number as usize);
+    let outside: BTreeSet<_> = globals.filter(|&number| number >= file.functions.len()).collect();
+    if outside.is_empty() {
+        return String::new();
+    }
+    let declared =
+        outside.iter().map(|&it| format!("  declare void @\"{}\"()\n", file.symbols[it]));
+    let defined = file.functions.iter();
+    let defined = defined.map(|it| format!("  define void @\"{}\"() {{ unreachable }}\n", it.name));
+    format!("--- |\n{}...\n", declared.chain(defined).collect::<String>())
+}
+
+impl Source {
+    pub(super) fn failed(&self, failure: Failure, during: Pass) -> Problem {
+        Problem::Failed { function: self.name.clone(), error: failure.during(during) }
+    }
+}
