@@ -82,7 +82,8 @@ pipeline! {
         Generic..=Legal => Legal, Always, passes::legalizer::run;
 
     /// Replaces generic operations by the target's instructions.
-    InstructionSelect "instruction-select";
+    InstructionSelect "instruction-select":
+        Legal..=Legal => Selected, Always, passes::select::run;
 
     /// Reuses values that were already computed.
     MachineCse "machine-cse":
@@ -105,27 +106,32 @@ pipeline! {
         Generic..=Selected => Generic, Optional, passes::dead_code::run;
 
     /// Turns phis and tied operands into copies.
-    PhiElimination "phi-elimination" | "phi-node-elimination";
+    PhiElimination "phi-elimination" | "phi-node-elimination":
+        Selected..=Virtual => Virtual, Always, passes::phi_elimination::run;
 
     /// Joins the two sides of copies.
-    RegisterCoalescer "register-coalescer";
+    RegisterCoalescer "register-coalescer":
+        Virtual..=Virtual => Virtual, Optional, passes::coalescer::run;
 
     /// Moves a copy that every successor makes into their predecessor.
     CopyHoisting "copy-hoisting" | "hexagon-move-phicopy":
         Selected..=Virtual => Selected, Optional, passes::copy_hoisting::run;
 
     /// Assigns registers by weight, and splits and spills what does not fit.
-    Regalloc "regalloc" | "greedy";
+    Regalloc "regalloc" | "greedy":
+        Virtual..=Virtual => Physical, OnlyOptimising, passes::regalloc::run;
 
     /// Assigns registers within blocks, and keeps the rest in the frame.
-    RegallocFast "regalloc-fast" | "regallocfast";
+    RegallocFast "regalloc-fast" | "regallocfast":
+        Virtual..=Virtual => Physical, OnlyQuick, passes::regalloc::run_fast;
 
     /// Forwards and deletes copies between physical registers.
     MachineCp "machine-cp":
         Physical..=Framed => Physical, Optional, passes::machine_cp::run;
 
     /// Lays out the frame, and adds the prologue and epilogues.
-    Frame "frame" | "prologepilog";
+    Frame "frame" | "prologepilog":
+        Physical..=Physical => Framed, Always, passes::frame::run;
 
     /// The target's own rewrites on physical registers.
     LatePeephole "late-peephole":

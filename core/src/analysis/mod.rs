@@ -2,10 +2,12 @@
 
 mod dominators;
 mod graph;
+mod intervals;
 mod loops;
 mod physical_liveness;
 
 pub use dominators::Dominators;
 pub use graph::Graph;
+pub use intervals::{Detail, Intervals, Segment};
 pub use loops::{Loop, Loops};
 pub use physical_liveness::PhysicalLiveness;

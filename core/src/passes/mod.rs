@@ -1,14 +1,18 @@
 //! The passes. Each header says what the pass requires, guarantees and costs.
 
 pub mod block_layout;
+pub mod coalescer;
 pub mod copy_hoisting;
 pub mod dead_code;
 pub mod emit;
+pub mod frame;
 pub mod legalizer;
 pub mod localizer;
 pub mod machine_cp;
 pub mod machine_cse;
 pub mod machine_licm;
+pub mod phi_elimination;
+pub mod regalloc;
 mod rewriter;
 pub mod select;
 mod values;

@@ -1,0 +1,136 @@
+//! Joining two virtual registers, on their intervals.
+
+use super::{Candidate, HOTTEST, Register, halves, resolve};
+use crate::analysis::Intervals;
+use crate::ir::{Function, Reg};
+
+pub(super) struct Joiner<'j, 'f> {
+    pub function: &'j mut Function<'f>,
+    pub intervals: Intervals<'j>,
+    /// For the slot of a copy, the value that it copies; otherwise `u16::MAX`.
+    pub origins: &'j mut [u16],
+    pub registers: &'j mut [Register],
+}
+
+impl Joiner<'_, '_> {
+    /// Says whether anything was joined.
+    pub fn join_all(mut self, copies: &[Candidate]) -> bool {
+        let mut heats = 0;
+        for copy in copies {
+            let [to, from, ..] = self.function[copy.id].slots;
+            heats |= 1 << copy.heat;
+            // The origin comes earlier in the layout, so it cannot run again while the copy lives.
+            if to.is_whole_virtual()
+                && from.is_whole_virtual()
+                && let Some(value) = self
+                    .intervals
+                    .value_after(from, copy.slot - 1)
+                    .filter(|&value| value < copy.slot)
+            {
+                self.origins[usize::from(copy.slot)] = self.origin(value);
+            }
+        }
+        let mut joined = false;
+        for heat in (0..=HOTTEST).rev().filter(|heat| heats >> heat & 1 != 0) {
+            for copy in copies.iter().filter(|copy| copy.heat == heat) {
+                joined |= self.join(copy);
+            }
+        }
+        joined
+    }
+
+    #[inline]
+    fn origin(&self, value: u16) -> u16 {
+        self.origins[usize::from(value)].min(value)
+    }
+
+    fn join(&mut self, copy: &Candidate) -> bool {
+        let [to, from, ..] = self.function[copy.id].slots;
+        if !to.is_virtual() || !from.is_virtual() {
+            return false;
+        }
+        let (to, from) = (resolve(self.registers, to), resolve(self.registers, from));
+        match (to.is_whole_virtual(), from.is_whole_virtual()) {
+            _ if to == from => true,
+            _ if to.index() == from.index() => false,
+            (true, true) => self.join_whole(to, from),
+            (true, false) => halves::join_read_half(self, to, from, copy),
+            (false, true) => halves::join_written_half(self, to, from, copy),
+            (false, false) => false,
+        }
+    }
+
+    fn join_whole(&mut self, to: Reg, from: Reg) -> bool {
+        let (wanted, given) = (self.function.class_of(to), self.function.class_of(from));
+        let shared = wanted.members & given.members;
+        let compatible = wanted.bank == given.bank && wanted.view == given.view;
+        if !compatible
+            || (shared != wanted.members && shared != given.members)
+            || self.conflict(to, from, None)
+        {
+            return false;
+        }
+        if shared != given.members {
+            self.function.registers[from.index()].class = self.function.registers[to.index()].class;
+        }
+        self.merge(to, from, None);
+        true
+    }
+
+    /// Whether two registers hold different values in some gap. `value` overrides those of `guest`.
+    pub fn conflict(&self, guest: Reg, host: Reg, value: Option<u16>) -> bool {
+        let segment = |index: u16| self.intervals.segments.get(usize::from(index));
+        let (mut left, mut right) = (
+            segment(self.intervals.first[guest.index()]),
+            segment(self.intervals.first[host.index()]),
+        );
+        while let (Some(ours), Some(theirs)) = (left, right) {
+            let overlap = ours.start < theirs.end && theirs.start < ours.end;
+            if overlap && self.origin(value.unwrap_or(ours.value)) != self.origin(theirs.value) {
+                return true;
+            }
+            if ours.end <= theirs.end {
+                left = segment(ours.next)
+            } else {
+                right = segment(theirs.next)
+            }
+        }
+        false
+    }
+
+    /// Makes `host`, or the part of it that is named, stand for `guest`.
+    pub fn merge(&mut self, guest: Reg, host: Reg, value: Option<u16>) {
+        let Intervals { first, segments, .. } = &mut self.intervals;
+        let mut ours = core::mem::replace(&mut first[guest.index()], Intervals::END);
+        let mut theirs = core::mem::replace(&mut first[host.index()], Intervals::END);
+        let mut tail = Intervals::END;
+        while ours != Intervals::END || theirs != Intervals::END {
+            let start = |index: u16| {
+                segments.get(usize::from(index)).map_or(u16::MAX, |segment| segment.start)
+            };
+            let is_ours = start(ours) < start(theirs);
+            let source = if is_ours { &mut ours } else { &mut theirs };
+            let (index, segment) = (*source, &mut segments[usize::from(*source)]);
+            *source = core::mem::replace(&mut segment.next, Intervals::END);
+            segment.value = value.filter(|_| is_ours).unwrap_or(segment.value);
+            let segment = *segment;
+            match segments.get_mut(usize::from(tail)) {
+                // What overlaps has one value.
+                Some(last) if segment.start < last.end => {
+                    last.end = last.end.max(segment.end);
+                    continue;
+                }
+                Some(last) => last.next = index,
+                None => first[host.index()] = index,
+            }
+            tail = index;
+        }
+        let joining = &mut self.registers[guest.index()];
+        (joining.leader, joining.joined) = (host, true);
+        let definitions = joining.definitions;
+        let leading = &mut self.registers[host.index()];
+        // The copy itself defines nothing any more.
+        leading.definitions = leading.definitions.saturating_add(definitions.saturating_sub(1));
+        leading.joined = true;
+    }
+}

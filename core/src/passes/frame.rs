@@ -1,0 +1,119 @@
+//! Frame lowering: fixes the frame, adds the prologue and epilogues, and finalises instructions.
+//!
+//! Requires:   physical registers only.
+//! Guarantees: no frame object, `COPY` or pseudo row; every saved register that changes is restored.
+//!             In a function that was cut, a return jumps to the shared epilogue instead.
+//! Memory:     none.
+
+use crate::arena::Arena;
+use crate::error::{Failure, Resource};
+use crate::ir::generic::{COPY, IMPLICIT_DEF};
+use crate::ir::{Block, Frame, Function, Inst, InstId, ObjectKind, Place, flag};
+use crate::target::FrameLayout;
+
+pub fn run(function: &mut Function, _: &mut Arena) -> Result<(), Failure> {
+    let machine = function.target.machine;
+    note_what_changes(function);
+    let layout = lay_out(function)?;
+    for block in function.block_ids() {
+        let mut cursor = function.forward(block);
+        while let Some(id) = cursor.next(function) {
+            finalize(function, id)?;
+        }
+        let last = function.last(block);
+        if !function.row(function[last].opcode).has(flag::RETURNS) {
+            continue;
+        }
+        match function.epilogue_label {
+            Some(label) => function.replace(
+                last,
+                Inst::new(machine.jump, [], 0).with_place(Place::Label(label.into())),
+            ),
+            None => (machine.epilogue)(function, last, &layout)?,
+        }
+    }
+    if function.epilogue_label.is_none() && function.blocks[0].label.is_none() {
+        (machine.prologue)(function, function.first(Block::ENTRY), &layout)?;
+    }
+    Ok(())
+}
+
+fn note_what_changes(function: &mut Function) {
+    let (mut written, mut calls) = (function.frame.written, false);
+    for block in function.block_ids() {
+        let mut cursor = function.forward(block);
+        while let Some(id) = cursor.next(function) {
+            let inst = &function[id];
+            let row = function.row(inst.opcode);
+            calls |= row.has(flag::CALLS);
+            for &register in inst.slots.iter().take(row.defs.into()) {
+                written.insert(register);
+            }
+        }
+    }
+    if calls {
+        written.insert(function.target.machine.link);
+    }
+    function.frame.written = written;
+    function.frame.makes_calls |= calls;
+}
+
+fn lay_out(function: &mut Function) -> Result<FrameLayout, Failure> {
+    let (target, frame) = (function.target, &mut function.frame);
+    frame.outgoing_bytes = frame.outgoing_bytes.next_multiple_of(8);
+    let body_bytes = frame.outgoing_bytes + frame.local_bytes.next_multiple_of(8);
+    if body_bytes > Frame::LARGEST_BYTES {
+        return Err(Failure::Full(Resource::Frame));
+    }
+    let mut saved = frame.written & target.saved;
+    if function.sandbox.is_some() {
+        // A new size must outlast the function that learnt of it.
+        saved.remove(target.machine.memory_size);
+    }
+    let mut layout =
+        FrameLayout { body_bytes, saved, makes_calls: frame.makes_calls, stack_check: None };
+    frame.total_bytes = (target.machine.frame_bytes)(target, &layout);
+    // The reserve covers one small frame beyond the last that was checked.
+    if frame.makes_calls || frame.total_bytes > FrameLayout::UNCHECKED_BYTES {
+        layout.stack_check = function.sandbox.and_then(|sandbox| sandbox.stack_overflow_code);
+    }
+    Ok(layout)
+}
+
+#[inline(always)]
+fn finalize(function: &mut Function, id: InstId) -> Result<(), Failure> {
+    let inst = &function[id];
+    let row = function.row(inst.opcode);
+    let object = inst
+        .slots
+        .iter()
+        .take(row.registers.into())
+        .position(|slot| slot.as_frame_object().is_some());
+    if let Some(slot) = object {
+        address_object(function, id, slot);
+    } else if inst.opcode == IMPLICIT_DEF || (inst.opcode == COPY && inst.slots[0] == inst.slots[1])
+    {
+        function.remove(id);
+        return Ok(());
+    } else if inst.opcode != COPY && !row.has(flag::PSEUDO) {
+        return Ok(());
+    }
+    (function.target.machine.finalize)(function, id)
+}
+
+fn address_object(function: &mut Function, id: InstId, slot: usize) {
+    let Some(&object) =
+        function[id].slots[slot].as_frame_object().and_then(|index| function.objects.get(index))
+    else {
+        return;
+    };
+    let area = if object.kind == ObjectKind::Incoming {
+        function.frame.total_bytes
+    } else {
+        function.frame.outgoing_bytes
+    };
+    let stack_pointer = function.target.machine.stack_pointer;
+    let inst = &mut function[id];
+    inst.set_register(slot, stack_pointer);
+    inst.immediate = inst.immediate.wrapping_add_unsigned(area + object.offset_bytes);
+}

@@ -1,0 +1,270 @@
+//! Puts physical registers into the code, and the loads and stores of spilled values.
+//!
+//! A spilled value is stored where it is defined, so the frame always has it. It also stays in the
+//! register that last held it until that is needed, or control flow merges.
+
+use super::assign::{bank_index, free_members, preferred};
+use super::operands::{Busy, Needs};
+use super::slots::WORD_BYTES;
+use super::{Allocator, CHEAP, SPILLED};
+use crate::analysis::Intervals;
+use crate::error::{Failure, Resource};
+use crate::ir::generic::COPY;
+use crate::ir::{Block, Inst, InstId, Mark, Reg, flag};
+use crate::target::Class;
+
+/// How far ahead to look for the register that stays free the longest.
+const FORESIGHT: usize = 48;
+
+/// The spilled values that one bank's free registers hold.
+struct Held {
+    units: u32,
+    values: [Reg; 32],
+    /// The slot at which each was last named.
+    last_named: [u16; 32],
+}
+
+struct Rewriter<'r, 'a, 'f> {
+    allocator: &'r mut Allocator<'a, 'f>,
+    spill_area: Reg,
+    held: [Held; 2],
+    slot: usize,
+}
+
+impl Allocator<'_, '_> {
+    pub(super) fn rewrite(&mut self, spill_area: Reg) -> Result<(), Failure> {
+        let held = [const { Held { units: 0, values: [Reg::NONE; 32], last_named: [0; 32] } }; 2];
+        let mut rewriter = Rewriter { allocator: self, spill_area, held, slot: 0 };
+        for block in rewriter.allocator.function.block_ids() {
+            rewriter.rewrite_block(block)?;
+        }
+        for (index, candidate) in self.candidates.iter().enumerate().filter(|_| self.any_spilled) {
+            if candidate.flags & (SPILLED | CHEAP) == SPILLED | CHEAP {
+                self.function.remove(self.function.registers[index].definition);
+            }
+        }
+        self.function.registers.clear();
+        Ok(())
+    }
+
+    /// Gives every operand the register that its value is in now.
+    #[inline(always)]
+    fn substitute(&mut self, id: InstId) {
+        let mut inst = self.function[id];
+        let row = self.function.row(inst.opcode);
+        let mut renamable = Mark::RENAMABLE;
+        for operand in inst.slots.iter_mut().take(row.registers.into()) {
+            if operand.is_virtual() {
+                *operand = self.physical(*operand);
+                inst.marks |= renamable;
+            }
+            renamable <<= 3;
+        }
+        if row.defs > 0 {
+            inst.marks &= !Mark::on(0, Mark::UNDEF);
+        }
+        if inst.opcode == COPY && inst.slots[0] == inst.slots[1] {
+            return self.function.remove(id);
+        }
+        (self.function[id].slots, self.function[id].marks) = (inst.slots, inst.marks);
+        if row.has(flag::LIST) {
+            for index in inst.list_range() {
+                self.function.pool[index].register =
+                    self.physical(self.function.pool[index].register);
+            }
+        }
+    }
+}
+
+impl Rewriter<'_, '_, '_> {
+    fn rewrite_block(&mut self, block: Block) -> Result<(), Failure> {
+        let mut cursor = self.allocator.function.forward(block);
+        if !self.allocator.any_spilled {
+            while let Some(id) = cursor.next(self.allocator.function) {
+                self.allocator.substitute(id);
+            }
+            return Ok(());
+        }
+        if self.allocator.graph.predecessors(block) != [Block(block.0.wrapping_sub(1))] {
+            self.held.iter_mut().for_each(|held| held.units = 0);
+        }
+        self.slot = self.allocator.intervals.block_starts[block.index()].into();
+        self.advance();
+        while let Some(id) = cursor.next(self.allocator.function) {
+            let inst = self.allocator.function[id];
+            let width = Intervals::width(self.allocator.function, &inst);
+            if !self.allocator.names_spilled(&inst) {
+                self.allocator.substitute(id);
+            } else if let Some((slot, physical)) = self.allocator.direct_copy(&inst) {
+                self.rewrite_copy(id, slot, physical)?;
+            } else if !self.allocator.is_rebuilt_elsewhere(id) {
+                self.rewrite_spilled(id)?;
+            }
+            (0..width).for_each(|_| self.advance());
+        }
+        Ok(())
+    }
+
+    /// Steps past a slot, and forgets what is held in registers that are taken after it.
+    #[inline(always)]
+    fn advance(&mut self) {
+        for (held, occupancy) in self.held.iter_mut().zip(&self.allocator.occupancy) {
+            if held.units != 0 {
+                held.units &= !occupancy.gaps[self.slot];
+            }
+        }
+        self.slot += 1;
+    }
+
+    /// The register that still holds a spilled value.
+    fn holder(&self, value: Reg, bank: usize) -> Option<Reg> {
+        let (register, held) =
+            (self.allocator.candidates[value.index()].assigned, &self.held[bank]);
+        let holds = |unit: u32| held.values[unit as usize % 32] == value;
+        (register != Reg::NONE
+            && !held.units & register.mask() == 0
+            && holds(register.unit().into())
+            && holds(register.mask().ilog2()))
+        .then_some(register)
+    }
+
+    /// Notes that a register holds a value, unless nothing reads that value again.
+    fn hold(&mut self, value: Reg, bank: usize, register: Reg) {
+        let intervals = &self.allocator.intervals;
+        let is_live = intervals.first[value.index()] == Intervals::UNTRACKED
+            || intervals.value_after(value, self.slot as u16).is_some();
+        let held = &mut self.held[bank];
+        held.units =
+            if is_live { held.units | register.mask() } else { held.units & !register.mask() };
+        for unit in usize::from(register.unit())..=register.mask().ilog2() as usize {
+            (held.values[unit], held.last_named[unit]) = (value, self.slot as u16);
+        }
+        self.allocator.candidates[value.index()].assigned = register;
+    }
+
+    fn rewrite_copy(
+        &mut self,
+        id: InstId,
+        spilled_slot: usize,
+        physical: Reg,
+    ) -> Result<(), Failure> {
+        let [value, other] =
+            [spilled_slot, 1 - spilled_slot].map(|slot| self.allocator.function[id].slots[slot]);
+        let bank = bank_index(self.allocator.function.class_of(value));
+        let marks = if other.is_virtual() { Mark::RENAMABLE } else { 0 };
+        let mut access = if spilled_slot == 0 {
+            // A reserved register may change without being seen as taken.
+            self.allocator.candidates[value.index()].assigned = Reg::NONE;
+            if !self.allocator.function.reserved.touches(physical) {
+                self.hold(value, bank, physical);
+            }
+            self.store(value, physical)
+        } else if let Some(holder) = self.holder(value, bank) {
+            self.hold(value, bank, holder);
+            self.allocator.substitute(id);
+            return Ok(());
+        } else {
+            self.load(value, physical)
+        };
+        access.marks = access.marks & !Mark::RENAMABLE | marks;
+        self.allocator.function.replace(id, access);
+        Ok(())
+    }
+
+    fn rewrite_spilled(&mut self, id: InstId) -> Result<(), Failure> {
+        let inst = self.allocator.function[id];
+        let mut needs = self.allocator.needs(&inst)?;
+        let (busy, first) = self.allocator.busy_around(id, self.slot);
+        if !self.place_well(&mut needs, busy) {
+            self.allocator
+                .place_plainly(&mut needs, busy)
+                .or(Err(Failure::Full(Resource::MachineRegisters)))?;
+        }
+        let banks = |need: &super::operands::Need| {
+            bank_index(self.allocator.function.class_of(need.register))
+        };
+        let banks: heapless::Vec<usize, 6> = needs.iter().map(banks).collect();
+        for (need, &bank) in needs.iter().zip(&banks).filter(|(need, _)| need.reads) {
+            if self.holder(need.register, bank) != Some(need.holder) {
+                let load = self.load(need.register, need.holder);
+                self.allocator.function.insert(first, load)?;
+            }
+            self.hold(need.register, bank, need.holder);
+        }
+        for (need, &bank) in needs.iter().zip(&banks).filter(|(need, _)| need.writes) {
+            let store = self.store(need.register, need.holder);
+            self.allocator.function.insert(inst.next(), store)?;
+            self.hold(need.register, bank, need.holder);
+        }
+        self.allocator.substitute(id);
+        Ok(())
+    }
+
+    /// Uses the registers that hold the values already, and for the rest those that will last.
+    fn place_well(&mut self, needs: &mut Needs, mut busy: Busy) -> bool {
+        let function = &*self.allocator.function;
+        for need in needs.iter_mut().filter(|need| need.reads) {
+            let bank = bank_index(function.class_of(need.register));
+            if let Some(holder) = self
+                .holder(need.register, bank)
+                .filter(|holder| busy.of(need, bank) & holder.mask() == 0)
+            {
+                busy.give(need, bank, holder);
+            }
+        }
+        // Results go last, so that they can take the register of an operand that dies.
+        for need in needs.iter_mut().rev().filter(|need| need.holder == Reg::NONE) {
+            let class = function.class_of(need.register);
+            let free = free_members(function, class, busy.of(need, bank_index(class)));
+            if free == 0 {
+                return false;
+            }
+            busy.give(need, bank_index(class), self.choose(class, free));
+        }
+        true
+    }
+
+    fn choose(&self, class: &Class, free: u32) -> Reg {
+        let (function, bank) = (&*self.allocator.function, bank_index(class));
+        let held = &self.held[bank];
+        let unpaid = function.target.saved.0[class.bank as usize]
+            & !self.allocator.paid.0[class.bank as usize];
+        let free = if free & !unpaid != 0 { free & !unpaid } else { free };
+        let mut empty = free & free_members(function, class, held.units);
+        if empty == 0 {
+            let oldest = (0..32u8)
+                .filter(|unit| free >> unit & 1 != 0)
+                .min_by_key(|&unit| held.last_named[usize::from(unit)]);
+            return class.register(oldest.unwrap_or(0));
+        }
+        for &taken in self.allocator.occupancy[bank].gaps[self.slot..].iter().take(FORESIGHT) {
+            match empty & !taken {
+                0 => break,
+                lasting => empty = lasting,
+            }
+            if empty.is_power_of_two() {
+                break;
+            }
+        }
+        preferred(function, class, empty)
+    }
+
+    fn load(&self, value: Reg, register: Reg) -> Inst {
+        let function = &*self.allocator.function;
+        if self.allocator.candidates[value.index()].flags & CHEAP == 0 {
+            return self.access(value, register, function.class_of(value).reload);
+        }
+        let mut definition = function[function.registers[value.index()].definition];
+        definition.slots[0] = register;
+        definition.marked(Mark::RENAMABLE)
+    }
+
+    fn store(&self, value: Reg, register: Reg) -> Inst {
+        self.access(value, register, self.allocator.function.class_of(value).spill)
+    }
+
+    fn access(&self, value: Reg, register: Reg, opcode: crate::ir::Opcode) -> Inst {
+        let offset = u32::from(self.allocator.candidates[value.index()].hint.0) * WORD_BYTES;
+        Inst::new(opcode, [register, self.spill_area], offset as i32).marked(Mark::RENAMABLE)
+    }
+}
