@@ -1,5 +1,6 @@
 //! Reads the files that commands take.
 
+use std::fmt::Display;
 use std::fs;
 use std::path::Path;
 
@@ -55,5 +56,12 @@ pub(crate) fn tokens(text: &str) -> Result<ParseBuffer<'_>, wast::Error> {
 /// A syntax error, with its file and line.
 pub(crate) fn locate(error: wast::Error, path: &Path, text: &str) -> anyhow::Error {
     let (line, column) = error.span().linecol_in(text);
-    anyhow!("{}:{}:{}: {}", path.display(), line + 1, column + 1, error.message())
+    in_file(path, format!("{}:{}: {}", line + 1, column + 1, error.message()))
+}
+
+/// Puts a file's name before a message, which may start with a line and a column.
+pub fn in_file(path: &Path, message: impl Display) -> anyhow::Error {
+    let message = format!("{message:#}");
+    let space = if message.starts_with(|c: char| c.is_ascii_digit()) { "" } else { " " };
+    anyhow!("{}:{space}{message}", path.display())
 }

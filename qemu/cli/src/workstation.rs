@@ -72,8 +72,20 @@ pub fn compile(
     compiler.set_observer(observer);
     match input {
         Input::Wasm(wasm) => compile_wasm(&mut compiler, wasm),
-        Input::Mir(_) => anyhow::bail!("no text form"),
+        Input::Mir(source) => compile_mir(&mut compiler, source),
     }
+}
+
+fn compile_mir(compiler: &mut Compiler, source: &str) -> Result<Compiled> {
+    let file = thimble_core::text::read(compiler.target(), source.as_bytes())?;
+    let mut code = vec![0; CODE_BYTES];
+    let (places, length_bytes) = file.compile(compiler, &mut code)?;
+    code.truncate(length_bytes);
+    let functions = file.functions.iter().zip(places);
+    let functions =
+        functions.map(|(source, at)| (source.name.clone(), at.start as usize..at.end as usize));
+    let figures = Figures::new(&code, compiler.statistics());
+    Ok(Compiled { functions: named_apart(functions), code, figures })
 }
 
 fn compile_wasm(compiler: &mut Compiler, wasm: &[u8]) -> Result<Compiled> {

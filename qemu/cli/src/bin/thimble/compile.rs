@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use thimble_cli::elf;
-use thimble_cli::input::Input;
+use thimble_cli::input::{Input, in_file};
 use thimble_cli::inspect::{PassFigures, Survey, View, render};
 
 use crate::arguments::{Arguments, Usage};
@@ -29,7 +29,7 @@ pub fn command(arguments: &Arguments) -> Result<ExitCode> {
     let file = &arguments.files[0];
     let destination = destination(arguments, file, view.is_some())?;
     let (device, input) = (&arguments.device, Input::read(file)?);
-    let survey = Survey::take(device, &input).with_context(|| file.display().to_string())?;
+    let survey = Survey::take(device, &input).map_err(|error| in_file(file, error))?;
 
     let mut report = output::report(&survey.compiled.figures);
     match (view, &destination) {

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod compile;
+mod opt;
 mod output;
 mod run;
 mod size;
@@ -35,11 +36,7 @@ fn work(arguments: &Arguments) -> Result<ExitCode> {
         Verb::Run => run::command(arguments),
         Verb::Wast => wast::command(arguments),
         Verb::Compile => compile::command(arguments),
-        Verb::Opt => anyhow::bail!(
-            "`opt` is not in this build ({:?}, {})",
-            arguments.passes,
-            arguments.print_after_all
-        ),
+        Verb::Opt => opt::command(arguments),
         Verb::Size => size::command(arguments),
     };
     if let Err(error) = &outcome

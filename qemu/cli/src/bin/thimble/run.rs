@@ -2,10 +2,10 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use thimble_cli::board::Architecture;
 use thimble_cli::call::{Call, CallError, call};
-use thimble_cli::input::Input;
+use thimble_cli::input::{Input, in_file};
 use thimble_cli::protocol::{Figures, Problem, Value};
 use thimble_cli::values::readings;
 
@@ -30,7 +30,7 @@ pub fn command(arguments: &Arguments) -> Result<ExitCode> {
     drop(progress);
     let Call { figures, outcome, cost } = outcome.map_err(|error| match error.downcast() {
         Ok(CallError { problem: Problem::Usage, message }) => Usage(message).into(),
-        Ok(CallError { message, .. }) => anyhow!("{}: {message}", file.display()),
+        Ok(CallError { message, .. }) => in_file(file, message),
         Err(error) => error,
     })?;
 

@@ -20,8 +20,8 @@ use crate::failed;
 const CODE_SLOTS: usize = 8192;
 
 pub struct Workshop {
-    compiler: Compiler,
-    buffer: CodeBuffer<'static>,
+    pub compiler: Compiler,
+    pub buffer: CodeBuffer<'static>,
     count_passes: bool,
 }
 

@@ -6,6 +6,8 @@
 extern crate alloc;
 
 mod compiling;
+#[cfg(feature = "text")]
+mod mir;
 mod values;
 mod wasm;
 
@@ -48,6 +50,8 @@ struct Host {
 
 enum Loaded {
     Wasm(wasm::Loaded),
+    #[cfg(feature = "text")]
+    Mir(mir::Loaded),
 }
 
 impl Host {
@@ -73,7 +77,15 @@ impl Host {
                 let loaded = wasm::load(&mut self.workshop, bytes.leak());
                 return self.keep(loaded.map(|(module, figures)| (Loaded::Wasm(module), figures)));
             }
-            Command::LoadMir { .. } => return Err(failed(Problem::Other, "no text form")),
+            #[cfg(feature = "text")]
+            Command::LoadMir { text } => {
+                let loaded = mir::load(&mut self.workshop, &text);
+                return self.keep(loaded.map(|(module, figures)| (Loaded::Mir(module), figures)));
+            }
+            #[cfg(not(feature = "text"))]
+            Command::LoadMir { .. } => {
+                return self.keep(Err(failed(Problem::Other, "this image has no text form")));
+            }
             Command::Instantiate { module }
             | Command::Register { module, .. }
             | Command::Invoke { module, .. }
@@ -81,6 +93,8 @@ impl Host {
         };
         match self.modules.get_mut(number) {
             Some(Some(Loaded::Wasm(module))) => self.world.obey(module, command),
+            #[cfg(feature = "text")]
+            Some(Some(Loaded::Mir(module))) => module.obey(&mut self.workshop, command),
             _ => Err(failed(Problem::Other, "its module did not load")),
         }
     }
