@@ -139,7 +139,7 @@ pipeline! {
 
     /// Orders the blocks, and deletes jumps to the next one.
     BlockLayout "block-layout" | "block-placement":
-        Framed..=Framed => Framed, Always, passes::block_layout::run;
+        Physical..=Framed => Physical, Always, passes::block_layout::run;
 
     /// Groups instructions into packets.
     Packetizer "packetizer" | "hexagon-packetizer":

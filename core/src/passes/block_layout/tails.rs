@@ -13,6 +13,7 @@ pub fn duplicate(function: &mut Function) {
         if let Some(Ending { jump, place: Place::Block(tail), branch: None }) =
             Ending::of(function, block)
             && tail != block
+            && !function.blocks[block.index()].cold
             && tail.0 != block.0 + 1
             && is_worth_copying(function, tail, Block(block.0 + 1))
             && is_fallen_into(function, tail)
