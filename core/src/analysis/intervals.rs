@@ -9,7 +9,7 @@
 //! start, and ends at the last use or the next block's start. A dead definition covers one gap.
 //!
 //! A value's number is the slot that made it: its definition, or the start of a block where
-//! several definitions may meet.
+//! several definitions may meet. Two registers with the same number of that kind may differ.
 
 use super::Graph;
 use crate::arena::{Arena, Exhausted, List};

@@ -4,10 +4,14 @@ use super::{Candidate, HOTTEST, Register, halves, resolve};
 use crate::analysis::Intervals;
 use crate::ir::{Function, Reg};
 
+/// The origin of a block's start. Every register that has several definitions meeting there has
+/// that slot as its value, so equal numbers do not mean equal values.
+const MERGED: u16 = u16::MAX - 1;
+
 pub(super) struct Joiner<'j, 'f> {
     pub function: &'j mut Function<'f>,
     pub intervals: Intervals<'j>,
-    /// For the slot of a copy, the value that it copies; otherwise `u16::MAX`.
+    /// For the slot of a copy, the value that it copies; otherwise [`MERGED`] or `u16::MAX`.
     pub origins: &'j mut [u16],
     pub registers: &'j mut [Register],
 }
@@ -15,6 +19,12 @@ pub(super) struct Joiner<'j, 'f> {
 impl Joiner<'_, '_> {
     /// Says whether anything was joined.
     pub fn join_all(mut self, copies: &[Candidate]) -> bool {
+        for &start in self.intervals.block_starts {
+            self.origins
+                .get_mut(usize::from(start))
+                .into_iter()
+                .for_each(|origin| *origin = MERGED);
+        }
         let mut heats = 0;
         for copy in copies {
             let [to, from, ..] = self.function[copy.id].slots;
@@ -27,7 +37,11 @@ impl Joiner<'_, '_> {
                     .value_after(from, copy.slot - 1)
                     .filter(|&value| value < copy.slot)
             {
-                self.origins[usize::from(copy.slot)] = self.origin(value);
+                if self.is_merged(value) {
+                    self.renumber(from, value, copy.slot);
+                } else {
+                    self.origins[usize::from(copy.slot)] = self.origin(value);
+                }
             }
         }
         let mut joined = false;
@@ -37,6 +51,21 @@ impl Joiner<'_, '_> {
             }
         }
         joined
+    }
+
+    fn is_merged(&self, value: u16) -> bool {
+        self.origins[usize::from(value)] == MERGED
+    }
+
+    /// Gives a merged value the number of its first copy, which no other register's value has.
+    fn renumber(&mut self, register: Reg, old: u16, new: u16) {
+        let mut next = self.intervals.first[register.index()];
+        while let Some(segment) = self.intervals.segments.get_mut(usize::from(next)) {
+            if segment.value == old {
+                segment.value = new;
+            }
+            next = segment.next;
+        }
     }
 
     #[inline]
@@ -77,7 +106,8 @@ impl Joiner<'_, '_> {
         true
     }
 
-    /// Whether two registers hold different values in some gap. `value` overrides those of `guest`.
+    /// Whether two registers hold different values in some gap. `value`, one of the host's,
+    /// overrides those of `guest`.
     pub fn conflict(&self, guest: Reg, host: Reg, value: Option<u16>) -> bool {
         let segment = |index: u16| self.intervals.segments.get(usize::from(index));
         let (mut left, mut right) = (
@@ -86,7 +116,8 @@ impl Joiner<'_, '_> {
         );
         while let (Some(ours), Some(theirs)) = (left, right) {
             let overlap = ours.start < theirs.end && theirs.start < ours.end;
-            if overlap && self.origin(value.unwrap_or(ours.value)) != self.origin(theirs.value) {
+            let differs = || self.origin(value.unwrap_or(ours.value)) != self.origin(theirs.value);
+            if overlap && (differs() || (value.is_none() && self.is_merged(theirs.value))) {
                 return true;
             }
             if ours.end <= theirs.end {
