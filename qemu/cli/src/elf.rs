@@ -33,7 +33,12 @@ pub fn object_file(board: &Board, survey: &Survey) -> Result<Vec<u8>> {
         file.add_symbol(Symbol { name, value, size, kind, scope, weak: false, section, flags });
     };
     for function in &compiled.functions {
-        add_symbol(&function.name, function.bytes.clone(), SymbolKind::Text, SymbolScope::Dynamic);
+        add_symbol(
+            &function.name,
+            function.entry..function.bytes.end,
+            SymbolKind::Text,
+            SymbolScope::Dynamic,
+        );
     }
     // Mapping symbols keep a disassembler out of tables and constants. Hexagon has no such
     // convention, but there a data symbol does the same.

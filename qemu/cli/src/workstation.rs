@@ -26,10 +26,13 @@ pub struct Compiled {
 }
 
 /// A function or adapter, with its data.
+#[derive(Clone)]
 pub struct Placed {
     /// No two are alike.
     pub name: String,
     pub bytes: Range<usize>,
+    /// Where it is called. Tables may come before that.
+    pub entry: usize,
 }
 
 /// The target that the board's firmware compiles for.
@@ -82,8 +85,11 @@ fn compile_mir(compiler: &mut Compiler, source: &str) -> Result<Compiled> {
     let (places, length_bytes) = file.compile(compiler, &mut code)?;
     code.truncate(length_bytes);
     let functions = file.functions.iter().zip(places);
-    let functions =
-        functions.map(|(source, at)| (source.name.clone(), at.start as usize..at.end as usize));
+    let functions = functions.map(|(source, at)| Placed {
+        name: source.name.clone(),
+        bytes: at.start as usize..at.end as usize,
+        entry: at.entry as usize,
+    });
     let figures = Figures::new(&code, compiler.statistics());
     Ok(Compiled { functions: named_apart(functions), code, figures })
 }
@@ -104,7 +110,11 @@ fn compile_wasm(compiler: &mut Compiler, wasm: &[u8]) -> Result<Compiled> {
     })?;
     code.truncate(image.code_bytes());
 
-    let functions = image.routines().map(|(routine, bytes)| (routine_name(&image, routine), bytes));
+    let functions = image.routines().map(|(routine, bytes)| Placed {
+        name: routine_name(&image, routine),
+        bytes,
+        entry: image.offset(routine),
+    });
     let figures = Figures {
         operators: image.operators() as u64,
         instance_bytes: (storage_bytes + image.instance_bytes()) as u64,
@@ -125,15 +135,15 @@ fn routine_name(image: &Image, routine: Routine) -> String {
     }
 }
 
-fn named_apart(functions: impl Iterator<Item = (String, Range<usize>)>) -> Vec<Placed> {
+fn named_apart(functions: impl Iterator<Item = Placed>) -> Vec<Placed> {
     let mut uses = HashMap::new();
-    let place = |(name, bytes): (String, _)| match *uses
-        .entry(name.clone())
+    let rename = |function: Placed| match *uses
+        .entry(function.name.clone())
         .and_modify(|uses| *uses += 1)
         .or_insert(0)
     {
-        0 => Placed { name, bytes },
-        earlier => Placed { name: format!("{name}.{earlier}"), bytes },
+        0 => function,
+        earlier => Placed { name: format!("{}.{earlier}", function.name), ..function },
     };
-    functions.map(place).collect()
+    functions.map(rename).collect()
 }

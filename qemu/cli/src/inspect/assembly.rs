@@ -14,11 +14,12 @@ pub struct Progress {
     /// The region, and the first of its blocks that has no label yet.
     next_block: (u32, u16),
     in_packet: bool,
+    is_named: bool,
 }
 
 pub fn begin(attempt: &mut Attempt) {
     attempt.listing.offset = attempt.start as usize;
-    attempt.text = format!("\n{}:\n", quoted(&attempt.name));
+    attempt.text = "\n".into();
 }
 
 fn quoted(name: &str) -> String {
@@ -29,6 +30,9 @@ fn quoted(name: &str) -> String {
 /// Lists as data whatever lies between the last instruction and `end`.
 pub fn data_up_to(attempt: &mut Attempt, code: &[u8], end: usize) {
     let start = std::mem::replace(&mut attempt.listing.offset, end);
+    if start < end {
+        attempt.text += &format!(".Ldata_{start:x}:\n");
+    }
     for chunk in code.get(start..end).unwrap_or_default().chunks(8) {
         attempt.text += &format!("    {}\n", bytes_directive(chunk));
     }
@@ -51,6 +55,9 @@ pub fn instruction(
 ) {
     let offset = attempt.listing.offset;
     attempt.listing.offset += size_bytes;
+    if offset == attempt.entry && !std::mem::replace(&mut attempt.listing.is_named, true) {
+        attempt.text += &format!("{}:\n", quoted(&attempt.name));
+    }
     let comment = if function.target.name().starts_with("riscv") { "#" } else { "//" };
     if id == InstId::NONE {
         let bytes = bytes_directive(code.get(offset..offset + size_bytes).unwrap_or_default());

@@ -14,7 +14,7 @@ use thimble_core::ir::{Function, InstId};
 
 use crate::device::Device;
 use crate::input::Input;
-use crate::workstation::{self, Compiled};
+use crate::workstation::{self, Compiled, Placed};
 pub use survey::{PassFigures, Survey};
 
 /// A text that shows the finished code.
@@ -28,15 +28,14 @@ pub enum View {
 /// Compiles `input` once more, now that `survey` knows every function's name and bytes.
 pub fn render(device: &Device, input: &Input, survey: &Survey, view: View) -> Result<String> {
     let Compiled { code, functions, .. } = &survey.compiled;
-    let name_at = |offset: u32| {
-        let index = functions.partition_point(|function| function.bytes.end <= offset as usize);
-        functions.get(index).map(|function| function.name.clone()).unwrap_or_default()
-    };
+    let name_at = |offset| function_at(functions, offset).map(|function| function.name.clone());
+    let symbols =
+        survey.symbols.iter().filter_map(|&(symbol, start)| Some((symbol, name_at(start)?)));
     let (finished, pieces) = channel();
     let renderer = Renderer {
         view,
-        symbols: survey.symbols.iter().map(|&(symbol, start)| (symbol, name_at(start))).collect(),
-        names: survey.starts.iter().map(|&start| (start, name_at(start))).collect(),
+        symbols: symbols.collect(),
+        functions: functions.clone(),
         code: code.clone(),
         attempt: Attempt::default(),
         finished,
@@ -46,11 +45,15 @@ pub fn render(device: &Device, input: &Input, survey: &Survey, view: View) -> Re
     Ok(if view == View::Dot { graph::document(&text) } else { text })
 }
 
+fn function_at(functions: &[Placed], offset: u32) -> Option<&Placed> {
+    functions.get(functions.partition_point(|function| function.bytes.end <= offset as usize))
+}
+
 struct Renderer {
     view: View,
-    /// The name of each symbol that calls can name, and of the function at each start.
+    /// The name of each symbol that calls can name.
     symbols: HashMap<u32, String>,
-    names: HashMap<u32, String>,
+    functions: Vec<Placed>,
     code: Vec<u8>,
     attempt: Attempt,
     finished: Sender<String>,
@@ -62,6 +65,8 @@ struct Attempt {
     name: String,
     /// Unique in the output, for labels.
     start: u32,
+    entry: usize,
+    end: usize,
     region: u32,
     text: String,
     listing: assembly::Progress,
@@ -78,8 +83,11 @@ impl Attempt {
 
 impl Observer for Renderer {
     fn begin_function(&mut self, _: Option<u32>, start: u32) {
-        let name = self.names.get(&start).cloned().unwrap_or_default();
-        self.attempt = Attempt { name, start, ..Attempt::default() };
+        let Some(Placed { name, bytes, entry }) = function_at(&self.functions, start).cloned()
+        else {
+            return;
+        };
+        self.attempt = Attempt { name, start, entry, end: bytes.end, ..Attempt::default() };
         if self.view == View::Assembly {
             assembly::begin(&mut self.attempt);
         }
@@ -87,8 +95,7 @@ impl Observer for Renderer {
 
     fn end_function(&mut self, kept: bool) {
         if kept && self.view == View::Assembly {
-            let later_starts = self.names.keys().filter(|&&start| start > self.attempt.start);
-            let end = later_starts.min().map_or(self.code.len(), |&start| start as usize);
+            let end = self.attempt.end;
             assembly::data_up_to(&mut self.attempt, &self.code, end);
         }
         if kept {

@@ -19,8 +19,7 @@ pub struct Survey {
     pub passes: Vec<PassFigures>,
     /// The stretches of the code that are instructions, in order. The rest is data.
     pub instructions: Vec<Range<usize>>,
-    /// Where each function starts, and for those that calls can name, each symbol with its start.
-    pub(super) starts: Vec<u32>,
+    /// Each symbol that calls can name, and where its function starts.
     pub(super) symbols: Vec<(u32, u32)>,
 }
 
@@ -38,15 +37,14 @@ impl Survey {
         let (finished, functions) = channel();
         let surveyor = Surveyor { attempt: Notes::default(), finished };
         let compiled = workstation::compile(device, input, Some(Box::new(surveyor)))?;
-        let (passes, instructions, starts, symbols) = Default::default();
-        let mut survey = Self { compiled, passes, instructions, starts, symbols };
+        let (passes, instructions, symbols) = Default::default();
+        let mut survey = Self { compiled, passes, instructions, symbols };
         functions.try_iter().for_each(|notes| survey.add(notes));
         survey.passes.sort_by_key(|figures| figures.pass as usize);
         Ok(survey)
     }
 
     fn add(&mut self, notes: Notes) {
-        self.starts.push(notes.start);
         self.symbols.extend(notes.symbol.map(|symbol| (symbol, notes.start)));
         for range in notes.instructions {
             match self.instructions.last_mut() {
