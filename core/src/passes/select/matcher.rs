@@ -175,7 +175,6 @@ impl Selection<'_, '_> {
     fn bind_address(&mut self, mut base: Reg, names: [u8; 2], total: bool, fits: Filter) -> bool {
         let mut offset = self.root.immediate;
         let mut best = fits(offset.into()).map(|bound| (base, bound));
-        let pointer = base;
         for _ in 0..3 {
             if base.as_frame_object().is_some() {
                 best = Some((base, offset));
@@ -200,9 +199,14 @@ impl Selection<'_, '_> {
             (base, offset) = (inst.slots[1], sum);
             best = fits(offset.into()).map(|bound| (base, bound)).or(best);
         }
-        if best.is_none() && total {
-            self.far_offset = Some((names[0], self.root.immediate));
-            best = fits(0).map(|bound| (pointer, bound));
+        // Accesses near one another then share a sum, where each would need its own constant.
+        let is_anchored = base.is_physical() && best.is_some_and(|(near, _)| near != base);
+        if total && (best.is_none() || is_anchored) {
+            let low_parts = [offset << 20 >> 20, offset & 0xfff, 0];
+            best = low_parts.into_iter().find_map(|low| {
+                self.far_offset = Some((names[0], offset.checked_sub(low)?));
+                Some((base, fits(low.into())?))
+            });
         }
         let Some((base, offset)) = best else { return false };
         self.bound[usize::from(names[0])] = base.0.into();

@@ -106,10 +106,24 @@ impl<'s, 'f> Selection<'s, 'f> {
     #[cold]
     fn add_to_base(&mut self, base: usize, offset: i32) -> Result<(), Failure> {
         let pointer = self.function.target.machine.pointer;
-        let (constant, sum) =
-            (self.function.new_register(pointer.integer())?, self.function.new_register(pointer)?);
+        let constant = self.function.new_register(pointer.integer())?;
         self.emit(Inst::new(G_CONSTANT, [constant], 0).with_wide(offset.into()))?;
-        self.emit(Inst::new(G_ADD, [sum, Reg(self.bound[base] as u16), constant], 0))?;
+        let mut sum = Reg(self.bound[base] as u16);
+        let mut terms = [constant, Reg::NONE];
+        // A register that never changes takes the offset first, so that loops can hoist that sum.
+        if let Some(&Inst { opcode: G_ADD, slots: [_, fixed, index, _], .. }) =
+            self.function.definition(sum)
+            && fixed.is_physical()
+            && self.function.constant.covers(fixed)
+            && index.is_virtual()
+        {
+            (sum, terms[1]) = (fixed, index);
+        }
+        for term in terms.into_iter().filter(|&term| term != Reg::NONE) {
+            let result = self.function.new_register(pointer)?;
+            self.emit(Inst::new(G_ADD, [result, sum, term], 0))?;
+            sum = result;
+        }
         self.bound[base] = sum.0.into();
         Ok(())
     }

@@ -4,13 +4,12 @@
 //! that by themselves; arithmetic uses the instructions on words.
 
 use super::conditions::{branch, compare, select};
+use super::extensions::{sign_extend, truncate, zero_extend};
 use crate::riscv::encode::split;
 use crate::riscv::features::{M, ZBA, ZBB};
 use crate::riscv::instructions::*;
 use crate::riscv::registers::ZERO;
 use crate::shared::signed;
-use thimble_core::error::Failure;
-use thimble_core::ir::Inst;
 use thimble_core::ir::generic::*;
 use thimble_core::patterns;
 use thimble_core::target::pattern::*;
@@ -40,22 +39,6 @@ fn complement<const BITS: i32>(count: i64) -> Option<i32> {
 fn above_mask<const BITS: i32>(mask: i64) -> Option<i32> {
     (mask > 0x7ff && mask & mask.wrapping_add(1) == 0)
         .then(|| mask.leading_zeros() as i32 + BITS - 64)
-}
-
-fn sign_extend(selection: &mut Selection) -> Result<(), Failure> {
-    let target = selection.function.target;
-    let (result, value) = (selection.register(D), selection.register(A));
-    let opcode = match selection.root.immediate {
-        32 => ADDIW,
-        8 if target.features & ZBB != 0 => SEXT_B,
-        16 if target.features & ZBB != 0 => SEXT_H,
-        bits => {
-            let count = target.machine.pointer.bits() as i32 - bits;
-            let raised = selection.define(SLLI, &[value], count)?;
-            return selection.emit(Inst::new(SRAI, [result, raised], count));
-        }
-    };
-    selection.emit(Inst::new(opcode, [result, value], 0))
 }
 
 /// What differs between words and doublewords only in the opcode.
@@ -159,6 +142,16 @@ pub const WORDS_64: &[Pattern] = arithmetic!(I32 32:
     ADDIW ADDW SUBW MULW DIVW DIVUW REMW REMUW SLLIW SRLIW SRAIW SLLW SRLW SRAW
     RORIW ROLW RORW CLZW CTZW CPOPW LW SW);
 
+/// Any count that shifts a word's upper half out of a doubleword.
+fn past_half(count: i64) -> Option<i32> {
+    (count & 32 != 0).then_some(count as i32 & 63)
+}
+
+/// For a count below 32, how far a word must fall from the top to end up raised by that.
+fn from_top(count: i64) -> Option<i32> {
+    (count & 32 == 0).then_some(32 - (count as i32 & 31))
+}
+
 const HALF: Source = number(32);
 
 pub const ONLY_64: &[Pattern] = patterns! {
@@ -166,18 +159,21 @@ pub const ONLY_64: &[Pattern] = patterns! {
     G_ADD I64 [reg(A), op(G_ZEXT), reg(B)] if ZBA => [ADD_UW(D, B, A)];
     G_MUL I64 [op(G_ZEXT), reg(A), op(G_ZEXT), reg(B)] if M
         => [SLLI(T, A; HALF), SLLI(U, B; HALF), MULHU(D, T, U)];
-    G_SHL I64 [op(G_ZEXT), reg(A), is(32)] => [SLLI(D, A; HALF)];
+    G_SHL I64 [shared(G_ZEXT, ANY), reg(A), constant(B, past_half)] => [SLLI(D, A; B)];
+    G_SHL I64 [op(G_ZEXT), reg(A), constant(B, from_top)] => [SLLI(T, A; HALF), SRLI(D, T; B)];
     G_SMULH I32 [reg(A), reg(B)] if M => [MUL(T, A, B), SRAI(D, T; HALF)];
     G_UMULH I32 [reg(A), reg(B)] if M
         => [SLLI(T, A; HALF), SLLI(U, B; HALF), MULHU(V, T, U), SRAI(D, V; HALF)];
     G_BSWAP I32 [reg(A)] if ZBB => [REV8_RV64(T, A), SRAI(D, T; HALF)];
     G_SEXT I64 [reg(A)] => [COPY(D, A)];
-    G_ZEXT I64 [shared(G_ICMP, ANY), any_field(C), reg(A), reg(B)] => {compare};
-    G_ZEXT I64 [reg(A)] if ZBA => [ADD_UW(D, A, X0)];
-    G_ZEXT I64 [shared(G_TRUNC, ANY), reg(A)] => [SLLI(T, A; HALF), SRLI(D, T; HALF)];
-    G_ZEXT I64 [reg(A)] => [SLLI(T, A; HALF), SRLI(D, T; HALF)];
+    G_ZEXT I64 [shared(G_TRUNC, ANY), reg(A)] => {zero_extend};
+    G_ZEXT I64 [reg(A)] => {zero_extend};
     G_TRUNC I32 [op(G_LSHR), reg(A), is(32)] => [SRAI(D, A; HALF)];
-    G_TRUNC I32 [reg(A)] => [ADDIW(D, A)];
+    G_TRUNC I32 [op(G_ADD), reg(A), constant(B, SIMM12)] => [ADDIW(D, A; B)];
+    G_TRUNC I32 [op(G_ADD), reg(A), reg(B)] => [ADDW(D, A, B)];
+    G_TRUNC I32 [op(G_SUB), reg_or_zero(A), reg(B)] => [SUBW(D, A, B)];
+    G_TRUNC I32 [op(G_MUL), reg(A), reg(B)] if M => [MULW(D, A, B)];
+    G_TRUNC I32 [reg(A)] => {truncate};
     G_SEXTLOAD32 I64 [any_address(A, B, SIMM12)] => [LW(D, A; B)];
     G_ZEXTLOAD32 I64 [any_address(A, B, SIMM12)] => [LWU(D, A; B)];
     G_STORE32 I64 [reg_or_zero(C), any_address(A, B, SIMM12)] => [SW(C, A; B)];

@@ -1,6 +1,7 @@
 //! Selection patterns. Each width has a table of its own, so an image links only one.
 
 mod conditions;
+mod extensions;
 mod float;
 mod integer;
 
