@@ -3,11 +3,14 @@
 //! Every target compiles on every host, and gives the same bytes there as on the device.
 
 #![no_std]
+#![cfg_attr(all(target_arch = "hexagon", feature = "nightly"), feature(asm_experimental_arch))]
 #![deny(missing_docs, unsafe_code, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 #[cfg(feature = "aarch64")]
 pub mod aarch64;
 mod error;
+#[cfg(feature = "hexagon")]
+pub mod hexagon;
 #[cfg(feature = "riscv")]
 pub mod riscv;
 #[doc(hidden)]
@@ -23,6 +26,9 @@ pub fn host() -> Option<thimble_core::Target> {
         }
         all(feature = "aarch64", target_arch = "aarch64") => {
             Some(aarch64::AArch64::native().into())
+        }
+        all(feature = "hexagon", target_arch = "hexagon") => {
+            Some(hexagon::Hexagon::native().into())
         }
         _ => { None }
     }

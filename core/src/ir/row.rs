@@ -31,6 +31,10 @@ pub mod flag {
     pub const CONSTRAINED_USES: u16 = 1 << 13;
     /// The same for its definitions.
     pub const CONSTRAINED_DEFS: u16 = 1 << 14;
+    /// May jump to code that the target's `detour` writes, which comes back after its packet. It is
+    /// encoded with the distance to that code. Its immediate is zero, and no later member of its
+    /// packet has a place.
+    pub const DETOURS: u16 = 1 << 15;
 
     pub const JUMP: u16 = BRANCHES | BARRIER | PLACE;
     pub const CONDITIONAL_JUMP: u16 = BRANCHES | PLACE;

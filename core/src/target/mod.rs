@@ -183,6 +183,10 @@ pub type TargetPass = fn(&mut Function, &mut Arena) -> Result<(), Failure>;
 pub type FrameBuilder = fn(&mut Function, InstId, &FrameLayout) -> Result<(), Failure>;
 /// Checks the packet that starts at an instruction, and names the rule that it breaks.
 pub type PacketCheck = fn(&Function, InstId) -> Result<(), &'static str>;
+/// Writes the detour of an instruction, piece by piece. The number is the distance from the
+/// detour's start back to the end of the instruction's packet, and must not affect its size.
+pub type Detour =
+    fn(&Function, InstId, i32, &mut dyn FnMut(&[u8]) -> Result<(), Failure>) -> Result<(), Failure>;
 
 /// What does not depend on the options.
 pub struct Machine {
@@ -243,6 +247,9 @@ pub struct Machine {
     /// symbol. Gives the old one, or `None` if it is out of reach. The flag is `Function::far`.
     pub relink: fn(&mut [u8], bool, i32) -> Option<i32>,
     pub stub: fn(&Target, Stub, &mut Encoding),
+    /// For rows that have `flag::DETOURS`. A target with one selects loads and stores that are only
+    /// likely to be aligned, and tests them as they run.
+    pub detour: Option<Detour>,
 
     /// Present when the targets crate has its `text` feature.
     pub syntax: Option<&'static Syntax>,

@@ -274,6 +274,7 @@ const fn machine(
         encode: encode::encode,
         relink: encode::relink,
         stub: stubs::stub,
+        detour: None,
         #[cfg(feature = "text")]
         syntax: Some(&syntax::SYNTAX),
         #[cfg(not(feature = "text"))]

@@ -2,12 +2,14 @@
 //!
 //! Requires:   framed form, in final order.
 //! Guarantees: every branch has its shortest form; branches to other regions and functions are
-//!             linked or chained. The region's tables come first, then its code, then its trap stubs.
+//!             linked or chained. The region's tables come first, then its code, its trap stubs
+//!             and its detours.
 //! Memory:     16 bytes for each instruction with a place, and 8 a block.
 //!
 //! Everything is encoded once, as if every place were near. Only the instructions with a place are
 //! looked at again, and the bytes between them move once.
 
+mod detours;
 mod tables;
 mod traps;
 
@@ -33,7 +35,7 @@ struct Fixup {
     offset: u32,
     /// How much the fixups before it have grown.
     shift: u32,
-    /// For a trap, its stub's offset among the stubs; for data, that data's offset in the code.
+    /// For a trap or a detour, its offset among the others; for data, its offset in the code.
     destination: u32,
     id: InstId,
     first_size: u8,
@@ -52,6 +54,8 @@ struct Layout<'l, 'f> {
     /// Ends with a row that stands for the end of the code.
     fixups: &'l mut [Fixup],
     blocks: &'l [Anchor],
+    /// The size of all trap stubs.
+    stub_bytes: u32,
 }
 
 /// Gives the offset of the first instruction.
@@ -69,7 +73,7 @@ pub fn run(function: &Function, output: Output, scratch: &mut Arena) -> Result<u
     })?;
     written?;
 
-    let mut layout = Layout { function, fixups, blocks };
+    let mut layout = Layout { function, fixups, blocks, stub_bytes: stubs.size_bytes };
     while layout.grow()? {}
     layout.rewrite(code)?;
     let end = code.length();
@@ -78,6 +82,9 @@ pub fn run(function: &Function, output: Output, scratch: &mut Arena) -> Result<u
         if let Place::Trap(trap_code) = function[fixup.id].place() {
             stubs.place(trap_code, &mut |bytes| code.append(bytes))?;
         }
+    }
+    if function.target.machine.detour.is_some() {
+        layout.each_detour(&mut |_, bytes| code.append(bytes))?;
     }
     tables.fill(function, code, &|block| layout.block_offset(block.index()));
 
@@ -100,6 +107,10 @@ pub fn run(function: &Function, output: Output, scratch: &mut Arena) -> Result<u
     if let Some(listener) = listener.filter(|_| cfg!(feature = "text")) {
         layout.list(listener, start, end)?;
         stubs.list(listener, end, layout.instructions().iter().map(|fixup| fixup.id))?;
+        layout.each_detour(&mut |offset, bytes| {
+            listener.placed(function, InstId::NONE, offset, bytes.len() as u32);
+            Ok(())
+        })?;
     }
     Ok(start)
 }
@@ -123,15 +134,21 @@ fn write_all(
     blocks: &mut [Anchor],
     fixups: &mut crate::arena::List<Fixup>,
 ) -> Result<(), Failure> {
-    let mut bytes = Encoding::new();
+    let (mut bytes, mut detour_bytes) = (Encoding::new(), 0);
     for block in function.block_ids().skip(function.entry_is_virtual().into()) {
         blocks[block.index()] =
             Anchor { offset: code.length(), fixups_before: fixups.len() as u32 };
         let mut cursor = function.forward(block);
         while let Some(id) = cursor.next(function) {
             encode(function, id, 0, &mut bytes)?;
-            if function.row(function[id].opcode).has(flag::PLACE) {
+            let row = function.row(function[id].opcode);
+            if row.has(flag::PLACE | flag::DETOURS) {
                 let destination = match function[id].place() {
+                    _ if row.has(flag::DETOURS) => {
+                        let size_bytes = detours::write(function, id, 0, &mut |_| Ok(()))?;
+                        detour_bytes += size_bytes;
+                        detour_bytes - size_bytes
+                    }
                     Place::Trap(trap_code) => stubs.place(trap_code, &mut |_| Ok(()))?,
                     Place::Data(offset) => offset,
                     place @ (Place::JumpTable(_) | Place::HelperSlot(_)) => tables.offset_of(place),
@@ -206,6 +223,9 @@ impl Layout<'_, '_> {
     fn encode_fixup(&self, index: usize, bytes: &mut Encoding) -> Result<bool, Failure> {
         let Fixup { id, destination, .. } = self.fixups[index];
         let destination = match self.function[id].place() {
+            _ if self.function.row(self.function[id].opcode).has(flag::DETOURS) => {
+                self.end_offset() + self.stub_bytes + destination
+            }
             Place::Block(block) => self.block_offset(block.index()),
             Place::Trap(_) => self.end_offset() + destination,
             Place::Label(_) | Place::Symbol(_) => return Ok(false),

@@ -9,7 +9,7 @@ use crate::target::{Encoding, Stub};
 /// which comes first and unwinds.
 pub struct TrapStubs<'t, 'f> {
     function: &'t Function<'f>,
-    size_bytes: u32,
+    pub size_bytes: u32,
     /// The last stub's code and offset. Neighbours with one code share a stub.
     last: Option<(u32, u32)>,
 }

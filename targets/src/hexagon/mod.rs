@@ -1,0 +1,150 @@
+//! Hexagon V60 and later, without the vector unit.
+//!
+//! ```
+//! use thimble_targets::hexagon::Hexagon;
+//!
+//! let target: thimble_core::Target = Hexagon::v60().reserve(19)?.into();
+//! assert_eq!(target.name(), "hexagon");
+//! # Ok::<(), thimble_targets::OptionError>(())
+//! ```
+
+// Opcodes keep LLVM's spelling.
+#![allow(non_upper_case_globals)]
+
+mod encode;
+mod forms;
+mod frame;
+mod instructions;
+mod layout;
+mod packets;
+mod patterns;
+mod peephole;
+#[cfg(all(target_arch = "hexagon", feature = "nightly"))]
+mod platform;
+mod registers;
+mod stubs;
+#[cfg(feature = "text")]
+mod syntax;
+
+#[cfg(all(target_arch = "hexagon", feature = "nightly"))]
+pub use platform::SingleCore;
+
+use crate::OptionError;
+use crate::shared::reservable;
+use registers::*;
+use thimble_core::Target;
+use thimble_core::ir::{ClassId, Kind, Reg, Units};
+use thimble_core::target::{Abi, Machine};
+
+/// The bits of `Target::features`.
+mod features {
+    pub const HARDWARE_LOOPS: u16 = 1 << 0;
+}
+
+/// The options of a Hexagon target. It converts into a [`Target`].
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Hexagon {
+    hardware_loops: bool,
+    reserved: u32,
+}
+
+impl Hexagon {
+    /// The instructions of V60, which every later core runs.
+    pub const fn v60() -> Self {
+        Self { hardware_loops: true, reserved: RESERVED }
+    }
+
+    /// The target that this program runs on.
+    #[cfg(target_arch = "hexagon")]
+    pub const fn native() -> Self {
+        Self::v60()
+    }
+
+    /// Runs counted inner loops on `loop0`. Switch it off if an interrupt can change `lc0` or `sa0`.
+    pub const fn hardware_loops(self, on: bool) -> Self {
+        Self { hardware_loops: on, ..self }
+    }
+
+    /// Keeps generated code from touching register `r<number>`.
+    ///
+    /// # Errors
+    ///
+    /// `r0` to `r5` and `r25` to `r31` have fixed jobs.
+    pub fn reserve(self, number: u8) -> Result<Self, OptionError> {
+        Ok(Self { reserved: self.reserved | reservable(number, IN_USE)?, ..self })
+    }
+
+    /// Switches `hardware-loops`.
+    ///
+    /// # Errors
+    ///
+    /// `strict-align` cannot be switched off, and any other name is unknown.
+    pub fn feature(self, name: &str, on: bool) -> Result<Self, OptionError> {
+        match name {
+            "hardware-loops" => Ok(self.hardware_loops(on)),
+            "strict-align" if on => Ok(self),
+            "strict-align" => Err(OptionError::FixedFeature),
+            _ => Err(OptionError::UnknownFeature),
+        }
+    }
+}
+
+impl From<Hexagon> for Target {
+    fn from(options: Hexagon) -> Self {
+        let reserved_predicates = !PREDICATES | ALIGNED.mask();
+        Self {
+            machine: &MACHINE,
+            features: if options.hardware_loops { features::HARDWARE_LOOPS } else { 0 },
+            strict_alignment: true,
+            classes: [WORD, PAIR, ClassId::NONE, ClassId::NONE],
+            abi: Abi {
+                general: (FIRST_ARGUMENT.unit(), ARGUMENTS.count_ones() as u8),
+                float: (0, 0),
+                float_bytes: 0,
+                floats_overflow_to_general: true,
+                aligned_pairs: true,
+                native: cfg!(target_arch = "hexagon"),
+            },
+            reserved: Units([options.reserved, reserved_predicates, special::ALL.into()]),
+            call_clobbered: Units([CALLER_SAVED, PREDICATES, 0]),
+            saved: Units([CALLEE_SAVED | LINK.mask(), 0, 0]),
+        }
+    }
+}
+
+static MACHINE: Machine = Machine {
+    name: "hexagon",
+    pointer: Kind::P32,
+    rows: &instructions::ROWS,
+    classes: CLASSES,
+    patterns: patterns::TABLE,
+    preference: PREFERENCE,
+    allows_renaming: true,
+    stack_pointer: STACK_POINTER,
+    link: LINK,
+    zero: Reg::NONE,
+    // Float instructions read the rounding mode, which generated code never changes.
+    constant: Units([STACK_POINTER.mask(), 0, special::STATUS as u32]),
+    context: CONTEXT,
+    memory_base: MEMORY_BASE,
+    memory_size: MEMORY_SIZE,
+    jump: instructions::J2_jump,
+    invert_branch: forms::invert_branch,
+    frame_bytes: frame::frame_bytes,
+    prologue: frame::prologue,
+    epilogue: frame::epilogue,
+    finalize: frame::finalize,
+    peephole: Some(peephole::run),
+    late_peephole: None,
+    packetize: Some(packets::run),
+    check_packet: Some(packets::check),
+    encode: encode::encode,
+    relink: encode::relink,
+    stub: stubs::stub,
+    detour: Some(stubs::detour),
+    #[cfg(feature = "text")]
+    syntax: Some(&syntax::SYNTAX),
+    #[cfg(not(feature = "text"))]
+    syntax: None,
+};
