@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow};
 use thimble_core::compiler::Observer;
 use thimble_core::{Compiler, Target};
 use thimble_targets::aarch64::AArch64;
+use thimble_targets::hexagon::Hexagon;
 use thimble_targets::riscv::{FloatAbi, RiscV};
 use thimble_wasm::{Image, Module, Routine};
 
@@ -55,7 +56,7 @@ pub fn target(board: &Board) -> Result<Target> {
             with_features!(RiscV::rv64gc().float_abi(abi("d", FloatAbi::Double)))
         }
         Architecture::Aarch64 => with_features!(AArch64::new()),
-        Architecture::Hexagon => anyhow::bail!("the Hexagon target is not in this build"),
+        Architecture::Hexagon => with_features!(Hexagon::v60()),
     })
 }
 

@@ -23,7 +23,6 @@ pub mod counters;
 mod failure;
 pub mod io;
 pub mod memory;
-#[cfg(not(target_arch = "hexagon"))]
 pub mod native;
 pub mod protocol;
 pub mod stack;

@@ -5,6 +5,8 @@ use crate::error::Failure;
 use crate::ir::{Function, InstId, Mark, flag};
 use crate::target::Encoding;
 
+type Visitor<'v> = dyn FnMut(u32, &[u8]) -> Result<(), Failure> + 'v;
+
 /// Gives a detour's bytes to `write`, and says how many there are.
 pub fn write(
     function: &Function,
@@ -25,7 +27,7 @@ impl Layout<'_, '_> {
     /// Gives the offset and bytes of each part of each detour, in order.
     pub(super) fn each_detour(
         &self,
-        visit: &mut dyn FnMut(u32, &[u8]) -> Result<(), Failure>,
+        visit: &mut Visitor,
     ) -> Result<(), Failure> {
         let (function, mut bytes) = (self.function, Encoding::new());
         let detours =

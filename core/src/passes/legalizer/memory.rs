@@ -56,7 +56,14 @@ impl Legalizer<'_, '_, '_> {
 
     #[inline(always)]
     pub(super) fn may_be_misaligned(&self, inst: &Inst) -> bool {
-        self.function.target.strict_alignment && alignment(inst) < self.function.access_bytes(inst)
+        self.function.target.strict_alignment
+            && self.usable_alignment(inst) < self.function.access_bytes(inst)
+    }
+
+    /// A target with detours tests an access as it runs, so a likely alignment is enough for it.
+    fn usable_alignment(&self, inst: &Inst) -> u32 {
+        let tests = self.function.target.machine.detour.is_some() && inst.slots[3] != Reg::NONE;
+        alignment(inst).max(if tests { inst.slots[3].0.into() } else { 0 })
     }
 
     pub(super) fn access(&mut self, inst: &Inst) {
@@ -83,7 +90,8 @@ impl Legalizer<'_, '_, '_> {
     fn piece(&mut self, whole: &Inst, opcode: Opcode, value: Reg, offset: u32) -> Reg {
         let aligned = Reg(alignment(whole).min(4) as u16);
         let at = whole.immediate.wrapping_add(offset as i32);
-        self.insert(Inst::new(opcode, [value, whole.slots[1], aligned], at).marked(whole.marks));
+        let slots = [value, whole.slots[1], aligned, whole.slots[3]];
+        self.insert(Inst::new(opcode, slots, at).marked(whole.marks));
         value
     }
 
@@ -115,7 +123,7 @@ impl Legalizer<'_, '_, '_> {
     }
 
     fn load_pieces(&mut self, inst: &Inst) {
-        let (bytes, step) = (self.function.access_bytes(inst), alignment(inst));
+        let (bytes, step) = (self.function.access_bytes(inst), self.usable_alignment(inst));
         let kind = self.kind(inst.slots[0]).integer();
         let (signed, unsigned) = match step {
             1 => (G_SEXTLOAD8, G_ZEXTLOAD8),
@@ -136,7 +144,7 @@ impl Legalizer<'_, '_, '_> {
     }
 
     fn store_pieces(&mut self, inst: &Inst) {
-        let (bytes, step) = (self.function.access_bytes(inst), alignment(inst));
+        let (bytes, step) = (self.function.access_bytes(inst), self.usable_alignment(inst));
         let value = self.bits(inst.slots[0]);
         let opcode = match step {
             1 => G_STORE8,

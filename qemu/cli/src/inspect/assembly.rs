@@ -61,7 +61,7 @@ pub fn instruction(
     let comment = if function.target.name().starts_with("riscv") { "#" } else { "//" };
     if id == InstId::NONE {
         let bytes = bytes_directive(code.get(offset..offset + size_bytes).unwrap_or_default());
-        attempt.text += &format!("    {bytes:47} {comment} {offset:#06x} trap stub\n");
+        attempt.text += &format!("    {bytes:47} {comment} {offset:#06x} stub\n");
         return;
     }
     label_blocks_up_to(attempt, function, id);
@@ -120,7 +120,7 @@ pub fn spell(
 ) -> String {
     let inst = &function[id];
     let place = match function.row(inst.opcode).has(flag::PLACE).then(|| inst.place()) {
-        None => String::new(),
+        None => format!(".Ldetour_{:x}", attempt.listing.offset),
         Some(Place::Block(block)) => block_label(attempt, block),
         Some(Place::Label(label)) => format!(".L{:x}_label{label}", attempt.start),
         Some(Place::Symbol(symbol)) => quoted(symbols.get(&symbol).map_or("unknown", |name| name)),
