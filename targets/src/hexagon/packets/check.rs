@@ -6,10 +6,13 @@ use super::super::forms::{Condition, produces_new_value, takes_new_value};
 use super::super::instructions::*;
 use super::memory::overlap;
 use super::rules::{CONTROL, Usage, reads, set_of, writes};
-use thimble_core::ir::{Function, Inst, InstId, Reg, flag};
+use thimble_core::ir::{Function, Inst, InstId, Reg, flag, generic};
 
 pub fn check(function: &Function, first: InstId) -> Result<(), &'static str> {
     let (members, _) = packet_around(function, first).ok_or("it has more than four words")?;
+    if members.len() == 1 && members[0].opcode.index() < generic::COUNT {
+        return Ok(());
+    }
     let mut usage = Usage::default();
     for (index, inst) in members.iter().enumerate() {
         usage = usage.with(inst, always_extended(inst, function.far))?;

@@ -11,38 +11,28 @@
 //! under the opposite predicate if it is not.
 
 mod check;
+mod flow;
 mod memory;
 mod packet;
 mod reach;
 mod rules;
+mod spread;
 
 pub use check::check;
 
 use super::forms::{Condition, likely, new_value_jump, produces_new_value, takes_new_value};
 use super::instructions::*;
 use super::registers::{ALIGNED, SCRATCH};
+use flow::Flow;
 use packet::{Candidate, Forms, Packet};
 use reach::Reach;
 use rules::{CONTROL, Set, Usage, reads, set_of, set_of_units};
-use thimble_core::analysis::{Graph, PhysicalLiveness};
 use thimble_core::arena::{Arena, List};
 use thimble_core::error::Failure;
 use thimble_core::ir::{Block, Function, Inst, InstId, Mark, Place, Reg, flag};
 
 /// How many packets stay open.
 const WINDOW: usize = 16;
-
-struct Flow<'a> {
-    graph: Graph<'a>,
-    liveness: PhysicalLiveness<'a>,
-}
-
-impl<'a> Flow<'a> {
-    fn new(function: &Function, arena: &mut Arena<'a>) -> Option<Self> {
-        let graph = Graph::new(function, arena).ok()?;
-        Some(Self { liveness: PhysicalLiveness::new(function, &graph, arena).ok()?, graph })
-    }
-}
 
 struct Scheduler<'s, 'f, 'a> {
     function: &'s mut Function<'f>,
@@ -65,6 +55,9 @@ pub fn run(function: &mut Function, arena: &mut Arena) -> Result<(), Failure> {
     let (window, reach) = (arena.list(WINDOW)?, Reach::new(function, arena)?);
     let flow = function.optimising.then(|| Flow::new(function, arena)).flatten();
     function.did_less |= function.optimising && flow.is_none();
+    if let Some(flow) = &flow {
+        spread::run(function, flow);
+    }
     let pinned = set_of_units(function.reserved) & !(set_of(SCRATCH) | set_of(ALIGNED));
     let mut scheduler =
         Scheduler { function, flow, reach, window, block: Block::ENTRY, pinned, tested: None };
@@ -92,7 +85,7 @@ impl Scheduler<'_, '_, '_> {
             && self
                 .flow
                 .as_ref()
-                .is_some_and(|flow| flow.graph.predecessors(block) == [self.block]);
+                .is_some_and(|flow| flow.predecessors(block) == [self.block]);
         if !only_falls_in {
             self.close_window();
         }
@@ -212,7 +205,7 @@ impl Scheduler<'_, '_, '_> {
             packet.needed_outside |= match (last.place(), &self.flow) {
                 (Place::Trap(_), _) => self.pinned,
                 (Place::Block(to), Some(flow)) if row(last.opcode).has(flag::PLACE) => {
-                    self.pinned | set_of_units(flow.liveness.live_in(to))
+                    self.pinned | flow.live_in(to)
                 }
                 _ => Set::MAX,
             };
@@ -253,8 +246,7 @@ impl Scheduler<'_, '_, '_> {
                 return true;
             }
         }
-        let live_out = |flow: &Flow| flow.liveness.live_out(&flow.graph, self.block);
-        self.flow.as_ref().is_some_and(|flow| !live_out(flow).touches(predicate))
+        self.flow.as_ref().is_some_and(|flow| flow.live_out(self.block) & set_of(predicate) == 0)
     }
 }
 
