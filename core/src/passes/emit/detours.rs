@@ -25,10 +25,7 @@ pub fn write(
 
 impl Layout<'_, '_> {
     /// Gives the offset and bytes of each part of each detour, in order.
-    pub(super) fn each_detour(
-        &self,
-        visit: &mut Visitor,
-    ) -> Result<(), Failure> {
+    pub(super) fn each_detour(&self, visit: &mut Visitor) -> Result<(), Failure> {
         let (function, mut bytes) = (self.function, Encoding::new());
         let detours =
             |fixup: &&super::Fixup| function.row(function[fixup.id].opcode).has(flag::DETOURS);

@@ -82,10 +82,7 @@ impl Scheduler<'_, '_, '_> {
 
     fn schedule(&mut self, block: Block) -> Result<(), Failure> {
         let only_falls_in = self.function.blocks[block.index()].label.is_none()
-            && self
-                .flow
-                .as_ref()
-                .is_some_and(|flow| flow.predecessors(block) == [self.block]);
+            && self.flow.as_ref().is_some_and(|flow| flow.predecessors(block) == [self.block]);
         if !only_falls_in {
             self.close_window();
         }

@@ -60,7 +60,14 @@ impl Spreader {
 
     /// Moves a value whose last reader is `last`, if it starts nearby. The sets to avoid come in
     /// order of importance.
-    fn value(&mut self, function: &mut Function, last: InstId, value: Reg, live: Set, avoid: [Set; 2]) {
+    fn value(
+        &mut self,
+        function: &mut Function,
+        last: InstId,
+        value: Reg,
+        live: Set,
+        avoid: [Set; 2],
+    ) {
         let Some((first, touched)) = stretch(function, last, value) else { return };
         let bank = usize::from(value.bank() == Bank::Second);
         let members = |set: Set| {
