@@ -12,8 +12,9 @@ use core::alloc::Layout;
 use core::cell::Cell;
 use core::marker::PhantomData;
 use core::mem::{self, MaybeUninit};
-use core::ops::{Deref, DerefMut};
+use core::ops::{Deref, DerefMut, Index, IndexMut, Range};
 use core::ptr::NonNull;
+use core::slice::SliceIndex;
 
 /// Every slice starts on this boundary, so padding does not depend on the host.
 const GRAIN: usize = 8;
@@ -98,10 +99,12 @@ impl<'a> Arena<'a> {
         self.least_free_bytes.set(self.free.len());
     }
 
+    #[inline(never)]
     fn bytes(&mut self, count: usize, each: usize) -> Result<NonNull<u8>, Exhausted> {
         let size = count.checked_mul(each).filter(|&size| size <= self.free.len());
-        let size = size.ok_or(Exhausted)?.next_multiple_of(GRAIN);
-        let (taken, free) = mem::take(&mut self.free).split_at_mut(size);
+        let size = (size.ok_or(Exhausted)? + GRAIN - 1) & !(GRAIN - 1);
+        let (taken, free) =
+            mem::take(&mut self.free).split_at_mut_checked(size).ok_or(Exhausted)?;
         self.least_free_bytes.set(self.least_free_bytes.get().min(free.len()));
         self.free = free;
         Ok(NonNull::from(taken).cast())
@@ -164,6 +167,39 @@ impl<'a> Arena<'a> {
     }
 }
 
+/// Where every failed index into our own tables goes. With no arguments, one call serves a whole
+/// function, which saves several KiB of flash over the built-in check.
+#[cold]
+#[inline(never)]
+#[allow(clippy::panic)]
+fn out_of_range() -> ! {
+    panic!("an index into Thimble's own tables is out of range")
+}
+
+/// `&rows[index]`, in less code.
+#[inline(always)]
+pub fn at<T>(rows: &[T], index: usize) -> &T {
+    rows.get(index).unwrap_or_else(|| out_of_range())
+}
+
+/// `&mut rows[index]`, in less code.
+#[inline(always)]
+pub fn at_mut<T>(rows: &mut [T], index: usize) -> &mut T {
+    rows.get_mut(index).unwrap_or_else(|| out_of_range())
+}
+
+/// `&rows[range]`, in less code.
+#[inline(always)]
+pub fn span<T>(rows: &[T], range: Range<usize>) -> &[T] {
+    rows.get(range).unwrap_or_else(|| out_of_range())
+}
+
+/// `&mut rows[range]`, in less code.
+#[inline(always)]
+pub fn span_mut<T>(rows: &mut [T], range: Range<usize>) -> &mut [T] {
+    rows.get_mut(range).unwrap_or_else(|| out_of_range())
+}
+
 /// A vector of fixed capacity in the arena.
 pub struct List<'a, T> {
     /// The first `length` rows are initialised.
@@ -179,7 +215,7 @@ impl<T> Default for List<'_, T> {
 
 impl<T: Copy> List<'_, T> {
     /// Appends a row and gives its index.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, row: T) -> Result<usize, Exhausted> {
         let index = self.length;
         self.rows.get_mut(index).ok_or(Exhausted)?.write(row);
@@ -226,6 +262,22 @@ impl<T> DerefMut for List<'_, T> {
     fn deref_mut(&mut self) -> &mut [T] {
         // SAFETY: as in `deref`.
         unsafe { core::slice::from_raw_parts_mut(self.rows.as_mut_ptr().cast(), self.length) }
+    }
+}
+
+impl<T, I: SliceIndex<[T]>> Index<I> for List<'_, T> {
+    type Output = I::Output;
+
+    #[inline(always)]
+    fn index(&self, index: I) -> &I::Output {
+        self.get(index).unwrap_or_else(|| out_of_range())
+    }
+}
+
+impl<T, I: SliceIndex<[T]>> IndexMut<I> for List<'_, T> {
+    #[inline(always)]
+    fn index_mut(&mut self, index: I) -> &mut I::Output {
+        self.get_mut(index).unwrap_or_else(|| out_of_range())
     }
 }
 

@@ -1,60 +1,69 @@
 //! The dominator tree, for any graph and any layout.
 //!
 //! Memory: 8 bytes a block, and 8 more while it is built.
+//!
+//! Built code is nearly always reducible, with each block after one of its predecessors. Then one
+//! sweep of the layout finds the tree. Anything else is iterated in reverse post-order.
 
 use super::Graph;
-use crate::arena::{Arena, Exhausted};
+use crate::arena::{Arena, Exhausted, at, at_mut};
 use crate::ir::Block;
 
 const UNREACHED: u16 = u16::MAX;
 
+#[derive(Clone, Copy)]
+struct Node {
+    parent: Block,
+    /// Its position in `preorder`, and how many blocks it dominates.
+    position: u16,
+    size: u16,
+}
+
+const LONE: Node = Node { parent: Block::NONE, position: UNREACHED, size: 1 };
+
 pub struct Dominators<'a> {
-    parents: &'a [Block],
-    /// Each block's position in `preorder`, and how many blocks it dominates.
-    spans: &'a [(u16, u16)],
+    nodes: &'a [Node],
     preorder: &'a [Block],
 }
 
 impl<'a> Dominators<'a> {
+    #[inline(never)]
     pub fn new(graph: &Graph, arena: &mut Arena<'a>) -> Result<Self, Exhausted> {
-        let parents = arena.slice(graph.blocks(), Block::NONE)?;
-        let spans = arena.slice(graph.blocks(), (UNREACHED, 1u16))?;
+        let nodes = arena.slice(graph.blocks(), LONE)?;
         let preorder = arena.slice(graph.blocks(), Block::NONE)?;
         let mut scratch = arena.scope();
         let ranks = scratch.slice(graph.blocks(), UNREACHED)?;
-        let order = reverse_postorder(graph, ranks, &mut scratch)?;
-        find_parents(graph, order, ranks, parents);
-
-        for block in order.iter().skip(1).rev() {
-            spans[parents[block.index()].index()].1 += spans[block.index()].1;
+        let order = scratch.slice(graph.blocks(), Block::NONE)?;
+        for (index, (rank, block)) in ranks.iter_mut().zip(order.iter_mut()).enumerate() {
+            (*rank, *block) = (index as u16, Block(index as u16));
         }
-        // The ranks are done with: each now holds where its block's next child goes.
-        for &block in order {
-            let position = match ranks.get_mut(parents[block.index()].index()) {
-                Some(next) => core::mem::replace(next, *next + spans[block.index()].1),
-                None => 0,
-            };
-            spans[block.index()].0 = position;
-            ranks[block.index()] = position + 1;
-            preorder[usize::from(position)] = block;
+        let mut order = &mut *order;
+        let swept = meet_predecessors(graph, order, ranks, nodes);
+        if !swept.orphans {
+            number(order, ranks, nodes, preorder);
         }
-        Ok(Self { parents, spans, preorder: &preorder[..order.len()] })
+        if swept.orphans || (swept.skipped && !is_reducible(graph, nodes)) {
+            nodes.fill(LONE);
+            order = reverse_postorder(graph, order, ranks, &mut scratch)?;
+            while meet_predecessors(graph, order, ranks, nodes).changed {}
+            number(order, ranks, nodes, preorder);
+        }
+        Ok(Self { nodes, preorder: preorder.get(..order.len()).unwrap_or_default() })
     }
 
     /// The immediate dominator: `NONE` for the entry and for unreachable blocks.
     pub fn parent(&self, block: Block) -> Block {
-        self.parents[block.index()]
+        at(self.nodes, block.index()).parent
     }
 
     pub fn is_reachable(&self, block: Block) -> bool {
-        self.spans[block.index()].0 != UNREACHED
+        at(self.nodes, block.index()).position != UNREACHED
     }
 
     /// Whether every path to reachable `block` goes through `dominator`. A block dominates itself.
     #[inline]
     pub fn dominates(&self, dominator: Block, block: Block) -> bool {
-        let (start, size) = self.spans[dominator.index()];
-        self.spans[block.index()].0.wrapping_sub(start) < size
+        dominates(self.nodes, dominator, block)
     }
 
     /// The reachable blocks, each followed by all that it dominates.
@@ -63,64 +72,106 @@ impl<'a> Dominators<'a> {
     }
 }
 
+#[inline]
+fn dominates(nodes: &[Node], dominator: Block, block: Block) -> bool {
+    let above = at(nodes, dominator.index());
+    at(nodes, block.index()).position.wrapping_sub(above.position) < above.size
+}
+
+/// Whether each backward edge goes to a dominator, and so could not have changed the tree.
+fn is_reducible(graph: &Graph, nodes: &[Node]) -> bool {
+    (0..graph.blocks() as u16).map(Block).all(|block| {
+        let mut backward =
+            graph.predecessors(block).iter().rev().take_while(|&&from| from >= block);
+        backward.all(|&from| dominates(nodes, block, from))
+    })
+}
+
+/// Fills in positions and sizes. It uses the ranks up: each says where its block's next child goes.
+#[inline(never)]
+fn number(order: &[Block], ranks: &mut [u16], nodes: &mut [Node], preorder: &mut [Block]) {
+    for block in order.iter().rev() {
+        let Node { parent, size, .. } = *at(nodes, block.index());
+        if let Some(parent) = nodes.get_mut(parent.index()) {
+            parent.size += size;
+        }
+    }
+    for &block in order {
+        let node = at_mut(nodes, block.index());
+        node.position = ranks
+            .get_mut(node.parent.index())
+            .map_or(0, |next| core::mem::replace(next, *next + node.size));
+        *at_mut(ranks, block.index()) = node.position + 1;
+        *at_mut(preorder, node.position.into()) = block;
+    }
+}
+
 /// Also sets each reachable block's rank, which grows along that order.
-fn reverse_postorder<'a>(
+#[cold]
+fn reverse_postorder<'o>(
     graph: &Graph,
+    order: &'o mut [Block],
     ranks: &mut [u16],
-    arena: &mut Arena<'a>,
-) -> Result<&'a [Block], Exhausted> {
-    let order = arena.slice(graph.blocks(), Block::NONE)?;
+    arena: &mut Arena,
+) -> Result<&'o mut [Block], Exhausted> {
     let mut path = arena.list(graph.blocks())?;
     let mut start = order.len();
+    ranks.fill(UNREACHED);
+    *at_mut(ranks, 0) = 0;
     path.push((Block::ENTRY, 0u16))?;
-    ranks[0] = 0;
     while let Some((block, visited)) = path.last_mut() {
         // Going through the successors backward keeps the result near the layout.
         let successor = graph.successors(*block).iter().nth_back((*visited).into());
         *visited += 1;
         match successor {
-            Some(&next) if ranks[next.index()] == UNREACHED => {
-                ranks[next.index()] = 0;
+            Some(&next) if *at(ranks, next.index()) == UNREACHED => {
+                *at_mut(ranks, next.index()) = 0;
                 path.push((next, 0))?;
             }
             Some(_) => {}
             None => {
                 start -= 1;
-                order[start] = *block;
-                ranks[block.index()] = start as u16;
+                *at_mut(order, start) = *block;
+                *at_mut(ranks, block.index()) = start as u16;
                 path.pop();
             }
         }
     }
-    Ok(&order[start..])
+    Ok(order.get_mut(start..).unwrap_or_default())
 }
 
-/// Meets the predecessors' dominator chains until nothing changes.
-fn find_parents(graph: &Graph, order: &[Block], ranks: &[u16], parents: &mut [Block]) {
-    let mut first_round = true;
-    loop {
-        let mut again = false;
-        for &block in order.iter().skip(1) {
-            let mut parent = Block::NONE;
-            for &predecessor in graph.predecessors(block).iter().rev() {
-                let mut other = predecessor;
-                if other != Block::ENTRY && parents[other.index()] == Block::NONE {
-                    again |= ranks[other.index()] != UNREACHED;
-                    continue;
-                }
-                while parent != Block::NONE && parent != other {
-                    let later = ranks[parent.index()] > ranks[other.index()];
-                    let climber = if later { &mut parent } else { &mut other };
-                    *climber = parents[climber.index()];
-                }
-                parent = other;
+#[derive(Default)]
+struct Sweep {
+    changed: bool,
+    /// Some predecessor had no parent yet.
+    skipped: bool,
+    /// Some block had no other.
+    orphans: bool,
+}
+
+/// Makes each block's parent the meeting point of its predecessors' chains of parents.
+#[inline(never)]
+fn meet_predecessors(graph: &Graph, order: &[Block], ranks: &[u16], nodes: &mut [Node]) -> Sweep {
+    let mut sweep = Sweep::default();
+    for &block in order.iter().skip(1) {
+        let mut parent = Block::NONE;
+        for &predecessor in graph.predecessors(block).iter().rev() {
+            let mut other = predecessor;
+            if other != Block::ENTRY && at(nodes, other.index()).parent == Block::NONE {
+                sweep.skipped = true;
+                continue;
             }
-            let changed = core::mem::replace(&mut parents[block.index()], parent) != parent;
-            again |= changed && !first_round;
+            while parent != Block::NONE && parent != other {
+                if at(ranks, parent.index()) < at(ranks, other.index()) {
+                    core::mem::swap(&mut parent, &mut other);
+                }
+                parent = at(nodes, parent.index()).parent;
+            }
+            parent = other;
         }
-        if !again {
-            return;
-        }
-        first_round = false;
+        sweep.orphans |= parent == Block::NONE;
+        sweep.changed |=
+            core::mem::replace(&mut at_mut(nodes, block.index()).parent, parent) != parent;
     }
+    sweep
 }

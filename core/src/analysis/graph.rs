@@ -2,64 +2,113 @@
 //!
 //! Memory: 4 bytes a block and 4 an edge, and 2 more a block while it is built.
 
-use crate::arena::{Arena, Exhausted};
-use crate::ir::{Block, Function};
+use crate::arena::{Arena, Exhausted, List, at, at_mut, span};
+use crate::ir::{Block, Function, Mark, flag};
 
 /// Each block's distinct successors, in branch order, and predecessors, in layout order.
 pub struct Graph<'a> {
-    successor_starts: &'a [u16],
+    /// Where each block's successors and predecessors start, and then where the last ones end.
+    starts: &'a [[u16; 2]],
     successors: &'a [Block],
-    predecessor_starts: &'a [u16],
     predecessors: &'a [Block],
 }
 
 impl<'a> Graph<'a> {
+    #[inline(never)]
     pub fn new(function: &Function, arena: &mut Arena<'a>) -> Result<Self, Exhausted> {
         let blocks = function.blocks.len();
-        let successor_starts = arena.slice(blocks + 1, 0u16)?;
-        // Counts go in two places up, so that filling turns them into starts.
-        let predecessor_starts = arena.slice(blocks + 2, 0u16)?;
+        let starts = arena.slice(blocks + 1, [0u16; 2])?;
         let successors = arena.collect(blocks, Block::NONE, |last_source, edges| {
-            let mut room = Ok(0);
-            for block in function.block_ids() {
-                function.for_each_successor(block, &mut |successor| {
-                    if core::mem::replace(&mut last_source[successor.index()], block) != block {
-                        predecessor_starts[successor.index() + 2] += 1;
-                        room = edges.push(successor);
-                    }
-                });
-                room?;
-                successor_starts[block.index() + 1] = edges.len().try_into().or(Err(Exhausted))?;
-            }
-            Ok(())
+            find_edges(function, starts, last_source, edges)
         })?;
-        for index in 2..blocks + 2 {
-            predecessor_starts[index] += predecessor_starts[index - 1];
-        }
         let predecessors = arena.slice(successors.len(), Block::NONE)?;
-        for (block, range) in function.block_ids().zip(successor_starts.windows(2)) {
-            for successor in &successors[range[0].into()..range[1].into()] {
-                let next = &mut predecessor_starts[successor.index() + 1];
-                predecessors[usize::from(*next)] = block;
-                *next += 1;
-            }
+        // Each count becomes the end of its range, and filling from the back makes it the start.
+        let mut total = 0;
+        for start in starts.iter_mut() {
+            total += start[1];
+            start[1] = total;
         }
-        Ok(Self { successor_starts, successors, predecessor_starts, predecessors })
+        let mut block = blocks;
+        for (edge, successor) in successors.iter().enumerate().rev() {
+            while usize::from(at(starts, block)[0]) > edge {
+                block -= 1;
+            }
+            let next = &mut at_mut(starts, successor.index())[1];
+            *next -= 1;
+            *at_mut(predecessors, (*next).into()) = Block(block as u16);
+        }
+        Ok(Self { starts, successors, predecessors })
     }
 
+    #[inline]
     pub fn blocks(&self) -> usize {
-        self.successor_starts.len() - 1
+        self.starts.len() - 1
+    }
+
+    #[inline(always)]
+    fn range(&self, block: Block, which: usize) -> core::ops::Range<usize> {
+        let end = at(self.starts, block.index() + 1)[which];
+        self.starts[block.index()][which].into()..end.into()
     }
 
     #[inline]
     pub fn successors(&self, block: Block) -> &'a [Block] {
-        let starts = self.successor_starts;
-        &self.successors[starts[block.index()].into()..starts[block.index() + 1].into()]
+        span(self.successors, self.range(block, 0))
     }
 
     #[inline]
     pub fn predecessors(&self, block: Block) -> &'a [Block] {
-        let starts = self.predecessor_starts;
-        &self.predecessors[starts[block.index()].into()..starts[block.index() + 1].into()]
+        span(self.predecessors, self.range(block, 1))
     }
+}
+
+/// Lists the successors, and counts each block's predecessors.
+#[inline(never)]
+fn find_edges(
+    function: &Function,
+    starts: &mut [[u16; 2]],
+    last_source: &mut [Block],
+    edges: &mut List<Block>,
+) -> Result<(), Exhausted> {
+    for (index, data) in function.blocks.iter().enumerate() {
+        let (block, first_edge) = (Block(index as u16), edges.len());
+        let mut inst = &function[function[data.end].previous()];
+        let mut flags = function.row(inst.opcode).flags;
+        // Terminators are read last to first.
+        let mut next = if flags & flag::BARRIER == 0 { index + 1 } else { usize::MAX };
+        let mut listed = [].iter();
+        loop {
+            if let Some(source) = last_source.get_mut(next).filter(|source| **source != block) {
+                *source = block;
+                at_mut(starts, next)[1] += 1;
+                edges.push(Block(next as u16))?;
+            }
+            if let Some(entry) = listed.next_back() {
+                next = crate::ir::Entry::block(*entry).index();
+                continue;
+            }
+            let traps = inst.is(Mark::TRAPS);
+            if flags & flag::BARRIER == 0 && (flags & flag::BRANCHES == 0 || traps) {
+                break;
+            }
+            // A place that is not a block has a number past every block.
+            next = if flags & flag::PLACE != 0 && !traps {
+                inst.immediate as u32 as usize
+            } else {
+                usize::MAX
+            };
+            if flags & (flag::LIST | flag::BRANCHES) == flag::LIST | flag::BRANCHES {
+                listed = span(&function.pool, inst.list_range()).iter();
+            }
+            inst = &function[inst.previous()];
+            flags = function.row(inst.opcode).flags;
+        }
+        match edges.get_mut(first_edge..).unwrap_or_default() {
+            [] | [_] => {}
+            [first, second] => core::mem::swap(first, second),
+            many => many.reverse(),
+        }
+        at_mut(starts, index + 1)[0] = edges.len().try_into().or(Err(Exhausted))?;
+    }
+    Ok(())
 }

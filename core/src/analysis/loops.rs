@@ -43,6 +43,7 @@ pub struct Loops<'a> {
 }
 
 impl<'a> Loops<'a> {
+    #[inline(never)]
     pub fn new(graph: &Graph, arena: &mut Arena<'a>) -> Result<Self, Exhausted> {
         let blocks = (0..graph.blocks() as u16).map(Block);
         let innermost = arena.slice(graph.blocks(), NO_LOOP)?;

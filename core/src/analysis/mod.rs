@@ -8,6 +8,6 @@ mod physical_liveness;
 
 pub use dominators::Dominators;
 pub use graph::Graph;
-pub use intervals::{Detail, Intervals, Segment};
+pub use intervals::{BlockStart, Detail, Intervals, Life, Segment, Segments};
 pub use loops::{Loop, Loops};
 pub use physical_liveness::PhysicalLiveness;

@@ -12,6 +12,7 @@ pub struct PhysicalLiveness<'a> {
 }
 
 impl<'a> PhysicalLiveness<'a> {
+    #[inline(never)]
     pub fn new(
         function: &Function,
         graph: &Graph,

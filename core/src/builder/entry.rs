@@ -14,6 +14,7 @@ const FEW_HOMES: usize = 32;
 impl Builder<'_> {
     /// Adds two small regions to a function that was cut. The first builds the frame, gives the
     /// variables' homes their first values and jumps to the body; the second returns.
+    #[inline(never)]
     pub(super) fn add_prologue_and_epilogue(&mut self) -> u32 {
         self.function.epilogue_label = None;
         // The loop that clears the locals must not clear this region's spills.

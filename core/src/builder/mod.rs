@@ -226,12 +226,18 @@ impl Builder<'_> {
         if self.function.target.classes[kind.machine() as usize] == ClassId::NONE { 4 } else { 1 }
     }
 
+    #[inline(always)]
     fn append(&mut self, inst: Inst) -> InstId {
+        self.append_from(&inst)
+    }
+
+    #[inline(never)]
+    fn append_from(&mut self, inst: &Inst) -> InstId {
         if !self.is_reachable() {
             return InstId::NONE;
         }
         self.weight += 1;
-        let inserted = self.function.insert(self.end, inst);
+        let inserted = self.function.insert_from(self.end, inst);
         let id = self.keep(inserted).unwrap_or(InstId::NONE);
         #[cfg(feature = "text")]
         self.function.set_position(id, self.position);
@@ -246,7 +252,7 @@ impl Builder<'_> {
         let made = self.function.new_register(kind);
         inst.slots[0] = self.keep(made).unwrap_or(Reg::NONE);
         self.weight += self.cost(kind) - 1;
-        self.append(inst);
+        self.append_from(&inst);
         self.value(inst.slots[0])
     }
 

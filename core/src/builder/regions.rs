@@ -182,6 +182,7 @@ impl Builder<'_> {
     }
 
     /// Gives the offset of the region's code.
+    #[inline(never)]
     fn close_region(&mut self, more_follows: bool, is_live: &mut Liveness) -> u32 {
         if self.failure.is_none() {
             let connected = self.connect(more_follows, is_live);
@@ -203,6 +204,7 @@ impl Builder<'_> {
         start
     }
 
+    #[inline(never)]
     pub(super) fn compile_region(&mut self) -> u32 {
         if self.has_failed() {
             return 0;
@@ -218,6 +220,7 @@ impl Builder<'_> {
     }
 
     /// Gives the region its exits and entries, puts its blocks in order, and makes it SSA.
+    #[inline(never)]
     fn connect(&mut self, more_follows: bool, is_live: &mut Liveness) -> Result<(), Failure> {
         let (function, mut scratch) = (&mut self.function, self.scratch.scope());
         let leaves = |row: &super::control::LabelData| match row.state {

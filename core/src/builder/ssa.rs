@@ -10,7 +10,7 @@
 use super::variables::{NOTE_BLOCK, NOTE_EARLIER, VariableData};
 use super::{Label, Variable};
 use crate::analysis::{Graph, Loops};
-use crate::arena::{Arena, List};
+use crate::arena::{Arena, List, at, at_mut};
 use crate::error::{Failure, Resource};
 use crate::ir::generic::*;
 use crate::ir::{Block, Entry, Frame, Function, Inst, InstId, Kind, Opcode, Reg};
@@ -35,6 +35,7 @@ const AT_HOME: Reg = Reg::NONE;
 
 /// What is known of one variable in one block.
 #[derive(Clone, Copy)]
+#[repr(align(4))]
 struct Flow {
     read: InstId,
     write: InstId,
@@ -57,6 +58,7 @@ const STORES_AT_START: u16 = 8;
 const LOOP_WRITES: u16 = 16;
 const LOOP_READS: u16 = 32;
 
+#[inline(never)]
 pub fn construct(
     function: &mut Function,
     variables: &mut [VariableData],
@@ -114,20 +116,21 @@ impl Solver<'_, '_> {
     #[inline]
     fn mark(&mut self, block: Block, flags: u16) -> bool {
         self.span = (self.span.0.min(block.index()), self.span.1.max(block.index() + 1));
-        let flow = &mut self.flows[block.index()];
+        let flow = at_mut(self.flows, block.index());
         let fresh = flow.flags & flags != flags;
         flow.flags |= flags;
         fresh
     }
 
     /// Files a variable's notes by block, and gives the first block that writes it.
+    #[inline(never)]
     fn gather(&mut self, mut note: InstId) -> Result<Block, Failure> {
         let mut first_write = Block::NONE;
         self.span = (self.flows.len(), 0);
         while note != InstId::NONE {
             let Inst { opcode, slots, .. } = self.function[note];
             let block = Block(slots[NOTE_BLOCK].0);
-            let flow = &mut self.flows[block.index()];
+            let flow = at_mut(self.flows, block.index());
             let (own_flag, loop_flag) = if opcode == READ_VARIABLE {
                 flow.read = note;
                 (LIVE_IN, LOOP_READS)
@@ -146,6 +149,7 @@ impl Solver<'_, '_> {
     }
 
     /// Adds the stores that an exit needs. Says whether some path to it may have no write.
+    #[inline(never)]
     fn fill_home_before(
         &mut self,
         exit: Block,
@@ -164,7 +168,7 @@ impl Solver<'_, '_> {
                 continue;
             }
             for &earlier in predecessors {
-                let write = self.flows[earlier.index()].write;
+                let write = at(self.flows, earlier.index()).write;
                 if write != InstId::NONE {
                     if self.mark(earlier, CLEAN) {
                         let store = self.access(G_STORE, self.function[write].slots[0], data)?;
@@ -184,16 +188,17 @@ impl Solver<'_, '_> {
         let outermost =
             core::iter::successors(self.loops.around(block), |inner| self.loops.parent(inner))
                 .last();
-        outermost.is_some_and(|found| self.flows[found.header.index()].flags & LOOP_WRITES != 0)
+        outermost.is_some_and(|found| at(self.flows, found.header.index()).flags & LOOP_WRITES != 0)
     }
 
     fn store_at_start(&mut self, block: Block, data: &mut VariableData) -> Result<(), Failure> {
         self.mark(block, LIVE_IN | STORES_AT_START);
-        let (mut read, first) = (self.flows[block.index()].read, self.function.after_phis(block));
+        let (mut read, first) =
+            (at(self.flows, block.index()).read, self.function.after_phis(block));
         if read == InstId::NONE {
             let value = self.function.new_register(data.kind)?;
             read = self.function.insert(first, Inst::new(READ_VARIABLE, [value], 0))?;
-            self.flows[block.index()].read = read;
+            at_mut(self.flows, block.index()).read = read;
         } else {
             self.function.move_before(read, first);
         }
@@ -201,16 +206,17 @@ impl Solver<'_, '_> {
         self.function.insert(self.function[read].next(), store).map(drop)
     }
 
+    #[inline(never)]
     fn mark_live_blocks(&mut self) -> Result<(), Failure> {
         for index in self.span.0..self.span.1 {
-            if self.flows[index].read == InstId::NONE {
+            if at(self.flows, index).read == InstId::NONE {
                 continue;
             }
             self.work.push(Block(index as u16))?;
             while let Some(block) = self.work.pop() {
                 for &earlier in self.graph.predecessors(block) {
                     let passes_through = earlier != Block::ENTRY
-                        && self.flows[earlier.index()].write == InstId::NONE;
+                        && at(self.flows, earlier.index()).write == InstId::NONE;
                     if passes_through && self.mark(earlier, LIVE_IN) {
                         self.work.push(earlier)?;
                     }
@@ -221,9 +227,10 @@ impl Solver<'_, '_> {
     }
 
     /// Finds the value on entry to each live block, in layout order, and resolves the reads.
+    #[inline(never)]
     fn find_values(&mut self, index: usize, data: &mut VariableData) -> Result<(), Failure> {
         for position in self.span.0..self.span.1 {
-            let Flow { read, write, flags, .. } = self.flows[position];
+            let Flow { read, write, flags, .. } = *at(self.flows, position);
             if flags & LIVE_IN == 0 {
                 continue;
             }
@@ -249,8 +256,8 @@ impl Solver<'_, '_> {
             }
             if write == InstId::NONE {
                 clean |= flags & STORES_AT_START != 0;
-                self.flows[position].value = value;
-                self.flows[position].flags |= if clean { CLEAN } else { 0 };
+                at_mut(self.flows, position).value = value;
+                at_mut(self.flows, position).flags |= if clean { CLEAN } else { 0 };
             }
         }
         Ok(())
@@ -259,7 +266,7 @@ impl Solver<'_, '_> {
     /// The value at a block's end, and whether the home holds it.
     #[inline]
     fn at_end(&self, block: Block) -> (Reg, bool) {
-        let flow = &self.flows[block.index()];
+        let flow = at(self.flows, block.index());
         (flow.value, flow.flags & CLEAN != 0)
     }
 
@@ -284,8 +291,9 @@ impl Solver<'_, '_> {
     }
 
     /// The value in a block with several ways in, or at the head of a loop.
+    #[inline(never)]
     fn merge(&mut self, block: Block, data: &mut VariableData) -> Result<(Reg, bool), Failure> {
-        let Flow { flags, read, .. } = self.flows[block.index()];
+        let Flow { flags, read, .. } = *at(self.flows, block.index());
         let predecessors = self.graph.predecessors(block);
         let heads = self.loops.around(block).filter(|found| found.header == block);
         let forward = &predecessors[..predecessors.partition_point(|&earlier| earlier < block)];
@@ -313,25 +321,27 @@ impl Solver<'_, '_> {
             _ => self.function[read].slots[0],
         };
         let phi = Inst::new(PHI, [result], 0).with_list(0, 0);
-        self.flows[block.index()].phi = self.function.insert(self.function.first(block), phi)?;
+        at_mut(self.flows, block.index()).phi =
+            self.function.insert(self.function.first(block), phi)?;
         Ok((result, clean))
     }
 
     /// The value at a block's end, in a register.
     fn load_at_end(&mut self, block: Block, data: &mut VariableData) -> Result<Reg, Failure> {
-        if self.flows[block.index()].value == AT_HOME {
+        if at(self.flows, block.index()).value == AT_HOME {
             let value = self.function.new_register(data.kind)?;
             let load = self.access(G_LOAD, value, data)?;
             self.function.insert(self.function.first_terminator(block), load)?;
-            self.flows[block.index()].value = value;
+            at_mut(self.flows, block.index()).value = value;
         }
-        Ok(self.flows[block.index()].value)
+        Ok(at(self.flows, block.index()).value)
     }
 
     /// Fills the phis, deletes the write notes, and leaves `flows` untouched for the next variable.
+    #[inline(never)]
     fn finish(&mut self, data: &mut VariableData) -> Result<(), Failure> {
         for position in self.span.0..self.span.1 {
-            let Flow { phi, write, .. } = self.flows[position];
+            let Flow { phi, write, .. } = *at(self.flows, position);
             if write != InstId::NONE {
                 self.function.remove(write);
             }

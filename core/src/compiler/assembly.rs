@@ -3,6 +3,7 @@
 //! Waiting branches to one destination form a chain through their own offset fields, so they cost
 //! no memory.
 
+use crate::arena::span_mut;
 use crate::error::{Failure, Resource};
 use crate::ir::Place;
 use crate::target::Machine;
@@ -41,6 +42,18 @@ pub struct Assembly<'a> {
     pub(super) far: bool,
 }
 
+/// Copies between slices of one length. For one instruction, a call to `memcpy` costs ten times as much.
+#[inline(always)]
+pub fn overwrite(to: &mut [u8], from: &[u8]) {
+    match (to, from) {
+        ([a, b], &[first, second]) => (*a, *b) = (first, second),
+        ([a, b, c, d], &[first, second, third, fourth]) => {
+            (*a, *b, *c, *d) = (first, second, third, fourth)
+        }
+        (to, from) => to.iter_mut().zip(from).for_each(|(to, from)| *to = *from),
+    }
+}
+
 impl Assembly<'_> {
     pub fn length(&self) -> u32 {
         *self.length as u32
@@ -60,10 +73,11 @@ impl Assembly<'_> {
         Ok(())
     }
 
+    #[inline(never)]
     pub fn append(&mut self, bytes: &[u8]) -> Result<(), Failure> {
         let start = *self.length;
         self.extend_to(start.saturating_add(bytes.len()))?;
-        self.bytes[start..*self.length].copy_from_slice(bytes);
+        overwrite(span_mut(self.bytes, start..*self.length), bytes);
         Ok(())
     }
 
@@ -115,7 +129,7 @@ impl Assembly<'_> {
 
     /// Gives the rest of the chain that the branch was in.
     fn redirect(&mut self, branch: u32, destination: u32) -> Result<Symbol, Failure> {
-        let packet = &mut self.bytes[branch as usize..*self.length];
+        let packet = span_mut(self.bytes, branch as usize..*self.length);
         match (self.machine.relink)(packet, self.far, destination.wrapping_sub(branch) as i32) {
             None => Err(Failure::OutOfReach),
             Some(0) => Ok(Symbol::NEW),

@@ -7,6 +7,7 @@ mod plan;
 mod session;
 mod statistics;
 
+pub(crate) use assembly::overwrite;
 pub use assembly::{Assembly, Symbol};
 pub use observer::Observer;
 pub use options::{Level, Options};

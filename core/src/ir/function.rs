@@ -2,10 +2,10 @@
 
 use super::generic::{BLOCK_END, COPY, G_CONSTANT};
 use super::{
-    Bank, ClassId, Entry, Frame, FrameObject, Inst, InstId, Kind, ObjectKind, Opcode, Part, Reg,
-    Row, Units, View,
+    Bank, ClassId, Entry, Frame, FrameObject, Inst, InstId, Kind, ObjectKind, Opcode, Reg, Row,
+    Units, View,
 };
-use crate::arena::{Arena, Exhausted, List};
+use crate::arena::{Arena, Exhausted, List, at};
 use crate::error::{Failure, Resource};
 use crate::target::{Class, Target};
 use core::ops::{Index, IndexMut};
@@ -25,6 +25,7 @@ impl Block {
 }
 
 #[derive(Clone, Copy, Debug)]
+#[repr(align(4))]
 pub struct BlockData {
     /// The `BLOCK_END` that closes the circular list: after the last instruction, before the first.
     pub end: InstId,
@@ -35,6 +36,7 @@ pub struct BlockData {
 }
 
 #[derive(Clone, Copy, Debug)]
+#[repr(align(4))]
 pub struct VirtualRegister {
     /// Kept up to date by every insertion, so it is exact in SSA form and meaningless afterwards.
     pub definition: InstId,
@@ -91,6 +93,7 @@ pub struct Function<'a> {
     rows: &'static [Row],
     instructions: List<'a, Inst>,
     free_instructions: InstId,
+    flags_seen: u16,
     pub registers: List<'a, VirtualRegister>,
     pub blocks: List<'a, BlockData>,
     pub pool: List<'a, Entry>,
@@ -135,6 +138,7 @@ impl<'a> Function<'a> {
             rows: target.machine.rows,
             instructions: arena.list(capacity.instructions.min(i16::MAX as usize))?,
             free_instructions: InstId::NONE,
+            flags_seen: 0,
             registers: arena.list(capacity.registers.min(Reg::VIRTUAL_LIMIT))?,
             blocks: arena.list(capacity.blocks.min(i16::MAX as usize))?,
             pool: arena.list(capacity.entries.min(u16::MAX as usize))?,
@@ -171,6 +175,7 @@ impl<'a> Function<'a> {
     pub fn clear(&mut self) {
         self.instructions.clear();
         self.free_instructions = InstId::NONE;
+        self.flags_seen = 0;
         self.registers.clear();
         self.blocks.clear();
         self.pool.clear();
@@ -191,7 +196,7 @@ impl<'a> Function<'a> {
 
     #[inline(always)]
     pub fn row(&self, opcode: Opcode) -> &'static Row {
-        &self.rows[opcode.index()]
+        at(self.rows, opcode.index())
     }
 
     /// The blocks in layout order. It does not borrow the function.
@@ -236,14 +241,15 @@ impl<'a> Function<'a> {
         core::iter::from_fn(move || cursor.next(self))
     }
 
-    fn allocate(&mut self, inst: Inst) -> Result<InstId, Failure> {
+    /// Takes a row for an instruction. Its contents mean nothing.
+    #[inline(always)]
+    fn allocate(&mut self) -> Result<InstId, Failure> {
         let id = self.free_instructions;
-        if let Some(row) = self.instructions.get_mut(id.index()) {
+        if let Some(row) = self.instructions.get(id.index()) {
             self.free_instructions = row.next;
-            *row = inst;
             return Ok(id);
         }
-        match self.instructions.push(inst) {
+        match self.instructions.push(Inst::new(Opcode(0), [Reg(0); 4], 0)) {
             Ok(index) => Ok(InstId(index as u16)),
             Err(Exhausted) => Err(Failure::Full(Resource::Instructions)),
         }
@@ -251,20 +257,22 @@ impl<'a> Function<'a> {
 
     /// Appends an empty block to the layout.
     pub fn add_block(&mut self) -> Result<Block, Failure> {
-        let block = Block(self.blocks.len() as u16);
-        let end = self.allocate(Inst::new(BLOCK_END, [], block.0.into()))?;
-        (self[end].previous, self[end].next) = (end, end);
+        let (block, end) = (Block(self.blocks.len() as u16), self.allocate()?);
+        let inst = &mut self[end];
+        inst.overwrite(&Inst::new(BLOCK_END, [], block.0.into()));
+        (inst.previous, inst.next) = (end, end);
         let data = BlockData { end, label: None, cold: false };
         self.blocks.push(data).map_err(|_| Failure::Full(Resource::Blocks))?;
         Ok(block)
     }
 
     #[inline(always)]
-    fn link(&mut self, before: InstId, id: InstId) {
+    fn link(&mut self, before: InstId, id: InstId) -> &mut Inst {
         let previous = core::mem::replace(&mut self[before].previous, id);
         self[previous].next = id;
         let inst = &mut self[id];
         (inst.previous, inst.next) = (previous, before);
+        inst
     }
 
     #[inline(always)]
@@ -275,10 +283,17 @@ impl<'a> Function<'a> {
     }
 
     /// Inserts an instruction, and records it as the definition of what its slots define.
+    #[inline(always)]
     pub fn insert(&mut self, before: InstId, inst: Inst) -> Result<InstId, Failure> {
-        let id = self.allocate(inst)?;
-        self.link(before, id);
-        self.record_definitions(id, &inst);
+        self.insert_from(before, &inst)
+    }
+
+    /// The same, without a copy of the instruction on the way.
+    #[inline(never)]
+    pub fn insert_from(&mut self, before: InstId, inst: &Inst) -> Result<InstId, Failure> {
+        let id = self.allocate()?;
+        self.link(before, id).overwrite(inst);
+        self.record(id, inst);
         #[cfg(feature = "text")]
         self.set_position(id, self.position(before));
         Ok(id)
@@ -290,19 +305,39 @@ impl<'a> Function<'a> {
     }
 
     /// Overwrites an instruction where it stands.
+    #[inline(always)]
     pub fn replace(&mut self, id: InstId, inst: Inst) {
-        let old = &mut self[id];
-        *old = Inst { previous: old.previous, next: old.next, ..inst };
-        self.record_definitions(id, &inst);
+        self.replace_from(id, &inst);
+    }
+
+    /// The same, without a copy of the instruction on the way.
+    #[inline(never)]
+    pub fn replace_from(&mut self, id: InstId, inst: &Inst) {
+        self[id].overwrite(inst);
+        self.record(id, inst);
     }
 
     #[inline(always)]
-    fn record_definitions(&mut self, id: InstId, inst: &Inst) {
-        for slot in inst.slots.iter().take(self.row(inst.opcode).defs.into()) {
-            if let Some(register) = self.registers.get_mut(slot.index()) {
+    fn record(&mut self, id: InstId, inst: &Inst) {
+        let row = self.row(inst.opcode);
+        self.flags_seen |= row.flags;
+        // No row has more than two definitions.
+        let mut define = |slot: usize| {
+            if slot < row.defs.into()
+                && let Some(register) = self.registers.get_mut(inst.slots[slot].index())
+            {
                 register.definition = id;
             }
-        }
+        };
+        define(0);
+        define(1);
+    }
+
+    /// Whether a row with any of these flags has been inserted or has replaced another. If not, a
+    /// pass that looks for one has nothing to do.
+    #[inline(always)]
+    pub fn may_have(&self, flags: u16) -> bool {
+        self.flags_seen & flags != 0
     }
 
     /// Deletes an instruction. A later insertion may reuse its id.
@@ -358,7 +393,7 @@ impl<'a> Function<'a> {
 
     #[inline]
     pub fn class(&self, class: ClassId) -> &'static Class {
-        &self.target.machine.classes[usize::from(class.0)]
+        at(self.target.machine.classes, class.0.into())
     }
 
     /// The class of a selected virtual register, whatever part is named.
@@ -368,14 +403,15 @@ impl<'a> Function<'a> {
     }
 
     /// The type of any operand. A frame object is a pointer.
-    #[inline]
+    #[inline(always)]
     pub fn kind_of(&self, register: Reg) -> Kind {
         match self.registers.get(register.index()) {
-            Some(row) if register.part() == Part::Whole => row.kind,
+            Some(row) if register.0 & 3 == 0 => row.kind,
             _ => self.kind_of_unusual(register),
         }
     }
 
+    #[inline(never)]
     fn kind_of_unusual(&self, register: Reg) -> Kind {
         match (register.bank(), register.view()) {
             _ if register.is_virtual() => Kind::I32,

@@ -1,6 +1,7 @@
 //! One instruction, and the small values that it is made of.
 
-use super::{Block, Reg};
+use super::{Block, Reg, Row};
+use crate::arena::{span, span_mut};
 
 /// An index into the target's table of rows. The generic opcodes come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,6 +104,41 @@ impl Inst {
     #[inline(always)]
     pub const fn is(&self, marks: u16) -> bool {
         self.marks & marks != 0
+    }
+
+    /// Becomes another instruction, links included. Assigning would call `memcpy` on small machines.
+    #[inline(always)]
+    pub fn copy_from(&mut self, other: &Self) {
+        self.overwrite(other);
+        (self.previous, self.next) = (other.previous, other.next);
+    }
+
+    #[inline(always)]
+    pub(super) fn overwrite(&mut self, other: &Self) {
+        (self.opcode, self.marks) = (other.opcode, other.marks);
+        (self.slots, self.immediate) = (other.slots, other.immediate);
+    }
+
+    /// The slots that hold registers, given this instruction's row.
+    #[inline(always)]
+    pub fn registers(&self, row: &Row) -> &[Reg] {
+        span(&self.slots, 0..row.registers.into())
+    }
+
+    #[inline(always)]
+    pub fn registers_mut(&mut self, row: &Row) -> &mut [Reg] {
+        span_mut(&mut self.slots, 0..row.registers.into())
+    }
+
+    /// The slots that it reads, given its row.
+    #[inline(always)]
+    pub fn uses(&self, row: &Row) -> &[Reg] {
+        span(&self.slots, row.defs.into()..row.registers.into())
+    }
+
+    #[inline(always)]
+    pub fn uses_mut(&mut self, row: &Row) -> &mut [Reg] {
+        span_mut(&mut self.slots, row.defs.into()..row.registers.into())
     }
 
     /// The next instruction in the block, or the block's end.

@@ -2,6 +2,7 @@
 
 use super::generic::{PHI, REGION_ENTRIES};
 use super::{Block, Entry, Function, Inst, InstId, Mark, Place, Reg, Units, flag};
+use crate::arena::span;
 
 impl Function<'_> {
     /// An instruction's list: empty unless its row has one.
@@ -13,14 +14,13 @@ impl Function<'_> {
     /// The slots that an instruction defines. A call's results are in its list instead.
     #[inline]
     pub fn def_slots<'i>(&self, inst: &'i Inst) -> &'i [Reg] {
-        &inst.slots[..self.row(inst.opcode).defs.into()]
+        span(&inst.slots, 0..self.row(inst.opcode).defs.into())
     }
 
     /// The slots that an instruction reads, frame objects included.
     #[inline]
     pub fn use_slots<'i>(&self, inst: &'i Inst) -> &'i [Reg] {
-        let row = self.row(inst.opcode);
-        &inst.slots[row.defs.into()..row.registers.into()]
+        inst.uses(self.row(inst.opcode))
     }
 
     /// Everything that an instruction names as read: its use slots, then its list.
@@ -43,7 +43,7 @@ impl Function<'_> {
     pub fn change_uses(&mut self, id: InstId, mut change: impl FnMut(&mut Reg)) {
         let row = self.row(self[id].opcode);
         let inst = &mut self[id];
-        inst.slots[row.defs.into()..row.registers.into()].iter_mut().for_each(&mut change);
+        inst.uses_mut(row).iter_mut().for_each(&mut change);
         if row.has(flag::LIST) {
             let range = inst.list_range();
             for entry in self.pool[range].iter_mut().filter(|entry| !entry.is_definition()) {
@@ -56,10 +56,12 @@ impl Function<'_> {
     pub fn units_read(&self, inst: &Inst) -> Units {
         let row = self.row(inst.opcode);
         let mut units = Units([0, 0, row.implicit_uses.into()]);
-        for slot in usize::from(row.defs)..row.registers.into() {
-            if inst.slots[slot].is_physical() && !inst.is(Mark::on(slot, Mark::UNDEF)) {
-                units.insert(inst.slots[slot]);
+        let mut marks = inst.marks >> (3 * row.defs);
+        for &operand in inst.uses(row) {
+            if operand.is_physical() && marks & Mark::UNDEF == 0 {
+                units.insert(operand);
             }
+            marks >>= 3;
         }
         for entry in self.list(inst) {
             if entry.register.is_physical() && entry.tag & (Entry::DEFINES | Mark::UNDEF) == 0 {
@@ -72,9 +74,14 @@ impl Function<'_> {
     /// The physical units that an instruction gives a value, the implicit ones included.
     pub fn units_defined(&self, inst: &Inst) -> Units {
         let mut units = Units([0, 0, self.row(inst.opcode).implicit_defs.into()]);
-        for register in self.defs(inst) {
+        for &register in self.def_slots(inst) {
             if register.is_physical() {
                 units.insert(register);
+            }
+        }
+        for entry in self.list(inst) {
+            if entry.is_definition() && entry.register.is_physical() {
+                units.insert(entry.register);
             }
         }
         units
@@ -122,7 +129,7 @@ impl Function<'_> {
     }
 
     /// Whether an instruction belongs to the branches or the return that end its block.
-    #[inline]
+    #[inline(always)]
     pub fn is_terminator(&self, inst: &Inst) -> bool {
         let row = self.row(inst.opcode);
         row.has(flag::BARRIER) || (row.has(flag::BRANCHES) && !inst.is(Mark::TRAPS))
@@ -131,10 +138,14 @@ impl Function<'_> {
     /// The first of a block's terminators, or its end if it has none.
     pub fn first_terminator(&self, block: Block) -> InstId {
         let mut first = self.end(block);
-        while self.is_terminator(&self[self[first].previous()]) {
-            first = self[first].previous();
+        let mut earlier = self[first].previous();
+        loop {
+            let inst = &self[earlier];
+            if !self.is_terminator(inst) {
+                return first;
+            }
+            (first, earlier) = (earlier, inst.previous());
         }
-        first
     }
 
     /// The first instruction that is not a phi, or the block's end.
@@ -177,22 +188,23 @@ impl Function<'_> {
         }
     }
 
-    /// Lets `change` redirect each edge that a block's terminators name.
+    /// Lets `change` redirect each edge that a block's terminators name, last to first.
     pub fn change_successors(&mut self, block: Block, change: &mut dyn FnMut(Block) -> Block) {
-        let mut id = self.first_terminator(block);
-        while id != self.end(block) {
-            let inst = self[id];
-            let row = self.row(inst.opcode);
+        let mut id = self.last(block);
+        while self.is_terminator(&self[id]) {
+            let row = self.row(self[id].opcode);
+            let inst = &mut self[id];
+            id = inst.previous();
             if row.has(flag::PLACE) {
                 if let Place::Block(successor) = inst.place() {
-                    self[id].immediate = change(successor).0.into();
+                    inst.immediate = change(successor).0.into();
                 }
             } else if row.has(flag::BRANCHES) {
-                for entry in &mut self.pool[inst.list_range()] {
+                let range = inst.list_range();
+                for entry in &mut self.pool[range] {
                     entry.tag = change(entry.block()).0;
                 }
             }
-            id = inst.next();
         }
     }
 }

@@ -116,6 +116,12 @@ impl Reg {
         self.0 & (PHYSICAL | 3) == 0
     }
 
+    /// Whether this names only a part of a virtual register.
+    #[inline(always)]
+    pub const fn is_part(self) -> bool {
+        self.0 & 3 != 0 && self.is_virtual()
+    }
+
     /// A virtual register without its part.
     #[inline(always)]
     pub const fn whole(self) -> Self {
@@ -143,6 +149,13 @@ impl Reg {
             1 => Bank::Second,
             _ => Bank::Special,
         }
+    }
+
+    /// [`Self::bank`] as a number, in a form that needs no branch.
+    #[inline(always)]
+    const fn bank_index(self) -> usize {
+        let bits = (self.0 >> 5 & 3) as usize;
+        if bits == 3 { 0 } else { bits }
     }
 
     #[inline]
@@ -184,6 +197,11 @@ impl Units {
         Self::NONE.with(register)
     }
 
+    #[inline(always)]
+    const fn bank_mut(&mut self, register: Reg) -> &mut u32 {
+        &mut self.0[register.bank_index()]
+    }
+
     pub const fn with(mut self, register: Reg) -> Self {
         self.insert(register);
         self
@@ -191,23 +209,23 @@ impl Units {
 
     #[inline]
     pub const fn insert(&mut self, register: Reg) {
-        self.0[register.bank() as usize] |= register.mask();
+        *self.bank_mut(register) |= register.mask();
     }
 
     #[inline]
     pub const fn remove(&mut self, register: Reg) {
-        self.0[register.bank() as usize] &= !register.mask();
+        *self.bank_mut(register) &= !register.mask();
     }
 
     /// Whether any unit of a physical register is in the set.
     #[inline]
     pub const fn touches(&self, register: Reg) -> bool {
-        self.0[register.bank() as usize] & register.mask() != 0
+        self.0[register.bank_index()] & register.mask() != 0
     }
 
     /// Whether every unit of a physical register is in the set.
     pub const fn covers(&self, register: Reg) -> bool {
-        !self.0[register.bank() as usize] & register.mask() == 0
+        !self.0[register.bank_index()] & register.mask() == 0
     }
 
     pub const fn is_empty(&self) -> bool {

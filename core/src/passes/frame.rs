@@ -8,7 +8,7 @@
 use crate::arena::Arena;
 use crate::error::{Failure, Resource};
 use crate::ir::generic::{COPY, IMPLICIT_DEF};
-use crate::ir::{Block, Frame, Function, Inst, InstId, ObjectKind, Place, flag};
+use crate::ir::{Bank, Block, Frame, Function, Inst, InstId, ObjectKind, Place, flag};
 use crate::target::FrameLayout;
 
 pub fn run(function: &mut Function, _: &mut Arena) -> Result<(), Failure> {
@@ -38,19 +38,25 @@ pub fn run(function: &mut Function, _: &mut Arena) -> Result<(), Failure> {
     Ok(())
 }
 
+#[inline(never)]
 fn note_what_changes(function: &mut Function) {
-    let (mut written, mut calls) = (function.frame.written, false);
+    let (mut written, mut general, mut flags) = (function.frame.written, 0, 0);
     for block in function.block_ids() {
         let mut cursor = function.forward(block);
         while let Some(id) = cursor.next(function) {
             let inst = &function[id];
             let row = function.row(inst.opcode);
-            calls |= row.has(flag::CALLS);
-            for &register in inst.slots.iter().take(row.defs.into()) {
-                written.insert(register);
+            flags |= row.flags;
+            // Nearly every instruction writes one general register, which then stays out of memory.
+            match (row.defs, inst.slots[0]) {
+                (0, _) => {}
+                (1, result) if result.bank() == Bank::General => general |= result.mask(),
+                _ => written |= function.units_defined(inst),
             }
         }
     }
+    written.0[0] |= general;
+    let calls = flags & flag::CALLS != 0;
     if calls {
         written.insert(function.target.machine.link);
     }
@@ -84,11 +90,7 @@ fn lay_out(function: &mut Function) -> Result<FrameLayout, Failure> {
 fn finalize(function: &mut Function, id: InstId) -> Result<(), Failure> {
     let inst = &function[id];
     let row = function.row(inst.opcode);
-    let object = inst
-        .slots
-        .iter()
-        .take(row.registers.into())
-        .position(|slot| slot.as_frame_object().is_some());
+    let object = inst.registers(row).iter().position(|slot| slot.as_frame_object().is_some());
     if let Some(slot) = object {
         address_object(function, id, slot);
     } else if inst.opcode == IMPLICIT_DEF || (inst.opcode == COPY && inst.slots[0] == inst.slots[1])
@@ -101,6 +103,7 @@ fn finalize(function: &mut Function, id: InstId) -> Result<(), Failure> {
     (function.target.machine.finalize)(function, id)
 }
 
+#[inline(never)]
 fn address_object(function: &mut Function, id: InstId, slot: usize) {
     let Some(&object) =
         function[id].slots[slot].as_frame_object().and_then(|index| function.objects.get(index))

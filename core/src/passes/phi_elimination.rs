@@ -6,7 +6,7 @@
 //! Memory:     the graph, 2 bytes a virtual register, and 18 a block.
 
 use crate::analysis::Graph;
-use crate::arena::{Arena, List};
+use crate::arena::{Arena, List, at, at_mut};
 use crate::error::Failure;
 use crate::ir::generic::PHI;
 use crate::ir::{Block, Function, InstId, Reg, flag};
@@ -41,18 +41,18 @@ pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> 
     }
     let starts = scratch.slice(2 * old_blocks + 2, 0u16)?;
     let order = scratch.slice(function.blocks.len(), Block::NONE)?;
-    splits.iter().for_each(|split| starts[usize::from(split.rank)] += 1);
-    let mut position = 0;
+    splits.iter().for_each(|split| *at_mut(starts, split.rank.into()) += 1);
+    let mut position = 0u16;
     for (rank, start) in starts.iter_mut().enumerate() {
         position += core::mem::replace(start, position);
         if rank % 2 == 0 && rank / 2 < old_blocks {
-            order[usize::from(position)] = Block(rank as u16 / 2);
+            *at_mut(order, position.into()) = Block(rank as u16 / 2);
             position += 1;
         }
     }
     for split in splits.iter() {
-        let start = &mut starts[usize::from(split.rank)];
-        order[usize::from(*start)] = split.block;
+        let start = at_mut(starts, split.rank.into());
+        *at_mut(order, (*start).into()) = split.block;
         *start += 1;
     }
     function.reorder_blocks(order, scratch)
@@ -63,9 +63,12 @@ fn untie_and_count_phis(function: &mut Function, block: Block) -> Result<usize, 
     while let Some(id) = cursor.next(function) {
         let inst = &function[id];
         let row = function.row(inst.opcode);
-        phis += usize::from(inst.opcode == PHI);
-        if row.has(flag::TIED) {
-            let (result, tied) = (inst.slots[0], inst.slots[usize::from(row.defs)]);
+        if inst.opcode == PHI {
+            phis += 1;
+        } else if !function.may_have(flag::TIED) {
+            break;
+        } else if row.has(flag::TIED) {
+            let (result, tied) = (inst.slots[0], inst.slots[usize::from(row.defs % 4)]);
             if result != tied {
                 function.insert_copy(id, result, tied)?;
                 function[id].set_register(row.defs.into(), result);
@@ -75,6 +78,7 @@ fn untie_and_count_phis(function: &mut Function, block: Block) -> Result<usize, 
     Ok(phis)
 }
 
+#[inline(never)]
 fn insert_copies(
     function: &mut Function,
     most_phis: usize,
@@ -173,7 +177,7 @@ fn sequence(
         let mut kept = 0;
         for index in 0..moves.len() {
             let Move { to, from } = moves[index];
-            if readers[to.index()] == 0 {
+            if *at(readers, to.index()) == 0 {
                 function.insert_copy(before, to, from)?;
                 count(readers, from, -1);
             } else {
@@ -190,7 +194,7 @@ fn sequence(
             {
                 waiting.from = aside.with_part(waiting.from.part());
             }
-            readers[first.to.index()] = 0;
+            *at_mut(readers, first.to.index()) = 0;
         }
         moves.truncate(kept);
     }

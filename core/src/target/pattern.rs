@@ -201,17 +201,22 @@ pub struct Output {
     pub opcode: Opcode,
     pub slots: [Source; 4],
     pub immediate: Source,
+    /// How many slots are filled.
+    pub given: u8,
+    pub names_temporary: bool,
 }
 
 impl Output {
     pub const fn new(opcode: Opcode, given: &[Source], immediate: Source) -> Self {
         let mut slots = [NOTHING; 4];
-        let mut slot = 0;
+        let (mut slot, mut names_temporary) = (0, false);
         while slot < given.len() {
+            names_temporary |=
+                T.index() <= given[slot].index() && given[slot].index() < Source::NAMES;
             slots[slot] = given[slot];
             slot += 1;
         }
-        Self { opcode, slots, immediate }
+        Self { opcode, slots, immediate, given: given.len() as u8, names_temporary }
     }
 }
 
@@ -227,6 +232,8 @@ pub struct Pattern {
     /// The opcode that must define the root's first and second use, or 0: a quick way to say no.
     pub leading: [u8; 2],
     pub nested: bool,
+    /// It binds some name twice.
+    pub repeats_name: bool,
     pub types: Types,
     /// The target's features that must all be on.
     pub features: u16,
@@ -244,7 +251,19 @@ impl Pattern {
     ) -> Self {
         let (mut leading, mut nested) = ([0; 2], false);
         let (mut index, mut operand, mut inner_operands) = (0, 0, 0);
+        let (mut named, mut repeats_name) = (0u32, false);
+        let row = generic::ROWS[root.index()];
+        let uses = (row.registers - row.defs) as usize;
         while index < matches.len() {
+            if let Match::Register(name)
+            | Match::RegisterOrZero(name)
+            | Match::Constant(name, _)
+            | Match::Field(name, _)
+            | Match::AnyField(name) = matches[index]
+            {
+                repeats_name |= named >> name & 1 != 0;
+                named |= 1 << name;
+            }
             let (definition, more) = match matches[index] {
                 Match::Operation { opcode, .. } => {
                     let row = generic::ROWS[opcode.index()];
@@ -267,13 +286,16 @@ impl Pattern {
                     operand += 1;
                 }
                 inner_operands += more;
+                assert!(
+                    inner_operands as usize + uses <= 4 + operand,
+                    "too many operands wait at once"
+                );
             }
             index += 1;
         }
-        let row = generic::ROWS[root.index()];
-        let complete = inner_operands == 0 && operand == (row.registers - row.defs) as usize;
+        let complete = inner_operands == 0 && operand == uses;
         assert!(complete, "a pattern must match each use exactly once");
-        Self { root: root.0 as u8, leading, nested, types, features, matches, action }
+        Self { root: root.0 as u8, leading, nested, repeats_name, types, features, matches, action }
     }
 
     /// Whether it matches whatever the operands are.

@@ -1,7 +1,6 @@
 //! Joining a register with half of a pair, or with the narrow view of a wider register.
 
-use super::Candidate;
-use super::join::Joiner;
+use super::{Candidate, Joiner};
 use crate::ir::{ClassId, Function, InstId, Mark, Reg, View};
 
 fn fits_part(function: &Function, register: Reg, part: Reg) -> bool {
@@ -15,11 +14,12 @@ fn fits_part(function: &Function, register: Reg, part: Reg) -> bool {
 }
 
 /// `half = COPY pair.part`: the half's readers read the pair, if that keeps its value for as long.
+#[cold]
 pub(super) fn join_read_half(joiner: &mut Joiner, half: Reg, part: Reg, copy: &Candidate) -> bool {
     let value =
         joiner.intervals.value_after(part, copy.slot - 1).filter(|&value| value < copy.slot);
     let joins = value.is_some()
-        && joiner.registers[half.index()].definitions == 1
+        && joiner.tally(half).1 == 1
         && fits_part(joiner.function, half, part)
         && !joiner.conflict(half, part, value);
     if joins {
@@ -30,18 +30,19 @@ pub(super) fn join_read_half(joiner: &mut Joiner, half: Reg, part: Reg, copy: &C
 
 /// `pair.part = COPY half`: the half is made in place, if the copy is its only reader, it is made
 /// in the same block, and in between the pair is only given its other half.
+#[cold]
 pub(super) fn join_written_half(
     joiner: &mut Joiner,
     part: Reg,
     half: Reg,
     copy: &Candidate,
 ) -> bool {
-    let (function, source) = (&mut *joiner.function, joiner.registers[half.index()]);
-    let untouched = !source.joined
-        && function[copy.id].slots[0] == part
-        && joiner.registers[part.index()].definitions == 2;
+    let is_private = !joiner.is_joined(half) && joiner.tally(half) == (1, 1);
+    let untouched = joiner.function[copy.id].slots[0] == part && joiner.tally(part).1 == 2;
+    let function = &mut *joiner.function;
     if !untouched
-        || (source.uses, source.definitions) != (1, 1)
+        || !is_private
+        || function.definition(half).is_none()
         || function.class_of(part).view != View::Pair
         || !fits_part(function, half, part)
     {

@@ -1,27 +1,21 @@
 //! Joining two virtual registers, on their intervals.
 
-use super::{Candidate, HOTTEST, Register, halves, resolve};
+use super::{Candidate, HOTTEST, JOINED, Joiner, halves, resolve};
 use crate::analysis::Intervals;
-use crate::ir::{Function, Reg};
+use crate::arena::{at, at_mut};
+use crate::ir::Reg;
 
 /// The origin of a block's start. Every register that has several definitions meeting there has
 /// that slot as its value, so equal numbers do not mean equal values.
 const MERGED: u16 = u16::MAX - 1;
 
-pub(super) struct Joiner<'j, 'f> {
-    pub function: &'j mut Function<'f>,
-    pub intervals: Intervals<'j>,
-    /// For the slot of a copy, the value that it copies; otherwise [`MERGED`] or `u16::MAX`.
-    pub origins: &'j mut [u16],
-    pub registers: &'j mut [Register],
-}
-
 impl Joiner<'_, '_> {
     /// Says whether anything was joined.
-    pub fn join_all(mut self, copies: &[Candidate]) -> bool {
-        for &start in self.intervals.block_starts {
+    #[inline(never)]
+    pub fn join_all(&mut self, copies: &[Candidate]) -> bool {
+        for start in self.intervals.blocks {
             self.origins
-                .get_mut(usize::from(start))
+                .get_mut(usize::from(start.slot))
                 .into_iter()
                 .for_each(|origin| *origin = MERGED);
         }
@@ -40,7 +34,7 @@ impl Joiner<'_, '_> {
                 if self.is_merged(value) {
                     self.renumber(from, value, copy.slot);
                 } else {
-                    self.origins[usize::from(copy.slot)] = self.origin(value);
+                    *at_mut(self.origins, copy.slot.into()) = self.origin(value);
                 }
             }
         }
@@ -54,12 +48,12 @@ impl Joiner<'_, '_> {
     }
 
     fn is_merged(&self, value: u16) -> bool {
-        self.origins[usize::from(value)] == MERGED
+        *at(self.origins, value.into()) == MERGED
     }
 
     /// Gives a merged value the number of its first copy, which no other register's value has.
     fn renumber(&mut self, register: Reg, old: u16, new: u16) {
-        let mut next = self.intervals.first[register.index()];
+        let mut next = at(self.intervals.lives, register.index()).first;
         while let Some(segment) = self.intervals.segments.get_mut(usize::from(next)) {
             if segment.value == old {
                 segment.value = new;
@@ -70,7 +64,7 @@ impl Joiner<'_, '_> {
 
     #[inline]
     fn origin(&self, value: u16) -> u16 {
-        self.origins[usize::from(value)].min(value)
+        (*at(self.origins, value.into())).min(value)
     }
 
     fn join(&mut self, copy: &Candidate) -> bool {
@@ -111,8 +105,8 @@ impl Joiner<'_, '_> {
     pub fn conflict(&self, guest: Reg, host: Reg, value: Option<u16>) -> bool {
         let segment = |index: u16| self.intervals.segments.get(usize::from(index));
         let (mut left, mut right) = (
-            segment(self.intervals.first[guest.index()]),
-            segment(self.intervals.first[host.index()]),
+            segment(at(self.intervals.lives, guest.index()).first),
+            segment(at(self.intervals.lives, host.index()).first),
         );
         while let (Some(ours), Some(theirs)) = (left, right) {
             let overlap = ours.start < theirs.end && theirs.start < ours.end;
@@ -131,17 +125,27 @@ impl Joiner<'_, '_> {
 
     /// Makes `host`, or the part of it that is named, stand for `guest`.
     pub fn merge(&mut self, guest: Reg, host: Reg, value: Option<u16>) {
-        let Intervals { first, segments, .. } = &mut self.intervals;
-        let mut ours = core::mem::replace(&mut first[guest.index()], Intervals::END);
-        let mut theirs = core::mem::replace(&mut first[host.index()], Intervals::END);
+        let Intervals { lives, segments, .. } = &mut self.intervals;
+        let mut ours = core::mem::replace(&mut at_mut(lives, guest.index()).first, Intervals::END);
+        let mut theirs = core::mem::replace(&mut at_mut(lives, host.index()).first, Intervals::END);
         let mut tail = Intervals::END;
         while ours != Intervals::END || theirs != Intervals::END {
+            // Once one list is used up, the rest of the other can stay as it is.
+            let rest =
+                segments.get(usize::from(ours.min(theirs))).map_or(0, |segment| segment.start);
+            if (ours == Intervals::END || (theirs == Intervals::END && value.is_none()))
+                && let Some(last) =
+                    segments.get_mut(usize::from(tail)).filter(|last| last.end <= rest)
+            {
+                last.next = ours.min(theirs);
+                break;
+            }
             let start = |index: u16| {
                 segments.get(usize::from(index)).map_or(u16::MAX, |segment| segment.start)
             };
             let is_ours = start(ours) < start(theirs);
             let source = if is_ours { &mut ours } else { &mut theirs };
-            let (index, segment) = (*source, &mut segments[usize::from(*source)]);
+            let (index, segment) = (*source, at_mut(segments, (*source).into()));
             *source = core::mem::replace(&mut segment.next, Intervals::END);
             segment.value = value.filter(|_| is_ours).unwrap_or(segment.value);
             let segment = *segment;
@@ -152,16 +156,15 @@ impl Joiner<'_, '_> {
                     continue;
                 }
                 Some(last) => last.next = index,
-                None => first[host.index()] = index,
+                None => at_mut(lives, host.index()).first = index,
             }
             tail = index;
         }
-        let joining = &mut self.registers[guest.index()];
-        (joining.leader, joining.joined) = (host, true);
-        let definitions = joining.definitions;
-        let leading = &mut self.registers[host.index()];
         // The copy itself defines nothing any more.
-        leading.definitions = leading.definitions.saturating_add(definitions.saturating_sub(1));
-        leading.joined = true;
+        at_mut(lives, host.index()).definitions +=
+            at(lives, guest.index()).definitions.saturating_sub(1);
+        at_mut(self.registers, host.index()).heat |= JOINED;
+        let joining = at_mut(self.registers, guest.index());
+        (joining.leader, joining.heat) = (host, JOINED);
     }
 }

@@ -5,7 +5,7 @@
 //!             is only read is read from its pair, and a copy of a constant physical register from
 //!             that register. A copy that stays may become its source's cheap definition, but not
 //!             where that would build a value twice for nothing.
-//! Memory:     the graph and the loops; 10 bytes a virtual register, 6 a copy, 2 a slot, and 8 a
+//! Memory:     the graph and the loops; 12 bytes a virtual register, 6 a copy, 2 a slot, and 8 a
 //!             segment of the registers that are copied. With less, it joins nothing and says so.
 //!
 //! Only registers that a copy joins are ever compared, by walking their two lists of segments.
@@ -14,12 +14,11 @@ mod halves;
 mod join;
 mod rebuild;
 
-use crate::analysis::{Detail, Graph, Intervals, Loops};
-use crate::arena::{Arena, Exhausted};
+use crate::analysis::{BlockStart, Detail, Graph, Intervals, Life, Loops};
+use crate::arena::{Arena, Exhausted, List, at, at_mut};
 use crate::error::Failure;
 use crate::ir::generic::COPY;
-use crate::ir::{Function, InstId, Mark, Reg, flag};
-use join::Joiner;
+use crate::ir::{Function, Inst, InstId, Mark, Reg, Row, flag};
 
 #[derive(Clone, Copy)]
 struct Candidate {
@@ -34,17 +33,38 @@ struct Candidate {
 const HOTTEST: u8 = 4;
 
 #[derive(Clone, Copy)]
+#[repr(align(4))]
 struct Register {
-    /// What stands for it: itself, another register, a part of one, or a physical register.
+    /// What stands for it: another register, a part of one, a physical register, or `NONE`.
     leader: Reg,
-    /// How many operands read it, and how many define it or those that it leads. Both saturate.
-    uses: u16,
-    definitions: u8,
-    /// The heat and the number of calls at its last definition.
-    heat: u8,
+    /// The number of calls before its last cheap definition.
     calls: u8,
-    /// It has been joined with another.
-    joined: bool,
+    /// The heat there, and [`JOINED`].
+    heat: u8,
+}
+
+/// It has been joined with another register.
+const JOINED: u8 = 0x80;
+
+/// The state of the pass. A register's life counts the definitions of those that it leads too.
+struct Joiner<'j, 'f> {
+    function: &'j mut Function<'f>,
+    intervals: Intervals<'j>,
+    /// For the slot of a copy, the value that it copies; otherwise `MERGED` or `u16::MAX`.
+    origins: &'j mut [u16],
+    registers: &'j mut [Register],
+}
+
+impl Joiner<'_, '_> {
+    /// How many operands read a register that a copy names, and how many define it.
+    fn tally(&self, register: Reg) -> (u16, u16) {
+        let life = at(self.intervals.lives, register.index());
+        (life.weight.saturating_sub(life.definitions), life.definitions)
+    }
+
+    fn is_joined(&self, register: Reg) -> bool {
+        at(self.registers, register.index()).heat & JOINED != 0
+    }
 }
 
 pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
@@ -55,88 +75,88 @@ pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> 
 fn coalesce(function: &mut Function, scratch: &mut Arena) -> Result<(), Exhausted> {
     let graph = Graph::new(function, scratch)?;
     let loops = Loops::new(&graph, scratch)?;
-    let blank =
-        Register { leader: Reg::NONE, uses: 0, definitions: 0, heat: 0, calls: 0, joined: false };
-    let registers = scratch.slice(function.registers.len(), blank)?;
-    let first = scratch.slice(registers.len(), Intervals::UNTRACKED)?;
-    let block_starts = scratch.slice(graph.blocks() + 1, 0u16)?;
-    let mut any_virtual = false;
+    let registers = scratch
+        .slice(function.registers.len(), Register { leader: Reg::NONE, calls: 0, heat: 0 })?;
+    let lives = scratch.slice(registers.len(), Life::UNWANTED)?;
+    let blocks = scratch.slice(graph.blocks() + 1, BlockStart { slot: 0, frequency: 1 })?;
     let copies = scratch.collect(0, (), |_, copies| {
-        let (mut slot, mut calls) = (0u16, 0u8);
-        for block in function.block_ids() {
-            let heat = if function.blocks[block.index()].cold {
-                0
-            } else {
-                loops.depth(block).min(HOTTEST - 1) + 1
-            };
-            let mut cursor = function.forward(block);
-            while let Some(id) = cursor.next(function) {
-                slot += 1;
-                count_operands(function, id, registers, heat, calls);
-                let inst = &function[id];
-                if inst.opcode == COPY && !inst.is(Mark::on(1, Mark::UNDEF)) {
-                    copies.push(Candidate { id, slot, heat, calls })?;
-                    if inst.slots[0].is_virtual() && inst.slots[1].is_virtual() {
-                        first[inst.slots[0].index()] = Intervals::END;
-                        first[inst.slots[1].index()] = Intervals::END;
-                        any_virtual = true;
-                    }
-                } else if function.row(inst.opcode).has(flag::CALLS) {
-                    (slot, calls) = (slot + 1, calls.wrapping_add(1));
-                }
-            }
-            slot += 1;
-            block_starts[block.index() + 1] = slot;
-        }
-        Ok(())
+        find_copies(function, &loops, registers, lives, blocks, copies)
     })?;
-
-    let mut renamed = false;
-    if any_virtual {
-        let origins = scratch.slice(block_starts[graph.blocks()].into(), u16::MAX)?;
-        let intervals =
-            Intervals::new(function, &graph, block_starts, first, Detail::Values, scratch)?;
-        renamed = Joiner { function, intervals, origins, registers }.join_all(copies);
+    if copies.is_empty() {
+        return Ok(());
     }
+    let origins = scratch.slice(blocks.last().map_or(0, |end| end.slot.into()), u16::MAX)?;
+    let intervals = Intervals::new(function, &graph, blocks, lives, Detail::Values, scratch)?;
+    let mut joiner = Joiner { function, intervals, origins, registers };
+    let mut renamed = joiner.join_all(copies);
     // Later copies go first: once they are rebuilt, an earlier one may be the only use left.
     for copy in copies.iter().rev() {
-        renamed |= rebuild::try_copy(function, registers, copy);
+        renamed |= joiner.rebuild(copy);
     }
     if renamed {
-        rename(function, registers);
-        rebuild::remove_unread_copies(function, registers, copies);
+        joiner.rename();
+        joiner.remove_unread_copies(copies);
     }
     Ok(())
 }
 
-#[inline(always)]
-fn count_operands(
-    function: &mut Function,
-    id: InstId,
+/// Numbers the slots, lists the copies that something may be done about, and asks for their lives.
+#[inline(never)]
+fn find_copies(
+    function: &Function,
+    loops: &Loops,
     registers: &mut [Register],
-    heat: u8,
-    calls: u8,
-) {
-    let inst = function[id];
-    let row = function.row(inst.opcode);
-    for (index, operand) in inst.slots.iter().enumerate().take(row.registers.into()) {
-        let Some(register) = registers.get_mut(operand.index()) else { continue };
-        if index < row.defs.into() {
-            (register.definitions, register.heat, register.calls) =
-                (register.definitions.saturating_add(1), heat, calls);
-            function.registers[operand.index()].definition = id;
+    lives: &mut [Life],
+    blocks: &mut [BlockStart],
+    copies: &mut List<Candidate>,
+) -> Result<(), Exhausted> {
+    let (mut slot, mut calls) = (0u16, 0u8);
+    for (block, next) in function.block_ids().zip(blocks.iter_mut().skip(1)) {
+        let heat = if function.blocks[block.index()].cold {
+            0
         } else {
-            register.uses = register.uses.saturating_add(1);
+            loops.depth(block).min(HOTTEST - 1) + 1
+        };
+        let mut cursor = function.forward(block);
+        while let Some(id) = cursor.next(function) {
+            let inst = &function[id];
+            let row = function.row(inst.opcode);
+            slot += 1;
+            if inst.opcode == COPY {
+                if is_promising(function, inst) {
+                    copies.push(Candidate { id, slot, heat, calls })?;
+                    for side in [inst.slots[0], inst.slots[1]] {
+                        lives
+                            .get_mut(side.index())
+                            .into_iter()
+                            .for_each(|life| *life = Life::WANTED);
+                    }
+                }
+            } else if row.has(flag::CALLS) {
+                (slot, calls) = (slot + 1, calls.wrapping_add(1));
+            } else if row.has(flag::REMATERIALISABLE)
+                && let Some(register) = registers.get_mut(inst.slots[0].index())
+            {
+                (register.heat, register.calls) = (heat, calls);
+            }
         }
+        slot += 1;
+        next.slot = slot;
     }
-    for entry in function.list(&inst) {
-        let Some(register) = registers.get_mut(entry.register.index()) else { continue };
-        if entry.is_definition() {
-            register.definitions = u8::MAX;
-        } else {
-            register.uses = register.uses.saturating_add(1);
+    Ok(())
+}
+
+/// Other copies to and from physical registers are left to the allocator's hints.
+#[inline(never)]
+fn is_promising(function: &Function, copy: &Inst) -> bool {
+    let [to, from, ..] = copy.slots;
+    let is_cheap = |inst: &Inst| function.row(inst.opcode).has(flag::REMATERIALISABLE);
+    !copy.is(Mark::on(1, Mark::UNDEF))
+        && match (to.is_virtual(), from.is_virtual()) {
+            (true, true) => true,
+            (true, false) => function.constant.covers(from),
+            (false, _) => function.definition(from).is_some_and(is_cheap),
         }
-    }
 }
 
 /// The register, or the part of one, that an operand has become.
@@ -149,35 +169,52 @@ fn resolve(registers: &mut [Register], operand: Reg) -> Reg {
         found = Reg(leader.0 | found.0 & 3);
     }
     if found != operand && operand.is_whole_virtual() {
-        registers[operand.index()].leader = found;
+        at_mut(registers, operand.index()).leader = found;
     }
     found
 }
 
-fn rename(function: &mut Function, registers: &mut [Register]) {
-    for block in function.block_ids() {
-        let mut cursor = function.forward(block);
-        while let Some(id) = cursor.next(function) {
-            let row = function.row(function[id].opcode);
-            for slot in 0..usize::from(row.registers).min(4) {
-                let operand = function[id].slots[slot];
-                match registers.get(operand.index()).map(|register| register.leader) {
-                    None | Some(Reg::NONE) => {}
-                    Some(leader) if leader.is_physical() => {
-                        rebuild::read_physical(function, registers, id, slot)
-                    }
-                    Some(_) => function[id].slots[slot] = resolve(registers, operand),
+impl Joiner<'_, '_> {
+    #[inline(never)]
+    fn rename(&mut self) {
+        for block in self.function.block_ids() {
+            let mut cursor = self.function.forward(block);
+            while let Some(id) = cursor.next(self.function) {
+                let inst = &self.function[id];
+                let row = self.function.row(inst.opcode);
+                let is_led = |operand: &Reg| {
+                    self.registers
+                        .get(operand.index())
+                        .is_some_and(|register| register.leader != Reg::NONE)
+                };
+                if inst.registers(row).iter().any(is_led)
+                    || row.has(flag::LIST)
+                    || inst.opcode == COPY
+                {
+                    self.rename_in(id, row);
                 }
             }
-            if row.has(flag::LIST) {
-                for index in function[id].list_range() {
-                    function.pool[index].register =
-                        resolve(registers, function.pool[index].register);
-                }
-            } else if function[id].opcode == COPY && function[id].slots[0] == function[id].slots[1]
-            {
-                function.remove(id);
+        }
+    }
+
+    #[inline(never)]
+    fn rename_in(&mut self, id: InstId, row: &Row) {
+        for slot in 0..usize::from(row.registers).min(4) {
+            let operand = self.function[id].slots[slot];
+            match self.registers.get(operand.index()).map(|register| register.leader) {
+                None | Some(Reg::NONE) => {}
+                Some(leader) if leader.is_physical() => self.read_physical(id, slot, leader),
+                Some(_) => self.function[id].slots[slot] = resolve(self.registers, operand),
             }
+        }
+        let inst = &self.function[id];
+        if row.has(flag::LIST) {
+            let range = inst.list_range();
+            for entry in &mut self.function.pool[range] {
+                entry.register = resolve(self.registers, entry.register);
+            }
+        } else if inst.opcode == COPY && inst.slots[0] == inst.slots[1] {
+            self.function.remove(id);
         }
     }
 }

@@ -1,63 +1,84 @@
 //! What becomes of the copies that were not joined: rematerialisation, and physical registers.
 
-use super::{Candidate, Register, resolve};
+use super::{Candidate, Joiner};
+use crate::arena::{at, at_mut};
 use crate::ir::generic::COPY;
 use crate::ir::{ClassId, Function, InstId, Mark, Reg, flag};
 
-/// Says whether operands must now be renamed.
-pub(super) fn try_copy(
-    function: &mut Function,
-    registers: &mut [Register],
-    copy: &Candidate,
-) -> bool {
-    let [to, from, ..] = function[copy.id].slots;
-    if from.is_physical() {
-        let follows = to.is_whole_virtual()
-            && function.constant.covers(from)
-            && registers[to.index()].definitions == 1
-            && !registers[to.index()].joined;
-        if follows {
-            registers[to.index()].leader = from;
+impl Joiner<'_, '_> {
+    /// Says whether operands must now be renamed.
+    #[inline(never)]
+    pub(super) fn rebuild(&mut self, copy: &Candidate) -> bool {
+        let [to, from, ..] = self.function[copy.id].slots;
+        if from.is_physical() {
+            let follows = to.is_whole_virtual() && self.tally(to).1 == 1 && !self.is_joined(to);
+            if follows {
+                at_mut(self.registers, to.index()).leader = from;
+            }
+            return follows;
         }
-        return follows;
+        if from.is_whole_virtual() && !self.is_joined(from) && self.tally(from).1 == 1 {
+            self.rematerialise(copy, to, from);
+        }
+        false
     }
-    let is_joined = to.is_virtual() && resolve(registers, to) == resolve(registers, from);
-    if from.is_whole_virtual() && !is_joined {
-        rematerialise(function, registers, copy);
+
+    fn rematerialise(&mut self, copy: &Candidate, to: Reg, from: Reg) {
+        let function = &*self.function;
+        let Some(definition) = function.definition(from) else { return };
+        let (row, source, (uses, _)) =
+            (function.row(definition.opcode), at(self.registers, from.index()), self.tally(from));
+        // A pseudo may be several instructions, which should not move into a loop.
+        let costs_more = row.has(flag::PSEUDO) && copy.heat > source.heat;
+        // With other readers and no call in the way, the allocator can build it in the wanted register.
+        let built_anyway = to.is_physical() && uses > 1 && source.calls == copy.calls;
+        if costs_more
+            || built_anyway
+            || !function.is_rematerialisable(definition)
+            || !can_hold(function, row.classes[0], to)
+        {
+            return;
+        }
+        let mut repeated = *definition;
+        repeated.slots[0] = to;
+        repeated.marks =
+            repeated.marks & !Mark::on(0, 7) | function[copy.id].marks & Mark::on(0, 7);
+        self.function.replace_from(copy.id, &repeated);
+        at_mut(self.intervals.lives, from.index()).weight -= 1;
+        if uses == 1 {
+            self.function.remove(self.function.registers[from.index()].definition);
+        }
     }
-    false
+
+    /// Lets an operand read the constant physical register that it is a copy of, if its class allows.
+    #[cold]
+    pub(super) fn read_physical(&mut self, id: InstId, slot: usize, physical: Reg) {
+        let (operand, row) =
+            (self.function[id].slots[slot], self.function.row(self.function[id].opcode));
+        if slot >= row.defs.into()
+            && operand.is_whole_virtual()
+            && can_hold(self.function, row.classes[slot], physical)
+        {
+            self.function[id].slots[slot] = physical;
+            at_mut(self.intervals.lives, operand.index()).weight -= 1;
+        }
+    }
+
+    pub(super) fn remove_unread_copies(&mut self, copies: &[Candidate]) {
+        for copy in copies {
+            let (opcode, to) = (self.function[copy.id].opcode, self.function[copy.id].slots[0]);
+            let follows = self
+                .registers
+                .get(to.index())
+                .is_some_and(|register| register.leader.is_physical());
+            if follows && opcode == COPY && self.tally(to).0 == 0 {
+                self.function.remove(copy.id);
+            }
+        }
+    }
 }
 
-fn rematerialise(function: &mut Function, registers: &mut [Register], copy: &Candidate) {
-    let [to, from, ..] = function[copy.id].slots;
-    let source = &mut registers[from.index()];
-    if source.definitions != 1 || source.joined {
-        return;
-    }
-    let id = function.registers[from.index()].definition;
-    let (mut definition, row) = (function[id], function.row(function[id].opcode));
-    if !function.is_rematerialisable(&definition) || !can_hold(function, row.classes[0], to) {
-        return;
-    }
-    // A pseudo may be several instructions, which should not move into a loop.
-    let costs_more = row.has(flag::PSEUDO) && copy.heat > source.heat;
-    // With other readers and no call in the way, the allocator can build it in the wanted register.
-    let built_anyway = to.is_physical() && source.uses > 1 && source.calls == copy.calls;
-    if costs_more || built_anyway {
-        return;
-    }
-    definition.slots[0] = to;
-    definition.marks =
-        definition.marks & !Mark::on(0, 7) | function[copy.id].marks & Mark::on(0, 7);
-    function.replace(copy.id, definition);
-    source.uses -= 1;
-    if source.uses == 0 {
-        function.remove(id);
-        source.definitions = 0;
-    }
-}
-
-/// Whether a result of this class may be written to an operand.
+/// Whether an operand may stand where this class is wanted.
 fn can_hold(function: &Function, class: ClassId, operand: Reg) -> bool {
     if class == ClassId::NONE {
         return true;
@@ -68,35 +89,4 @@ fn can_hold(function: &Function, class: ClassId, operand: Reg) -> bool {
     }
     let given = function.class_of(operand);
     operand.is_whole_virtual() && given.bank == class.bank && given.view == class.view
-}
-
-/// Lets an operand read the constant physical register that it is a copy of, if its class allows.
-pub(super) fn read_physical(
-    function: &mut Function,
-    registers: &mut [Register],
-    id: InstId,
-    slot: usize,
-) {
-    let (operand, row) = (function[id].slots[slot], function.row(function[id].opcode));
-    let register = &mut registers[operand.index()];
-    let allowed = row.classes[slot] == ClassId::NONE
-        || function.class(row.classes[slot]).contains(register.leader);
-    if slot >= row.defs.into() && operand.is_whole_virtual() && allowed {
-        function[id].slots[slot] = register.leader;
-        register.uses -= 1;
-    }
-}
-
-pub(super) fn remove_unread_copies(
-    function: &mut Function,
-    registers: &[Register],
-    copies: &[Candidate],
-) {
-    for copy in copies {
-        let inst = &function[copy.id];
-        let is_unread = |register: &Register| register.leader.is_physical() && register.uses == 0;
-        if inst.opcode == COPY && registers.get(inst.slots[0].index()).is_some_and(is_unread) {
-            function.remove(copy.id);
-        }
-    }
 }

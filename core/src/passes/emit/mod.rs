@@ -13,11 +13,12 @@ mod detours;
 mod tables;
 mod traps;
 
-use crate::arena::Arena;
-use crate::compiler::{Assembly, Observer, Symbol};
+use crate::arena::{Arena, at, at_mut, span_mut};
+use crate::compiler::{Assembly, Observer, Symbol, overwrite};
 use crate::error::Failure;
 use crate::ir::{Function, InstId, Mark, Place, flag};
 use crate::target::Encoding;
+use core::cell::Cell;
 use tables::Tables;
 use traps::TrapStubs;
 
@@ -59,6 +60,7 @@ struct Layout<'l, 'f> {
 }
 
 /// Gives the offset of the first instruction.
+#[inline(never)]
 pub fn run(function: &Function, output: Output, scratch: &mut Arena) -> Result<u32, Failure> {
     let Output { code, labels, symbols, listener } = output;
     let tables = Tables::reserve(function, code, scratch)?;
@@ -126,6 +128,7 @@ fn encode(
     (function.target.machine.encode)(function, id, distance, bytes)
 }
 
+#[inline(never)]
 fn write_all(
     function: &Function,
     code: &mut Assembly,
@@ -136,7 +139,7 @@ fn write_all(
 ) -> Result<(), Failure> {
     let (mut bytes, mut detour_bytes) = (Encoding::new(), 0);
     for block in function.block_ids().skip(function.entry_is_virtual().into()) {
-        blocks[block.index()] =
+        *at_mut(blocks, block.index()) =
             Anchor { offset: code.length(), fixups_before: fixups.len() as u32 };
         let mut cursor = function.forward(block);
         while let Some(id) = cursor.next(function) {
@@ -178,14 +181,24 @@ fn write_all(
     Ok(())
 }
 
+/// Moves all but the last bytes to the end. The pieces are too short for `memmove` to pay, and
+/// instructions are whole pairs of bytes.
+#[inline(always)]
+fn shift_up(bytes: &mut [u8], distance: usize) {
+    let pairs = Cell::from_mut(bytes.as_chunks_mut::<2>().0).as_slice_of_cells();
+    for (to, from) in pairs.iter().rev().zip(pairs.iter().rev().skip(distance / 2)) {
+        to.set(from.get());
+    }
+}
+
 impl Layout<'_, '_> {
     fn instructions(&self) -> &[Fixup] {
         &self.fixups[..self.fixups.len() - 1]
     }
 
     fn block_offset(&self, index: usize) -> u32 {
-        let Anchor { offset, fixups_before } = self.blocks[index];
-        offset + self.fixups[fixups_before as usize].shift
+        let Anchor { offset, fixups_before } = *at(self.blocks, index);
+        offset + at(self.fixups, fixups_before as usize).shift
     }
 
     fn end_offset(&self) -> u32 {
@@ -195,7 +208,7 @@ impl Layout<'_, '_> {
     /// The start of the packet that a fixup is in.
     #[inline]
     fn packet_offset(&self, index: usize) -> Result<u32, Failure> {
-        let Fixup { offset, shift, id, .. } = self.fixups[index];
+        let Fixup { offset, shift, id, .. } = *at(self.fixups, index);
         if self.function[self.function[id].previous()].is(Mark::BUNDLED) {
             return Ok(offset + shift - self.bytes_before_in_packet(index)?);
         }
@@ -205,11 +218,11 @@ impl Layout<'_, '_> {
     #[inline(never)]
     fn bytes_before_in_packet(&self, mut index: usize) -> Result<u32, Failure> {
         let (mut total, mut bytes) = (0, Encoding::new());
-        let mut id = self.function[self.fixups[index].id].previous();
+        let mut id = self.function[at(self.fixups, index).id].previous();
         while self.function[id].is(Mark::BUNDLED) {
             if index > 0 && self.fixups[index - 1].id == id {
                 index -= 1;
-                total += u32::from(self.fixups[index].size);
+                total += u32::from(at(self.fixups, index).size);
             } else {
                 encode(self.function, id, 0, &mut bytes)?;
                 total += bytes.len() as u32;
@@ -221,7 +234,7 @@ impl Layout<'_, '_> {
 
     /// Encodes a fixup as things stand, unless its place is linked later.
     fn encode_fixup(&self, index: usize, bytes: &mut Encoding) -> Result<bool, Failure> {
-        let Fixup { id, destination, .. } = self.fixups[index];
+        let Fixup { id, destination, .. } = *at(self.fixups, index);
         let destination = match self.function[id].place() {
             _ if self.function.row(self.function[id].opcode).has(flag::DETOURS) => {
                 self.end_offset() + self.stub_bytes + destination
@@ -242,13 +255,15 @@ impl Layout<'_, '_> {
 
     /// Gives each fixup the size that its distance needs, and says whether any grew. Distances
     /// only grow, so sizes do too, and this ends.
+    #[inline(never)]
     fn grow(&mut self) -> Result<bool, Failure> {
         let (mut grew, mut bytes) = (false, Encoding::new());
         // Backward, so that the sizes that a packet's start depends on still match the shifts.
         for index in (0..self.fixups.len() - 1).rev() {
-            if self.encode_fixup(index, &mut bytes)? && bytes.len() > self.fixups[index].size.into()
+            if self.encode_fixup(index, &mut bytes)?
+                && bytes.len() > at(self.fixups, index).size.into()
             {
-                self.fixups[index].size = bytes.len() as u8;
+                at_mut(self.fixups, index).size = bytes.len() as u8;
                 grew = true;
             }
         }
@@ -261,21 +276,22 @@ impl Layout<'_, '_> {
     }
 
     /// Moves the code apart, last part first, and writes each fixup's final bytes.
+    #[inline(never)]
     fn rewrite(&self, code: &mut Assembly) -> Result<(), Failure> {
         code.extend_to(self.end_offset() as usize)?;
         let mut bytes = Encoding::new();
         for index in (0..self.fixups.len() - 1).rev() {
-            let (fixup, next) = (self.fixups[index], self.fixups[index + 1]);
+            let (fixup, next) = (at(self.fixups, index), at(self.fixups, index + 1));
             let start = (fixup.offset + fixup.shift) as usize;
             if next.shift != 0 {
-                let moved = fixup.offset as usize..next.offset as usize;
-                code.bytes().copy_within(moved, (fixup.offset + next.shift) as usize);
+                let moved = fixup.offset as usize..(next.offset + next.shift) as usize;
+                shift_up(span_mut(code.bytes(), moved), next.shift as usize);
             }
             if self.encode_fixup(index, &mut bytes)? {
                 if bytes.len() != usize::from(fixup.size) {
                     return Err(Failure::Internal);
                 }
-                code.bytes()[start..][..bytes.len()].copy_from_slice(&bytes);
+                overwrite(span_mut(code.bytes(), start..start + bytes.len()), &bytes);
             }
         }
         Ok(())

@@ -3,7 +3,7 @@
 //! Requires:   no phis; a class for every virtual register in use.
 //! Guarantees: physical registers only, renamable where they were virtual. Values that share no
 //!             slot share spill slots; cheap definitions are repeated instead of spilled.
-//! Memory:     the graph and the loops; 12 bytes a virtual register, 8 a segment, and 5 a slot for
+//! Memory:     the graph and the loops; 17 bytes a virtual register, 8 a segment, and 5 a slot for
 //!             each bank in use.
 //!
 //! Intervals take registers in order of merit, and never give them back to a later one. Those that
@@ -19,106 +19,109 @@ mod slots;
 mod split;
 mod survey;
 
-use crate::analysis::{Detail, Graph, Intervals, Loops};
+use crate::analysis::{Detail, Graph, Intervals, Life, Loops};
 use crate::arena::Arena;
 use crate::error::Failure;
-use crate::ir::{Function, Reg, Units};
+use crate::ir::{Function, Reg};
 use occupancy::Occupancy;
 
-/// What the allocator knows of a virtual register.
+/// What one operand adds to a weight outside loops. A cold block counts half as much, and each of
+/// up to three loops eight times as much.
+const STRAIGHT_LINE: u16 = 2;
+
+/// What the allocator knows of a virtual register, beside its [`Life`].
 #[derive(Clone, Copy)]
 struct Candidate {
     /// Its register. For a spilled one, the register that last held it.
     assigned: Reg,
     /// A register that it is copied to or from. Once spilled, its slot's offset in words.
     hint: Reg,
-    /// Its uses and definitions, weighted by their loop depth.
-    weight: u16,
-    /// How hot its hottest use is, and the hint's copy.
-    heat: u8,
-    hint_heat: u8,
+    hint_merit: u8,
     flags: u8,
-    /// Its place in the order: the lower, the earlier.
-    rank: u8,
 }
 
-const DEFINED: u8 = 1;
 /// It has one definition, which can be repeated.
-const CHEAP: u8 = 2;
-const SPILLED: u8 = 4;
-const NAMED: u8 = 8;
+const CHEAP: u8 = 1;
+const SPILLED: u8 = 2;
 
 struct Allocator<'a, 'f> {
     function: &'a mut Function<'f>,
-    graph: Graph<'a>,
+    graph: &'a Graph<'a>,
     intervals: Intervals<'a>,
     candidates: &'a mut [Candidate],
-    /// For the general bank and the second.
+    /// For the general bank and the second, as is the next.
     occupancy: [Occupancy<'a>; 2],
-    /// The registers that have intervals, in the order in which they chose.
-    order: &'a mut [Reg],
-    /// The registers that have been given out, and so are saved anyway if they need to be.
-    paid: Units,
+    /// The units that must be saved if they are used, and are not used yet.
+    unpaid: [u32; 2],
+    /// The registers that are named, in the order in which they choose.
+    order: &'a [Reg],
     any_spilled: bool,
 }
 
 pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
-    if !allocate(function, &mut scratch.scope(), Detail::Extents, true)? {
-        allocate(function, scratch, Detail::Extents, false)?;
+    let graph = Graph::new(function, scratch)?;
+    let loops = Loops::new(&graph, scratch)?;
+    if !allocate(function, &graph, Some(&loops), true, &mut scratch.scope())? {
+        allocate(function, &graph, Some(&loops), false, scratch)?;
     }
     Ok(())
 }
 
 pub fn run_fast(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
-    allocate(function, scratch, Detail::WithinBlocks, false).map(drop)
+    let graph = Graph::new(function, scratch)?;
+    allocate(function, &graph, None, false, scratch).map(drop)
 }
 
-/// Gives `false` if it split intervals instead, and must run again.
+/// Without loops it is the fast allocator. Gives `false` if it split intervals, and must run again.
+#[inline(never)]
 fn allocate(
     function: &mut Function,
-    scratch: &mut Arena,
-    detail: Detail,
+    graph: &Graph,
+    loops: Option<&Loops>,
     may_split: bool,
+    scratch: &mut Arena,
 ) -> Result<bool, Failure> {
     let scratch = &mut scratch.scope();
-    let graph = Graph::new(function, scratch)?;
-    let loops = Loops::new(&graph, scratch)?;
-    let block_starts = Intervals::number(function, scratch)?;
-    let first = scratch.slice(function.registers.len(), Intervals::END)?;
-    let intervals = Intervals::new(function, &graph, block_starts, first, detail, scratch)?;
-    let blank = Candidate {
-        assigned: Reg::NONE,
-        hint: Reg::NONE,
-        weight: 0,
-        heat: 0,
-        hint_heat: 0,
-        flags: 0,
-        rank: 0,
-    };
+    let blocks = Intervals::number(function, scratch)?;
+    if let Some(loops) = loops {
+        for ((block, data), start) in
+            function.block_ids().zip(function.blocks.iter()).zip(blocks.iter_mut())
+        {
+            start.frequency = if data.cold {
+                STRAIGHT_LINE / 2
+            } else {
+                STRAIGHT_LINE << (3 * loops.depth(block).min(3))
+            };
+        }
+    }
+    let lives = scratch.slice(function.registers.len(), Life::WANTED)?;
+    let detail = if loops.is_some() { Detail::Extents } else { Detail::WithinBlocks };
+    let intervals = Intervals::new(function, graph, blocks, lives, detail, scratch)?;
+    let blank = Candidate { assigned: Reg::NONE, hint: Reg::NONE, hint_merit: 0, flags: 0 };
     let candidates = scratch.slice(function.registers.len(), blank)?;
-    let occupancy = survey::run(function, &graph, &loops, &intervals, candidates, scratch)?;
-    let paid = function.frame.written;
+    let occupancy = survey::run(function, graph, &intervals, candidates, scratch)?;
+    let [general, second, _] = (function.target.saved - function.frame.written).0;
     let mut allocator = Allocator {
         function,
         graph,
         intervals,
         candidates,
         occupancy,
-        order: &mut [],
-        paid,
+        unpaid: [general, second],
+        order: &[],
         any_spilled: false,
     };
-    allocator.order = allocator.rank(detail == Detail::Extents, scratch)?;
+    allocator.order = allocator.rank(loops.is_some(), scratch)?;
     allocator.assign_all();
-    if allocator.any_spilled {
-        if may_split && allocator.split_around_loops(&loops)? {
-            return Ok(false);
-        }
-        allocator.occupancy.iter_mut().for_each(Occupancy::flatten);
+    if !allocator.any_spilled {
+        allocator.rewrite_unspilled();
+    } else if may_split && loops.map_or(Ok(false), |loops| allocator.split_around_loops(loops))? {
+        return Ok(false);
+    } else {
         allocator.make_room_for_spilled()?;
+        let spill_area = allocator.share_slots(scratch)?;
+        allocator.rewrite(spill_area)?;
     }
-    let spill_area =
-        if allocator.any_spilled { allocator.share_slots(scratch)? } else { Reg::NONE };
-    allocator.rewrite(spill_area)?;
+    function.registers.clear();
     Ok(true)
 }

@@ -3,7 +3,8 @@
 //! One word a gap answers for all 32 units at once. A summary of each run of gaps keeps long
 //! intervals cheap.
 
-use crate::arena::{Arena, Exhausted};
+use crate::analysis::Segments;
+use crate::arena::{Arena, Exhausted, at, at_mut, span, span_mut};
 
 const RUN: usize = 16;
 
@@ -17,7 +18,6 @@ struct Run {
     wanted: u32,
 }
 
-#[derive(Default)]
 pub struct Occupancy<'a> {
     /// Exact before the first `take`, and after `flatten`. Empty if the bank is not used.
     pub gaps: &'a mut [u32],
@@ -36,49 +36,63 @@ impl<'a> Occupancy<'a> {
     pub fn take_one(&mut self, gap: usize, units: u32) {
         if let Some(word) = self.gaps.get_mut(gap) {
             *word |= units;
-            self.runs[gap / RUN].somewhere |= units;
+            at_mut(self.runs, gap / RUN).somewhere |= units;
         }
     }
 
-    /// The units that are taken anywhere in a range, and those that others want near it.
-    pub fn taken(&self, start: u16, end: u16) -> (u32, u32) {
-        let (mut gap, end) = (usize::from(start), usize::from(end));
+    /// The units that are taken anywhere in an interval, and those that others want near it.
+    #[inline(never)]
+    pub fn taken(&self, segments: Segments) -> (u32, u32) {
         let (mut taken, mut wanted) = (0, 0);
-        while gap < end {
-            let (run, stop) = (&self.runs[gap / RUN], end.min(gap / RUN * RUN + RUN));
-            wanted |= run.wanted;
-            taken |= match stop - gap {
-                RUN => run.somewhere,
-                _ => self.gaps[gap..stop].iter().fold(run.throughout, |all, word| all | word),
-            };
-            gap = stop;
+        for segment in segments {
+            let (mut gap, end) = (usize::from(segment.start), usize::from(segment.end));
+            while gap < end {
+                let (run, stop) = (at(self.runs, gap / RUN), end.min((gap | (RUN - 1)) + 1));
+                wanted |= run.wanted;
+                taken |= run.throughout;
+                if stop - gap == RUN {
+                    taken |= run.somewhere;
+                } else {
+                    span(self.gaps, gap..stop).iter().for_each(|word| taken |= word);
+                }
+                gap = stop;
+            }
         }
         (taken, wanted)
     }
 
-    pub fn take(&mut self, start: u16, end: u16, units: u32) {
-        let (mut gap, end) = (usize::from(start), usize::from(end));
-        while gap < end {
-            let (run, stop) = (&mut self.runs[gap / RUN], end.min(gap / RUN * RUN + RUN));
-            run.somewhere |= units;
-            match stop - gap {
-                RUN => run.throughout |= units,
-                _ => self.gaps[gap..stop].iter_mut().for_each(|word| *word |= units),
+    #[inline(never)]
+    pub fn take(&mut self, segments: Segments, units: u32) {
+        for segment in segments {
+            let (mut gap, end) = (usize::from(segment.start), usize::from(segment.end));
+            while gap < end {
+                let (run, stop) = (at_mut(self.runs, gap / RUN), end.min((gap | (RUN - 1)) + 1));
+                run.somewhere |= units;
+                if stop - gap == RUN {
+                    run.throughout |= units;
+                } else {
+                    span_mut(self.gaps, gap..stop).iter_mut().for_each(|word| *word |= units);
+                }
+                gap = stop;
             }
-            gap = stop;
         }
     }
 
-    pub fn want(&mut self, start: u16, end: u16, units: u32) {
-        for run in &mut self.runs[usize::from(start) / RUN..usize::from(end).div_ceil(RUN)] {
-            run.wanted |= units;
+    pub fn want(&mut self, segments: Segments, units: u32) {
+        for segment in segments {
+            for run in span_mut(
+                self.runs,
+                usize::from(segment.start) / RUN..usize::from(segment.end).div_ceil(RUN),
+            ) {
+                run.wanted |= units;
+            }
         }
     }
 
     /// Makes `gaps` exact. The summaries mean nothing afterwards.
     pub fn flatten(&mut self) {
-        for (words, run) in self.gaps.chunks_mut(RUN).zip(self.runs.iter()) {
-            words.iter_mut().for_each(|word| *word |= run.throughout);
+        for (gap, word) in self.gaps.iter_mut().enumerate() {
+            *word |= at(self.runs, gap / RUN).throughout;
         }
     }
 }

@@ -1,20 +1,38 @@
 //! The registers that an instruction needs for its spilled operands, and making sure of them.
 
-use super::assign::{bank_index, free_members};
-use super::{Allocator, CHEAP, SPILLED};
+use super::assign::{bank_index, free_members, preferred};
+use super::occupancy::Occupancy;
+use super::{Allocator, CHEAP, Candidate, SPILLED};
 use crate::analysis::Intervals;
+use crate::arena::{at_mut, span_mut};
 use crate::error::{Failure, Resource};
 use crate::ir::generic::COPY;
 use crate::ir::{Inst, InstId, Mark, Part, Reg, View, flag};
+use crate::target::Class;
 
 /// One spilled register that an instruction names.
 #[derive(Clone, Copy)]
 pub struct Need {
+    pub class: &'static Class,
     pub register: Reg,
     pub reads: bool,
     pub writes: bool,
     /// The physical register that stands in for it.
     pub holder: Reg,
+}
+
+impl Need {
+    pub fn bank(&self) -> usize {
+        bank_index(self.class)
+    }
+}
+
+impl Candidate {
+    /// The physical register of an operand that names this one, which is not spilled or is held for now.
+    #[inline(always)]
+    pub(super) fn holder_of(&self, operand: Reg) -> Reg {
+        if operand.0 & 3 == 0 { self.assigned } else { self.assigned.with_part(operand.part()) }
+    }
 }
 
 pub type Needs = heapless::Vec<Need, 6>;
@@ -27,12 +45,14 @@ pub struct Busy {
 }
 
 impl Busy {
-    pub fn of(&self, need: &Need, bank: usize) -> u32 {
+    pub fn of(&self, need: &Need) -> u32 {
+        let bank = need.bank();
         (if need.reads { self.before[bank] } else { 0 })
             | if need.writes { self.after[bank] } else { 0 }
     }
 
-    pub fn give(&mut self, need: &mut Need, bank: usize, holder: Reg) {
+    pub fn give(&mut self, need: &mut Need, holder: Reg) {
+        let bank = need.bank();
         need.holder = holder;
         self.before[bank] |= if need.reads { holder.mask() } else { 0 };
         self.after[bank] |= if need.writes { holder.mask() } else { 0 };
@@ -48,7 +68,7 @@ impl Allocator<'_, '_> {
     #[inline(always)]
     pub(super) fn names_spilled(&self, inst: &Inst) -> bool {
         let row = self.function.row(inst.opcode);
-        inst.slots.iter().take(row.registers.into()).any(|&operand| self.is_spilled(operand))
+        inst.registers(row).iter().any(|&operand| self.is_spilled(operand))
             || (row.has(flag::LIST)
                 && self.function.list(inst).iter().any(|entry| self.is_spilled(entry.register)))
     }
@@ -70,18 +90,12 @@ impl Allocator<'_, '_> {
         if inst.opcode != COPY || !spilled.is_whole_virtual() || self.is_spilled(other) {
             return None;
         }
-        let (class, physical) = (self.function.class_of(spilled), self.physical(other));
+        let class = self.function.class_of(spilled);
+        let physical = self
+            .candidates
+            .get(other.index())
+            .map_or(other, |candidate| candidate.holder_of(other));
         (physical != class.special && class.contains(physical)).then_some((slot, physical))
-    }
-
-    /// The physical register of an operand that is not spilled, or is held for now.
-    #[inline(always)]
-    pub(super) fn physical(&self, operand: Reg) -> Reg {
-        match self.candidates.get(operand.index()) {
-            Some(candidate) if operand.part() == Part::Whole => candidate.assigned,
-            Some(candidate) => candidate.assigned.with_part(operand.part()),
-            None => operand,
-        }
     }
 
     /// Lists the spilled operands: those hardest to place first.
@@ -95,8 +109,9 @@ impl Allocator<'_, '_> {
                 (need.reads, need.writes) = (need.reads | reads, need.writes | writes);
                 return Ok(());
             }
-            let need = Need { register: operand.whole(), reads, writes, holder: Reg::NONE };
-            let is_hard = writes || self.function.class_of(operand).view == View::Pair;
+            let class = self.function.class_of(operand);
+            let need = Need { class, register: operand.whole(), reads, writes, holder: Reg::NONE };
+            let is_hard = writes || class.view == View::Pair;
             let position = if is_hard {
                 needs.iter().take_while(|need| need.writes).count()
             } else {
@@ -105,7 +120,7 @@ impl Allocator<'_, '_> {
             needs.insert(position, need).or(Err(Failure::Full(Resource::MachineRegisters)))
         };
         let row = self.function.row(inst.opcode);
-        for (slot, &operand) in inst.slots.iter().enumerate().take(row.registers.into()) {
+        for (slot, &operand) in inst.registers(row).iter().enumerate() {
             let writes = slot < row.defs.into();
             let keeps_rest = operand.part() != Part::Whole && !inst.is(Mark::on(slot, Mark::UNDEF));
             note(operand, !writes || keeps_rest, writes)?;
@@ -134,19 +149,13 @@ impl Allocator<'_, '_> {
         (busy, first)
     }
 
-    /// Gives each need the lowest register that is free. Fails with the bank that ran out, and
-    /// whether that was before the instruction.
-    pub(super) fn place_plainly(
-        &self,
-        needs: &mut Needs,
-        mut busy: Busy,
-    ) -> Result<(), (usize, Need)> {
+    /// Gives each need the lowest register that is free. Fails with the one that finds none.
+    pub(super) fn place_plainly(&self, needs: &mut Needs, mut busy: Busy) -> Result<(), Need> {
         for need in needs {
-            let class = self.function.class_of(need.register);
-            let bank = bank_index(class);
-            match free_members(self.function, class, busy.of(need, bank)) {
-                0 => return Err((bank, *need)),
-                free => busy.give(need, bank, class.register(free.trailing_zeros() as u8)),
+            match free_members(self.function, need.class, busy.of(need)) {
+                0 => return Err(*need),
+                free => busy
+                    .give(need, preferred(self.function, need.class, free & free.wrapping_neg())),
             }
         }
         Ok(())
@@ -154,33 +163,37 @@ impl Allocator<'_, '_> {
 
     /// Spills more intervals until every spilled operand can be given a register. Each leaves its
     /// own register free wherever it is named, so this needs no second round.
+    #[inline(never)]
     pub(super) fn make_room_for_spilled(&mut self) -> Result<(), Failure> {
+        self.occupancy.iter_mut().for_each(Occupancy::flatten);
         for block in self.function.block_ids() {
-            let mut slot = usize::from(self.intervals.block_starts[block.index()]) + 1;
+            let mut slot = usize::from(self.intervals.start_of(block.index())) + 1;
             let mut cursor = self.function.forward(block);
             while let Some(id) = cursor.next(self.function) {
-                let inst = self.function[id];
-                while self.names_spilled(&inst)
-                    && !self.is_rebuilt_elsewhere(id)
-                    && self.direct_copy(&inst).is_none()
-                    && let Err((bank, need)) =
-                        self.place_plainly(&mut self.needs(&inst)?, self.busy_around(id, slot).0)
-                {
-                    self.evict(
-                        &inst,
-                        bank,
-                        if need.reads { slot - 1 } else { slot } as u16,
-                        slot as u16,
-                    )?;
+                if self.names_spilled(&self.function[id]) {
+                    self.make_room_at(id, slot)?;
                 }
-                slot += usize::from(Intervals::width(self.function, &inst));
+                slot += usize::from(Intervals::width(self.function, &self.function[id]));
             }
         }
         Ok(())
     }
 
+    #[inline(never)]
+    fn make_room_at(&mut self, id: InstId, slot: usize) -> Result<(), Failure> {
+        if self.is_rebuilt_elsewhere(id) || self.direct_copy(&self.function[id]).is_some() {
+            return Ok(());
+        }
+        let mut needs = self.needs(&self.function[id])?;
+        while let Err(need) = self.place_plainly(&mut needs, self.busy_around(id, slot).0) {
+            self.evict(id, need.bank(), (slot - usize::from(need.reads)) as u16, slot as u16)?;
+        }
+        Ok(())
+    }
+
     /// Spills the least deserving interval that is live in either gap and that `inst` does not name.
-    fn evict(&mut self, inst: &Inst, bank: usize, gap: u16, other_gap: u16) -> Result<(), Failure> {
+    fn evict(&mut self, id: InstId, bank: usize, gap: u16, other_gap: u16) -> Result<(), Failure> {
+        let inst = &self.function[id];
         let is_victim = |register: Reg, gap: u16| {
             !self.is_spilled(register)
                 && self.intervals.value_after(register, gap).is_some()
@@ -197,11 +210,11 @@ impl Allocator<'_, '_> {
             .into_iter()
             .find_map(find)
             .ok_or(Failure::Full(Resource::MachineRegisters))?;
-        let candidate = &mut self.candidates[victim.index()];
+        let candidate = at_mut(self.candidates, victim.index());
         candidate.flags |= SPILLED;
         let kept = !candidate.assigned.mask();
         for segment in self.intervals.of(victim) {
-            self.occupancy[bank].gaps[segment.start.into()..segment.end.into()]
+            span_mut(self.occupancy[bank % 2].gaps, segment.start.into()..segment.end.into())
                 .iter_mut()
                 .for_each(|word| *word &= kept);
         }

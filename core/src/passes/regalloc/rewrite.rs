@@ -6,11 +6,12 @@
 use super::assign::{bank_index, free_members, preferred};
 use super::operands::{Busy, Needs};
 use super::slots::WORD_BYTES;
-use super::{Allocator, CHEAP, SPILLED};
+use super::{Allocator, CHEAP, Candidate, SPILLED};
 use crate::analysis::Intervals;
+use crate::arena::{at, at_mut};
 use crate::error::{Failure, Resource};
 use crate::ir::generic::COPY;
-use crate::ir::{Block, Inst, InstId, Mark, Reg, flag};
+use crate::ir::{Block, Function, Inst, InstId, Mark, Reg, View, flag};
 use crate::target::Class;
 
 /// How far ahead to look for the register that stays free the longest.
@@ -32,70 +33,81 @@ struct Rewriter<'r, 'a, 'f> {
 }
 
 impl Allocator<'_, '_> {
+    #[inline(never)]
     pub(super) fn rewrite(&mut self, spill_area: Reg) -> Result<(), Failure> {
         let held = [const { Held { units: 0, values: [Reg::NONE; 32], last_named: [0; 32] } }; 2];
         let mut rewriter = Rewriter { allocator: self, spill_area, held, slot: 0 };
         for block in rewriter.allocator.function.block_ids() {
             rewriter.rewrite_block(block)?;
         }
-        for (index, candidate) in self.candidates.iter().enumerate().filter(|_| self.any_spilled) {
+        for (index, candidate) in self.candidates.iter().enumerate() {
             if candidate.flags & (SPILLED | CHEAP) == SPILLED | CHEAP {
                 self.function.remove(self.function.registers[index].definition);
             }
         }
-        self.function.registers.clear();
         Ok(())
     }
 
-    /// Gives every operand the register that its value is in now.
-    #[inline(always)]
-    fn substitute(&mut self, id: InstId) {
-        let mut inst = self.function[id];
-        let row = self.function.row(inst.opcode);
-        let mut renamable = Mark::RENAMABLE;
-        for operand in inst.slots.iter_mut().take(row.registers.into()) {
-            if operand.is_virtual() {
-                *operand = self.physical(*operand);
-                inst.marks |= renamable;
+    #[inline(never)]
+    pub(super) fn rewrite_unspilled(&mut self) {
+        for block in self.function.block_ids() {
+            let mut cursor = self.function.forward(block);
+            while let Some(id) = cursor.next(self.function) {
+                substitute(self.function, self.candidates, id);
             }
-            renamable <<= 3;
         }
-        if row.defs > 0 {
-            inst.marks &= !Mark::on(0, Mark::UNDEF);
+    }
+
+    #[inline(never)]
+    fn substitute(&mut self, id: InstId) {
+        substitute(self.function, self.candidates, id);
+    }
+}
+
+/// Gives every operand the register that its value is in now.
+#[inline(always)]
+fn substitute(function: &mut Function, candidates: &[Candidate], id: InstId) {
+    let row = function.row(function[id].opcode);
+    let inst = &mut function[id];
+    let (mut marks, mut renamable) = (inst.marks, Mark::RENAMABLE);
+    for operand in inst.registers_mut(row) {
+        if let Some(candidate) = candidates.get(operand.index()) {
+            *operand = candidate.holder_of(*operand);
+            marks |= renamable;
         }
-        if inst.opcode == COPY && inst.slots[0] == inst.slots[1] {
-            return self.function.remove(id);
-        }
-        (self.function[id].slots, self.function[id].marks) = (inst.slots, inst.marks);
-        if row.has(flag::LIST) {
-            for index in inst.list_range() {
-                self.function.pool[index].register =
-                    self.physical(self.function.pool[index].register);
+        renamable <<= 3;
+    }
+    inst.marks = if row.defs > 0 { marks & !Mark::on(0, Mark::UNDEF) } else { marks };
+    if inst.opcode == COPY && inst.slots[0] == inst.slots[1] {
+        function.remove(id);
+    } else if row.has(flag::LIST) {
+        let range = inst.list_range();
+        for entry in &mut function.pool[range] {
+            if let Some(candidate) = candidates.get(entry.register.index()) {
+                entry.register = candidate.holder_of(entry.register);
             }
         }
     }
 }
 
+fn last_unit(register: Reg) -> u8 {
+    register.unit() + u8::from(register.view() == View::Pair)
+}
+
 impl Rewriter<'_, '_, '_> {
     fn rewrite_block(&mut self, block: Block) -> Result<(), Failure> {
         let mut cursor = self.allocator.function.forward(block);
-        if !self.allocator.any_spilled {
-            while let Some(id) = cursor.next(self.allocator.function) {
-                self.allocator.substitute(id);
-            }
-            return Ok(());
-        }
         if self.allocator.graph.predecessors(block) != [Block(block.0.wrapping_sub(1))] {
             self.held.iter_mut().for_each(|held| held.units = 0);
         }
-        self.slot = self.allocator.intervals.block_starts[block.index()].into();
+        self.slot = self.allocator.intervals.start_of(block.index()).into();
         self.advance();
         while let Some(id) = cursor.next(self.allocator.function) {
-            let inst = self.allocator.function[id];
-            let width = Intervals::width(self.allocator.function, &inst);
-            if !self.allocator.names_spilled(&inst) {
+            let inst = &self.allocator.function[id];
+            let width = Intervals::width(self.allocator.function, inst);
+            if !self.allocator.names_spilled(inst) {
                 self.allocator.substitute(id);
-            } else if let Some((slot, physical)) = self.allocator.direct_copy(&inst) {
+            } else if let Some((slot, physical)) = self.allocator.direct_copy(inst) {
                 self.rewrite_copy(id, slot, physical)?;
             } else if !self.allocator.is_rebuilt_elsewhere(id) {
                 self.rewrite_spilled(id)?;
@@ -110,7 +122,7 @@ impl Rewriter<'_, '_, '_> {
     fn advance(&mut self) {
         for (held, occupancy) in self.held.iter_mut().zip(&self.allocator.occupancy) {
             if held.units != 0 {
-                held.units &= !occupancy.gaps[self.slot];
+                held.units &= !*at(occupancy.gaps, self.slot);
             }
         }
         self.slot += 1;
@@ -118,30 +130,33 @@ impl Rewriter<'_, '_, '_> {
 
     /// The register that still holds a spilled value.
     fn holder(&self, value: Reg, bank: usize) -> Option<Reg> {
+        let bank = bank % 2;
         let (register, held) =
-            (self.allocator.candidates[value.index()].assigned, &self.held[bank]);
+            (at(self.allocator.candidates, value.index()).assigned, &self.held[bank]);
         let holds = |unit: u32| held.values[unit as usize % 32] == value;
         (register != Reg::NONE
             && !held.units & register.mask() == 0
             && holds(register.unit().into())
-            && holds(register.mask().ilog2()))
+            && holds(last_unit(register).into()))
         .then_some(register)
     }
 
     /// Notes that a register holds a value, unless nothing reads that value again.
     fn hold(&mut self, value: Reg, bank: usize, register: Reg) {
+        let bank = bank % 2;
         let intervals = &self.allocator.intervals;
-        let is_live = intervals.first[value.index()] == Intervals::UNTRACKED
+        let is_live = at(intervals.lives, value.index()).first == Intervals::UNTRACKED
             || intervals.value_after(value, self.slot as u16).is_some();
         let held = &mut self.held[bank];
         held.units =
             if is_live { held.units | register.mask() } else { held.units & !register.mask() };
-        for unit in usize::from(register.unit())..=register.mask().ilog2() as usize {
+        for unit in [register.unit(), last_unit(register)].map(|unit| usize::from(unit % 32)) {
             (held.values[unit], held.last_named[unit]) = (value, self.slot as u16);
         }
-        self.allocator.candidates[value.index()].assigned = register;
+        at_mut(self.allocator.candidates, value.index()).assigned = register;
     }
 
+    #[inline(never)]
     fn rewrite_copy(
         &mut self,
         id: InstId,
@@ -154,7 +169,7 @@ impl Rewriter<'_, '_, '_> {
         let marks = if other.is_virtual() { Mark::RENAMABLE } else { 0 };
         let mut access = if spilled_slot == 0 {
             // A reserved register may change without being seen as taken.
-            self.allocator.candidates[value.index()].assigned = Reg::NONE;
+            at_mut(self.allocator.candidates, value.index()).assigned = Reg::NONE;
             if !self.allocator.function.reserved.touches(physical) {
                 self.hold(value, bank, physical);
             }
@@ -171,29 +186,29 @@ impl Rewriter<'_, '_, '_> {
         Ok(())
     }
 
+    #[inline(never)]
     fn rewrite_spilled(&mut self, id: InstId) -> Result<(), Failure> {
-        let inst = self.allocator.function[id];
-        let mut needs = self.allocator.needs(&inst)?;
+        let later = self.allocator.function[id].next();
+        let mut needs = self.allocator.needs(&self.allocator.function[id])?;
         let (busy, first) = self.allocator.busy_around(id, self.slot);
         if !self.place_well(&mut needs, busy) {
             self.allocator
                 .place_plainly(&mut needs, busy)
                 .or(Err(Failure::Full(Resource::MachineRegisters)))?;
         }
-        let banks = |need: &super::operands::Need| {
-            bank_index(self.allocator.function.class_of(need.register))
-        };
-        let banks: heapless::Vec<usize, 6> = needs.iter().map(banks).collect();
-        for (need, &bank) in needs.iter().zip(&banks).filter(|(need, _)| need.reads) {
+
+        for need in needs.iter().filter(|need| need.reads) {
+            let bank = need.bank();
             if self.holder(need.register, bank) != Some(need.holder) {
                 let load = self.load(need.register, need.holder);
                 self.allocator.function.insert(first, load)?;
             }
             self.hold(need.register, bank, need.holder);
         }
-        for (need, &bank) in needs.iter().zip(&banks).filter(|(need, _)| need.writes) {
+        for need in needs.iter().filter(|need| need.writes) {
+            let bank = need.bank();
             let store = self.store(need.register, need.holder);
-            self.allocator.function.insert(inst.next(), store)?;
+            self.allocator.function.insert(later, store)?;
             self.hold(need.register, bank, need.holder);
         }
         self.allocator.substitute(id);
@@ -204,22 +219,21 @@ impl Rewriter<'_, '_, '_> {
     fn place_well(&mut self, needs: &mut Needs, mut busy: Busy) -> bool {
         let function = &*self.allocator.function;
         for need in needs.iter_mut().filter(|need| need.reads) {
-            let bank = bank_index(function.class_of(need.register));
-            if let Some(holder) = self
-                .holder(need.register, bank)
-                .filter(|holder| busy.of(need, bank) & holder.mask() == 0)
+            let bank = need.bank();
+            if let Some(holder) =
+                self.holder(need.register, bank).filter(|holder| busy.of(need) & holder.mask() == 0)
             {
-                busy.give(need, bank, holder);
+                busy.give(need, holder);
             }
         }
         // Results go last, so that they can take the register of an operand that dies.
         for need in needs.iter_mut().rev().filter(|need| need.holder == Reg::NONE) {
-            let class = function.class_of(need.register);
-            let free = free_members(function, class, busy.of(need, bank_index(class)));
+            let class = need.class;
+            let free = free_members(function, class, busy.of(need));
             if free == 0 {
                 return false;
             }
-            busy.give(need, bank_index(class), self.choose(class, free));
+            busy.give(need, self.choose(class, free));
         }
         true
     }
@@ -227,8 +241,7 @@ impl Rewriter<'_, '_, '_> {
     fn choose(&self, class: &Class, free: u32) -> Reg {
         let (function, bank) = (&*self.allocator.function, bank_index(class));
         let held = &self.held[bank];
-        let unpaid = function.target.saved.0[class.bank as usize]
-            & !self.allocator.paid.0[class.bank as usize];
+        let unpaid = self.allocator.unpaid[bank];
         let free = if free & !unpaid != 0 { free & !unpaid } else { free };
         let mut empty = free & free_members(function, class, held.units);
         if empty == 0 {
@@ -251,7 +264,7 @@ impl Rewriter<'_, '_, '_> {
 
     fn load(&self, value: Reg, register: Reg) -> Inst {
         let function = &*self.allocator.function;
-        if self.allocator.candidates[value.index()].flags & CHEAP == 0 {
+        if at(self.allocator.candidates, value.index()).flags & CHEAP == 0 {
             return self.access(value, register, function.class_of(value).reload);
         }
         let mut definition = function[function.registers[value.index()].definition];
@@ -264,7 +277,7 @@ impl Rewriter<'_, '_, '_> {
     }
 
     fn access(&self, value: Reg, register: Reg, opcode: crate::ir::Opcode) -> Inst {
-        let offset = u32::from(self.allocator.candidates[value.index()].hint.0) * WORD_BYTES;
+        let offset = u32::from(at(self.allocator.candidates, value.index()).hint.0) * WORD_BYTES;
         Inst::new(opcode, [register, self.spill_area], offset as i32).marked(Mark::RENAMABLE)
     }
 }

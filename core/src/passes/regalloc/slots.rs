@@ -19,6 +19,7 @@ struct Slot {
 
 impl Allocator<'_, '_> {
     /// Leaves each spilled register's offset in its `hint`, and gives the object that holds them.
+    #[inline(never)]
     pub(super) fn share_slots(&mut self, scratch: &mut Arena) -> Result<Reg, Failure> {
         let mut total_words = 0u16;
         scratch.scope().collect(0, (), |_, slots| {

@@ -20,6 +20,7 @@ type Pieces = heapless::Vec<Piece, MOST_PIECES>;
 
 impl Allocator<'_, '_> {
     /// Says whether it split anything. The intervals are then out of date.
+    #[inline(never)]
     pub(super) fn split_around_loops(&mut self, loops: &Loops) -> Result<bool, Failure> {
         let mut any = false;
         for (index, found) in loops.all.iter().enumerate() {
@@ -59,14 +60,17 @@ impl Allocator<'_, '_> {
         found: &Loop,
         pieces: &mut Pieces,
     ) -> Result<(), Failure> {
-        let starts = self.intervals.block_starts;
-        let (start, end) = (starts[found.header.index()], starts[found.last.index() + 1]);
+        let (start, end) = (
+            self.intervals.start_of(found.header.index()),
+            self.intervals.start_of(found.last.index() + 1),
+        );
         let mut cursor = self.function.forward(block);
         while let Some(id) =
             cursor.next(self.function).filter(|_| !self.function.blocks[block.index()].cold)
         {
-            let inst = self.function[id];
-            for operand in inst.slots.iter().take(self.function.row(inst.opcode).registers.into()) {
+            let (slots, count) =
+                (self.function[id].slots, self.function.row(self.function[id].opcode).registers);
+            for operand in slots.iter().take(count.into()) {
                 let outside = operand.whole();
                 if self
                     .candidates
@@ -117,7 +121,7 @@ impl Allocator<'_, '_> {
     }
 
     fn is_live_into(&self, register: Reg, block: Block) -> bool {
-        self.intervals.value_after(register, self.intervals.block_starts[block.index()]).is_some()
+        self.intervals.value_after(register, self.intervals.start_of(block.index())).is_some()
     }
 
     /// Copies the value in before the loop, and out after it if the loop changes it.

@@ -1,36 +1,31 @@
-//! One walk that weighs the virtual registers, finds their hints, and notes where physical
-//! registers are already taken.
+//! One walk that finds the virtual registers' hints, and notes where physical registers are
+//! already taken.
 
+use super::Candidate;
 use super::occupancy::Occupancy;
-use super::{CHEAP, Candidate, DEFINED, NAMED};
-use crate::analysis::{Graph, Intervals, Loops, PhysicalLiveness};
-use crate::arena::{Arena, Exhausted};
+use crate::analysis::{Graph, Intervals, PhysicalLiveness};
+use crate::arena::{Arena, Exhausted, at};
 use crate::ir::generic::COPY;
-use crate::ir::{Bank, ClassId, Function, Inst, Reg, Units, flag};
+use crate::ir::{Bank, ClassId, Function, Inst, Mark, Reg, Row, flag};
 
-/// A cold block has heat 0; any other, one more than its loop depth, up to this.
-pub const HOTTEST: u8 = 4;
+/// Units of the general and the second bank.
+type Live = [u32; 2];
 
-/// What one use adds to a weight: each loop counts as eight rounds.
-pub const fn frequency(heat: u8) -> u16 {
-    if heat == 0 { 1 } else { 2 << (3 * (heat - 1)) }
-}
-
+#[inline(never)]
 pub fn run<'a>(
-    function: &mut Function,
+    function: &Function,
     graph: &Graph,
-    loops: &Loops,
     intervals: &Intervals,
     candidates: &mut [Candidate],
     arena: &mut Arena<'a>,
 ) -> Result<[Occupancy<'a>; 2], Exhausted> {
-    let is_second =
-        |class: ClassId| class != ClassId::NONE && function.class(class).bank == Bank::Second;
-    let second_slots = if function.registers.iter().any(|register| is_second(register.class)) {
-        intervals.slots()
-    } else {
-        0
+    let classes = function.target.machine.classes;
+    let is_second = |ClassId(class): ClassId| {
+        classes.get(usize::from(class)).is_some_and(|class| class.bank == Bank::Second)
     };
+    let uses_second = function.reserved.0[1] != u32::MAX
+        && function.registers.iter().any(|register| is_second(register.class));
+    let second_slots = if uses_second { intervals.slots() } else { 0 };
     let mut occupancy =
         [Occupancy::new(intervals.slots(), arena)?, Occupancy::new(second_slots, arena)?];
     let mut scratch = arena.scope();
@@ -38,42 +33,31 @@ pub fn run<'a>(
         .physical_across_blocks
         .then(|| PhysicalLiveness::new(function, graph, &mut scratch))
         .transpose()?;
+    let reserved = function.reserved.0[0];
 
     for block in function.block_ids() {
-        let heat = if function.blocks[block.index()].cold {
-            0
-        } else {
-            loops.depth(block).min(HOTTEST - 1) + 1
-        };
-        let mut live = across.as_ref().map_or(Units::NONE, |across| across.live_out(graph, block));
-        let mut gap = usize::from(intervals.block_starts[block.index() + 1]) - 1;
+        let mut live = across.as_ref().map_or([0; 2], |across| {
+            let [general, second, _] = across.live_out(graph, block).0;
+            [general, second]
+        });
+        let mut gap = usize::from(intervals.start_of(block.index() + 1)) - 1;
         let mut cursor = function.backward(block);
         while let Some(id) = cursor.previous(function) {
-            let inst = function[id];
+            let inst = &function[id];
             let row = function.row(inst.opcode);
-            let mut physical = row.has(flag::LIST) || live.0[0] | live.0[1] != 0;
-            for (index, &operand) in inst.slots.iter().enumerate().take(row.registers.into()) {
-                let Some(candidate) = candidates.get_mut(operand.index()) else {
-                    physical |= operand.is_physical() && !function.reserved.touches(operand);
-                    continue;
-                };
-                candidate.weigh(heat);
-                if index < row.defs.into() {
-                    let cheap = candidate.flags & DEFINED == 0
-                        && row.has(flag::REMATERIALISABLE)
-                        && function.is_rematerialisable(&inst);
-                    candidate.flags =
-                        candidate.flags & !CHEAP | DEFINED | if cheap { CHEAP } else { 0 };
-                    function.registers[operand.index()].definition = id;
-                }
-            }
+            let is_fixed = |operand: &Reg| {
+                operand.is_physical()
+                    && (operand.bank() != Bank::General || reserved >> operand.unit() & 1 == 0)
+            };
             if inst.opcode == COPY {
-                hint(function, candidates, inst.slots[0], inst.slots[1], heat);
-                hint(function, candidates, inst.slots[1], inst.slots[0], heat);
+                let frequency = at(intervals.blocks, block.index()).frequency;
+                hint(function, candidates, [inst.slots[0], inst.slots[1]], frequency);
             }
-            if physical {
-                weigh_list(function, &inst, candidates, heat);
-                gap = step_over(function, &inst, &mut live, gap, &mut occupancy);
+            if row.has(flag::LIST)
+                || live[0] | live[1] != 0
+                || inst.registers(row).iter().any(is_fixed)
+            {
+                gap = step_over(function, inst, row, &mut live, gap, &mut occupancy);
             }
             gap -= 1;
         }
@@ -82,55 +66,63 @@ pub fn run<'a>(
     Ok(occupancy)
 }
 
-impl Candidate {
-    #[inline(always)]
-    fn weigh(&mut self, heat: u8) {
-        self.weight = self.weight.saturating_add(frequency(heat));
-        self.heat = self.heat.max(heat);
-        self.flags |= NAMED;
-    }
-}
-
-fn weigh_list(function: &Function, inst: &Inst, candidates: &mut [Candidate], heat: u8) {
-    for entry in function.list(inst) {
-        if let Some(candidate) = candidates.get_mut(entry.register.index()) {
-            candidate.weigh(heat);
-            if entry.is_definition() {
-                candidate.flags = candidate.flags & !CHEAP | DEFINED;
-            }
+/// Each side keeps the other side of its hottest copy, and among equals a physical one.
+#[inline(never)]
+fn hint(function: &Function, candidates: &mut [Candidate], sides: [Reg; 2], frequency: u16) {
+    for (operand, other) in [(sides[0], sides[1]), (sides[1], sides[0])] {
+        let merit = frequency.min(254) as u8 + u8::from(other.is_physical());
+        if let Some(candidate) = candidates.get_mut(operand.index())
+            && merit > candidate.hint_merit
+            && !(other.is_physical() && function.reserved.touches(other))
+        {
+            (candidate.hint, candidate.hint_merit) = (other, merit);
         }
     }
 }
 
-/// Keeps the hottest copy's other side, and among equals a physical one.
-fn hint(function: &Function, candidates: &mut [Candidate], operand: Reg, other: Reg, heat: u8) {
-    let Some(candidate) = candidates.get_mut(operand.index()) else { return };
-    let merit = 2 * heat + 1 + u8::from(other.is_physical());
-    if merit > candidate.hint_heat && !(other.is_physical() && function.reserved.touches(other)) {
-        (candidate.hint, candidate.hint_heat) = (other, merit);
-    }
-}
-
 /// Takes the physical registers of the gaps after an instruction's slots, and gives its first slot.
+#[inline(never)]
 fn step_over(
     function: &Function,
     inst: &Inst,
-    live: &mut Units,
+    row: &Row,
+    live: &mut Live,
     mut gap: usize,
     occupancy: &mut [Occupancy; 2],
 ) -> usize {
-    let defined = function.units_defined(inst);
-    take(occupancy, gap, *live | defined);
-    *live = *live - defined;
-    if function.row(inst.opcode).has(flag::CALLS) {
-        gap -= 1;
-        take(occupancy, gap, *live | function.target.call_clobbered);
+    let (mut defined, mut read) = ([0; 2], [0; 2]);
+    let mut note = |operand: Reg, defines: bool, marks: u16| {
+        if operand.is_physical()
+            && operand.bank() != Bank::Special
+            && (defines || marks & Mark::UNDEF == 0)
+        {
+            (if defines { &mut defined } else { &mut read })
+                [usize::from(operand.bank() == Bank::Second)] |= operand.mask();
+        }
+    };
+    for (slot, &operand) in inst.registers(row).iter().enumerate() {
+        note(operand, slot < row.defs.into(), inst.marks >> (3 * slot));
     }
-    *live |= function.units_read(inst) - function.reserved;
+    for entry in function.list(inst) {
+        note(entry.register, entry.is_definition(), entry.tag);
+    }
+    take(occupancy, gap, [live[0] | defined[0], live[1] | defined[1]]);
+    let through = [live[0] & !defined[0], live[1] & !defined[1]];
+    if row.has(flag::CALLS) {
+        let clobbered = function.target.call_clobbered.0;
+        gap -= 1;
+        take(occupancy, gap, [through[0] | clobbered[0], through[1] | clobbered[1]]);
+    }
+    let reserved = function.reserved.0;
+    *live = [through[0] | read[0] & !reserved[0], through[1] | read[1] & !reserved[1]];
     gap
 }
 
-fn take(occupancy: &mut [Occupancy; 2], gap: usize, units: Units) {
-    occupancy[0].take_one(gap, units.0[0]);
-    occupancy[1].take_one(gap, units.0[1]);
+#[inline(always)]
+fn take(occupancy: &mut [Occupancy; 2], gap: usize, units: Live) {
+    for (bank, units) in occupancy.iter_mut().zip(units) {
+        if units != 0 {
+            bank.take_one(gap, units);
+        }
+    }
 }

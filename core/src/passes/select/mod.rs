@@ -3,11 +3,12 @@
 //! Requires:   legal SSA.
 //! Guarantees: no generic operation; a class for every virtual register in use. Plain copies are
 //!             bypassed, and what nothing reads is deleted.
-//! Memory:     4 bytes a virtual register.
+//! Memory:     8 bytes a virtual register.
 //!
 //! The walk goes backward, so a pattern sees its operands' definitions while they are still
 //! generic, and those that it absorbs are dead by the time they are reached.
 
+mod addresses;
 mod matcher;
 mod selection;
 
@@ -15,129 +16,126 @@ pub use selection::Selection;
 
 use crate::arena::Arena;
 use crate::error::Failure;
-use crate::ir::generic::COPY;
-use crate::ir::{Block, ClassId, Function, Inst, InstId, Mark, Reg, flag};
+use crate::ir::generic::{COPY, PHI};
+use crate::ir::{Block, ClassId, Function, InstId, Mark, Reg, flag};
 use selection::Usage;
 
 pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
-    let usage =
-        scratch.slice(function.registers.len(), Usage { count: 0, defined_in: Block::NONE })?;
+    let usage = scratch.slice(function.registers.len(), Usage::NONE)?;
     count_uses(function, usage);
     let mut selection = Selection::new(function, usage);
     for block in selection.function.block_ids().rev() {
         selection.select_block(block)?;
     }
     let classes = function.target.classes;
-    for register in function.registers.iter_mut().filter(|register| register.class == ClassId::NONE)
-    {
-        register.class = classes[register.kind.machine() as usize];
+    for register in function.registers.iter_mut() {
+        if register.class == ClassId::NONE {
+            register.class = classes[register.kind as usize & 3];
+        }
     }
     Ok(())
 }
 
+#[inline(never)]
 fn count_uses(function: &mut Function, usage: &mut [Usage]) {
     for block in function.block_ids() {
         let mut cursor = function.forward(block);
         while let Some(id) = cursor.next(function) {
-            let inst = &function[id];
-            let row = function.row(inst.opcode);
-            if let Some(defined) = usage.get_mut(inst.slots[0].index()).filter(|_| row.defs > 0) {
+            let row = function.row(function[id].opcode);
+            let inst = &mut function[id];
+            let (opcode, result) = (inst.opcode, inst.slots[0]);
+            for operand in inst.uses_mut(row) {
+                count_use(usage, operand);
+            }
+            if let Some(defined) = usage.get_mut(result.index()).filter(|_| row.defs > 0) {
                 defined.defined_in = block;
-            }
-            for slot in usize::from(row.defs)..usize::from(row.registers).min(4) {
-                function[id].slots[slot] = count_use(function, usage, function[id].slots[slot]);
-            }
-            if row.has(flag::LIST) {
-                for index in function[id].list_range() {
-                    let entry = function.pool[index];
-                    if !entry.is_definition() {
-                        function.pool[index].register = count_use(function, usage, entry.register);
-                    }
+                if opcode.needs_selection() {
+                    defined.opcode = opcode.0 as u8;
+                } else if opcode == COPY && is_plain_copy(function, result, function[id].slots[1]) {
+                    defined.origin = function[id].slots[1];
                 }
+            } else if row.has(flag::LIST) {
+                count_list(function, id, usage);
             }
+        }
+    }
+    // A phi can read a copy that comes later.
+    for block in function.block_ids() {
+        let mut id = function.first(block);
+        while function[id].opcode == PHI {
+            count_list(function, id, usage);
+            id = function[id].next();
         }
     }
 }
 
-/// Gives the register that an operand should read instead.
+/// Also lets an operand that reads a plain copy read its origin.
 #[inline(always)]
-fn count_use(function: &Function, usage: &mut [Usage], mut register: Reg) -> Reg {
-    if function.definition(register).is_some_and(|inst| inst.opcode == COPY) {
-        register = origin(function, register);
+fn count_use(usage: &mut [Usage], operand: &mut Reg) {
+    if let Some(used) = usage.get(operand.index())
+        && used.origin != Reg::NONE
+        && operand.is_whole_virtual()
+    {
+        *operand = used.origin;
     }
-    if let Some(used) = usage.get_mut(register.index()) {
+    if let Some(used) = usage.get_mut(operand.index()) {
         used.count += 1;
     }
-    register
 }
 
 #[inline(never)]
-fn origin(function: &Function, mut register: Reg) -> Reg {
-    // Copies already walked read their origin, so few steps are left. The bound stops a cycle in
-    // unreachable text.
-    for _ in 0..4 {
-        let Some(&Inst { opcode: COPY, slots: [_, source, ..], .. }) =
-            function.definition(register)
-        else {
-            break;
-        };
-        let shape = |register: Reg| {
-            let row = &function.registers[register.index()];
-            (row.kind.machine(), row.class)
-        };
-        if !source.is_whole_virtual() || shape(source) != shape(register) {
-            break;
+fn count_list(function: &mut Function, id: InstId, usage: &mut [Usage]) {
+    let range = function[id].list_range();
+    for entry in &mut function.pool[range] {
+        if !entry.is_definition() {
+            count_use(usage, &mut entry.register);
         }
-        register = source;
     }
-    register
+}
+
+fn is_plain_copy(function: &Function, to: Reg, from: Reg) -> bool {
+    let shape = |register: Reg| {
+        function.registers.get(register.index()).map(|row| (row.kind as u8 & 3, row.class))
+    };
+    !to.is_part() && from.is_whole_virtual() && shape(from) == shape(to)
 }
 
 impl Selection<'_, '_> {
+    #[inline(never)]
     fn select_block(&mut self, block: Block) -> Result<(), Failure> {
         let end = self.function.end(block);
         let mut id = self.function[end].previous();
         self.block = block;
         while id != end {
-            self.root = self.function[id];
-            let mut earlier = self.root.previous();
-            if self.root_is_dead() {
-                self.remove_root(id);
-            } else if self.root.opcode.needs_selection() {
-                self.before = id;
-                self.emitted_generic = false;
-                self.replace_root()?;
-                if self.emitted_generic {
-                    earlier = self.function[id].previous();
+            let inst = &self.function[id];
+            let (row, mut earlier) = (self.function.row(inst.opcode), inst.previous());
+            let is_dead =
+                self.usage.get(inst.slots[0].index()).is_some_and(|result| result.count == 0)
+                    && row.defs == 1
+                    && row.implicit_defs == 0
+                    && !row.has(flag::OBSERVABLE)
+                    && !inst.is(Mark::VOLATILE);
+            if is_dead {
+                // A call's, return's or table's list is never dead.
+                if inst.opcode == PHI {
+                    self.function
+                        .list(inst)
+                        .iter()
+                        .for_each(|input| Usage::forget(self.usage, input.register));
                 }
-                self.remove_root(id);
+                inst.uses(row).iter().for_each(|&operand| Usage::forget(self.usage, operand));
+                self.function.remove(id);
+            } else if inst.opcode.needs_selection() {
+                self.root.copy_from(inst);
+                let later = inst.next();
+                self.before = id;
+                self.replace_root(row)?;
+                if core::mem::take(&mut self.emitted_generic) {
+                    earlier = self.function[later].previous();
+                }
             }
             id = earlier;
         }
         Ok(())
-    }
-
-    #[inline(always)]
-    fn root_is_dead(&self) -> bool {
-        let row = self.function.row(self.root.opcode);
-        self.usage.get(self.root.slots[0].index()).is_some_and(|result| result.count == 0)
-            && row.defs == 1
-            && row.implicit_defs == 0
-            && !row.has(flag::OBSERVABLE)
-            && !self.root.is(Mark::VOLATILE)
-    }
-
-    fn remove_root(&mut self, id: InstId) {
-        let mut forget = |register: Reg| {
-            if let Some(used) = self.usage.get_mut(register.index()) {
-                used.count -= 1;
-            }
-        };
-        self.function.use_slots(&self.root).iter().copied().for_each(&mut forget);
-        // A call's, return's or table's list lives on in the new instruction.
-        if self.root.opcode == crate::ir::generic::PHI {
-            self.function.list(&self.root).iter().for_each(|input| forget(input.register));
-        }
-        self.function.remove(id);
     }
 }

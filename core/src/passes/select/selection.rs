@@ -1,27 +1,45 @@
 //! One generic instruction being replaced: what a pattern's own functions work with.
 
 use crate::error::Failure;
-use crate::ir::generic::{BLOCK_END, COPY, G_ADD, G_CONSTANT};
-use crate::ir::{Block, Function, Inst, InstId, Mark, Opcode, Part, Reg, flag};
-use crate::target::pattern::{
-    A, A_HIGH, A_LOW, Action, B, B_HIGH, B_LOW, D, KEEP, Output, Source, T,
-};
+use crate::ir::generic::{BLOCK_END, COPY};
+use crate::ir::{Block, Function, Inst, InstId, Mark, Opcode, Part, Reg, Row, flag};
+use crate::target::pattern::{A, A_HIGH, A_LOW, Action, B, B_LOW, KEEP, Output, Source, T};
 
+/// What is known of a virtual register.
 #[derive(Clone, Copy)]
+#[repr(align(8))]
 pub(super) struct Usage {
-    /// How many operands read the register.
+    /// How many operands read it.
     pub count: u16,
     pub defined_in: Block,
+    /// The register that it is a plain copy of.
+    pub origin: Reg,
+    /// The generic operation that defines it, or 0.
+    pub opcode: u8,
 }
+
+impl Usage {
+    pub const NONE: Self = Self { count: 0, defined_in: Block::NONE, origin: Reg::NONE, opcode: 0 };
+
+    #[inline(always)]
+    pub fn forget(all: &mut [Self], operand: Reg) {
+        if let Some(used) = all.get_mut(operand.index()) {
+            used.count -= 1;
+        }
+    }
+}
+
+/// A power of two, so that any name indexes it.
+const BINDINGS: usize = Source::NAMES.next_power_of_two();
 
 pub struct Selection<'s, 'f> {
     pub function: &'s mut Function<'f>,
     /// The instruction being replaced.
     pub root: Inst,
     pub(super) block: Block,
-    /// New instructions go before this one.
+    /// The root's place. New instructions go before it.
     pub(super) before: InstId,
-    pub(super) bound: [i32; Source::NAMES],
+    bound: [i32; BINDINGS],
     /// Each physical register that the pattern reads, and the value that it must hold.
     pub(super) fixed: heapless::Vec<(Reg, Reg), 4>,
     /// The name of a base register, and an offset that must be added to it first.
@@ -37,7 +55,7 @@ impl<'s, 'f> Selection<'s, 'f> {
             root: Inst::new(BLOCK_END, [], 0),
             block: Block::ENTRY,
             before: InstId::NONE,
-            bound: [0; Source::NAMES],
+            bound: [0; BINDINGS],
             fixed: heapless::Vec::new(),
             far_offset: None,
             emitted_generic: false,
@@ -46,13 +64,20 @@ impl<'s, 'f> Selection<'s, 'f> {
     }
 
     /// The register bound to a name; for `D`, the root's result.
+    #[inline]
     pub fn register(&self, name: Source) -> Reg {
-        Reg(self.bound[name.index()] as u16)
+        Reg(self.number(name) as u16)
     }
 
     /// The number bound to a name.
+    #[inline]
     pub fn number(&self, name: Source) -> i32 {
-        self.bound[name.index()]
+        self.bound[name.index() % BINDINGS]
+    }
+
+    #[inline(always)]
+    pub(super) fn binding(&mut self, name: u8) -> &mut i32 {
+        &mut self.bound[usize::from(name) % BINDINGS]
     }
 
     /// Whether exactly one operand reads a register.
@@ -62,81 +87,101 @@ impl<'s, 'f> Selection<'s, 'f> {
 
     /// Adds an instruction after those added so far. It may be generic, if it is legal: it is
     /// selected next. It takes the root's marks and list as a pattern's output does.
+    #[inline(never)]
     pub fn emit(&mut self, mut inst: Inst) -> Result<(), Failure> {
         let row = self.function.row(inst.opcode);
-        if row.has(flag::LOADS | flag::STORES | flag::BRANCHES) {
-            inst.marks |= self.root.marks & !Mark::OPERANDS;
-        }
-        if row.has(flag::LIST) {
-            inst = inst.with_upper(self.root.upper());
-        }
-        for register in self.function.use_slots(&inst) {
-            if let Some(used) = self.usage.get_mut(register.index()) {
-                used.count += 1;
-            }
-        }
-        self.emitted_generic |= inst.opcode.needs_selection();
-        self.function.insert(self.before, inst).map(drop)
+        self.complete(&mut inst, row);
+        self.function.insert_from(self.before, &inst).map(drop)
     }
 
     /// Adds an instruction that defines a new register of its row's class, and gives that.
     pub fn define(&mut self, opcode: Opcode, uses: &[Reg], immediate: i32) -> Result<Reg, Failure> {
         let result = self.function.new_register_in(self.function.row(opcode).classes[0])?;
         let mut inst = Inst::new(opcode, [result], immediate);
-        inst.slots[1..=uses.len()].copy_from_slice(uses);
+        inst.slots.iter_mut().skip(1).zip(uses).for_each(|(slot, operand)| *slot = *operand);
         self.emit(inst)?;
         Ok(result)
     }
 
-    /// Carries out the pattern that has just matched.
-    pub(super) fn act(&mut self, action: Action) -> Result<(), Failure> {
-        if let Some((base, offset)) = self.far_offset {
-            self.add_to_base(base.into(), offset)?;
+    #[inline(always)]
+    fn complete(&mut self, inst: &mut Inst, row: &Row) {
+        if row.has(flag::LOADS | flag::STORES | flag::BRANCHES) {
+            inst.marks |= self.root.marks & !Mark::OPERANDS;
         }
-        for index in 0..self.fixed.len() {
-            let (physical, value) = self.fixed[index];
-            self.emit(Inst::new(COPY, [physical, value], 0))?;
+        if row.has(flag::LIST) {
+            (inst.slots[2], inst.slots[3]) = (self.root.slots[2], self.root.slots[3]);
         }
-        match action {
-            Action::Emit(outputs) => outputs.iter().try_for_each(|output| self.render(output)),
-            Action::Call(function) => function(self),
+        for register in inst.uses(row) {
+            if let Some(used) = self.usage.get_mut(register.index()) {
+                used.count += 1;
+            }
         }
+        self.emitted_generic |= inst.opcode.needs_selection();
     }
 
-    #[cold]
-    fn add_to_base(&mut self, base: usize, offset: i32) -> Result<(), Failure> {
-        let pointer = self.function.target.machine.pointer;
-        let constant = self.function.new_register(pointer.integer())?;
-        self.emit(Inst::new(G_CONSTANT, [constant], 0).with_wide(offset.into()))?;
-        let mut sum = Reg(self.bound[base] as u16);
-        let mut terms = [constant, Reg::NONE];
-        // A register that never changes takes the offset first, so that loops can hoist that sum.
-        if let Some(&Inst { opcode: G_ADD, slots: [_, fixed, index, _], .. }) =
-            self.function.definition(sum)
-            && fixed.is_physical()
-            && self.function.constant.covers(fixed)
-            && index.is_virtual()
-        {
-            (sum, terms[1]) = (fixed, index);
+    /// Carries out the pattern that has just matched. Its last instruction takes the root's row.
+    #[inline(always)]
+    pub(super) fn act(&mut self, action: &Action) -> Result<(), Failure> {
+        if self.far_offset.is_some() || !self.fixed.is_empty() {
+            self.prepare_operands()?;
         }
-        for term in terms.into_iter().filter(|&term| term != Reg::NONE) {
-            let result = self.function.new_register(pointer)?;
-            self.emit(Inst::new(G_ADD, [result, sum, term], 0))?;
-            sum = result;
+        match *action {
+            Action::Emit(outputs @ [_, ..]) => return self.render(outputs),
+            Action::Emit([]) => {}
+            Action::Call(function) => function(self)?,
         }
-        self.bound[base] = sum.0.into();
+        self.function.remove(self.before);
         Ok(())
     }
 
-    fn render(&mut self, output: &Output) -> Result<(), Failure> {
-        let mut inst =
-            Inst::new(output.opcode, [], self.resolve(output.immediate, self.root.immediate));
-        for slot in 0..4 {
-            inst.slots[slot] =
-                Reg(self.resolve(output.slots[slot], self.root.slots[slot].0.into()) as u16);
+    #[cold]
+    fn prepare_operands(&mut self) -> Result<(), Failure> {
+        if let Some((base, offset)) = self.far_offset.take() {
+            self.add_to_base(base, offset)?;
         }
-        // Temporaries are made after the uses are read, so that one can be built from its last value.
-        let row = self.function.row(output.opcode);
+        for (physical, value) in core::mem::take(&mut self.fixed) {
+            self.emit(Inst::new(COPY, [physical, value], 0))?;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn render(&mut self, mut outputs: &[Output]) -> Result<(), Failure> {
+        while let Some((output, rest)) = outputs.split_first() {
+            let mut inst =
+                Inst::new(output.opcode, [], self.resolve(output.immediate, self.root.immediate));
+            for ((slot, &source), kept) in inst
+                .slots
+                .iter_mut()
+                .zip(&output.slots)
+                .zip(&self.root.slots)
+                .take(output.given.into())
+            {
+                *slot = Reg(self.resolve(source, kept.0.into()) as u16);
+            }
+            let row = self.function.row(output.opcode);
+            if output.names_temporary {
+                self.make_temporaries(output, row, &mut inst)?;
+            }
+            self.complete(&mut inst, row);
+            if rest.is_empty() {
+                self.function.replace_from(self.before, &inst);
+            } else {
+                self.function.insert_from(self.before, &inst)?;
+            }
+            outputs = rest;
+        }
+        Ok(())
+    }
+
+    /// This comes after the uses are read, so that a temporary can be built from its last value.
+    #[inline(never)]
+    fn make_temporaries(
+        &mut self,
+        output: &Output,
+        row: &Row,
+        inst: &mut Inst,
+    ) -> Result<(), Failure> {
         for slot in 0..usize::from(row.defs).min(4) {
             let name = output.slots[slot].index();
             if (T.index()..Source::NAMES).contains(&name) {
@@ -144,26 +189,22 @@ impl<'s, 'f> Selection<'s, 'f> {
                 self.bound[name] = inst.slots[slot].0.into();
             }
         }
-        self.emit(inst)
+        Ok(())
     }
 
     #[inline(always)]
     fn resolve(&self, source: Source, kept: i32) -> i32 {
-        match self.bound.get(source.index()) {
-            Some(&bound) => bound,
-            None if source.0 < B_HIGH.0 => source.0.into(),
-            None if source == KEEP => kept,
-            None => self.part(source).0.into(),
+        match source.index() {
+            name if name < Source::NAMES => self.bound[name],
+            name if name >= BINDINGS => source.0.into(),
+            _ if source == KEEP => kept,
+            _ => self.part(source).0.into(),
         }
     }
 
-    #[inline(never)]
+    #[cold]
     fn part(&self, source: Source) -> Reg {
         let whole = self.register(if matches!(source, A_LOW | A_HIGH) { A } else { B });
         whole.with_part(if matches!(source, A_LOW | B_LOW) { Part::Low } else { Part::High })
-    }
-
-    pub(super) fn bind_result(&mut self) {
-        self.bound[D.index()] = self.root.slots[0].0.into();
     }
 }
