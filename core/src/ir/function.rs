@@ -321,7 +321,7 @@ impl<'a> Function<'a> {
     fn record(&mut self, id: InstId, inst: &Inst) {
         let row = self.row(inst.opcode);
         self.flags_seen |= row.flags;
-        // No row has more than two definitions.
+        // A row with a third definition only ever has physical registers.
         let mut define = |slot: usize| {
             if slot < row.defs.into()
                 && let Some(register) = self.registers.get_mut(inst.slots[slot].index())

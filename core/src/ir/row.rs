@@ -69,7 +69,6 @@ const _: () = assert!(size_of::<Row>() == 16);
 
 impl Row {
     pub const fn new(defs: &[ClassId], uses: &[ClassId]) -> Self {
-        assert!(defs.len() <= 2);
         let mut classes = [ClassId::NONE; 4];
         let mut slot = 0;
         while slot < defs.len() + uses.len() {
