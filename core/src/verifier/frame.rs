@@ -28,7 +28,9 @@ pub fn check(verifier: &mut Verifier, _: &mut Arena) -> Result<(), Exhausted> {
             }
         }
     });
-    if function.form == Form::Framed && function.epilogue_label.is_none() {
+    // The epilogue of a cut function, which has a label, restores what another region saved.
+    let has_prologue = function.epilogue_label.is_none() && function.blocks[0].label.is_none();
+    if function.form == Form::Framed && has_prologue {
         // A target may save the link register without naming it.
         let exempt = function.reserved.with(function.target.machine.link);
         let mut unsaved = function.target.saved - exempt - stored;
