@@ -75,7 +75,8 @@ pipeline! {
     Build "build";
 
     /// Folds constants, simplifies, and drops checks that cannot fail.
-    Combine "combine";
+    Combine "combine":
+        Generic..=Generic => Generic, Optional, passes::combine::run;
 
     /// Rewrites what the target cannot select, and lowers calls.
     Legalizer "legalizer":

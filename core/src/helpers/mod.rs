@@ -8,7 +8,7 @@ mod float;
 mod integer;
 
 use crate::ir::generic::*;
-use crate::ir::{Kind, Opcode};
+use crate::ir::{FloatCondition, Kind, Opcode};
 
 /// The operation that a helper stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +31,17 @@ impl Purpose {
     }
 }
 
+/// The condition with a helper that stands for this one, whether its operands are exchanged, and
+/// whether its answer is negated.
+pub const fn basic_condition(condition: FloatCondition) -> (FloatCondition, bool, bool) {
+    match condition {
+        FloatCondition::NotEqual => (FloatCondition::Equal, false, true),
+        FloatCondition::Greater => (FloatCondition::Less, true, false),
+        FloatCondition::GreaterOrEqual => (FloatCondition::LessOrEqual, true, false),
+        basic => (basic, false, false),
+    }
+}
+
 macro_rules! helpers {
     (@kind u32) => { Kind::I32 };
     (@kind u64) => { Kind::I64 };
@@ -47,7 +58,7 @@ macro_rules! helpers {
             $opcode,
             helpers!(@kind $result),
             helpers!(@kind $first),
-            [$(crate::ir::FloatCondition::$condition as u8,)? 0][0],
+            [$(FloatCondition::$condition as u8,)? 0][0],
         ),)*];
 
         /// A helper's address, or 0 if there is none with this index.

@@ -2,6 +2,7 @@
 
 pub mod block_layout;
 pub mod coalescer;
+pub mod combine;
 pub mod copy_hoisting;
 pub mod dead_code;
 pub mod emit;

@@ -7,6 +7,7 @@ use crate::error::Failure;
 use crate::ir::generic::*;
 use crate::ir::{Block, ClassId, Function, Inst, InstId, IntCondition, Kind, Opcode, Reg, flag};
 use crate::semantics;
+use crate::target::pattern::Types;
 
 const CONSTANT_SLOTS: usize = 64;
 
@@ -44,6 +45,11 @@ impl<'r, 'f> Rewriter<'r, 'f> {
     #[inline]
     pub fn status(&self) -> Result<(), Failure> {
         self.failure.map_or(Ok(()), Err)
+    }
+
+    /// Whether nothing has failed since the last time. What was written before a failure is valid.
+    pub fn forgive(&mut self) -> bool {
+        self.failure.take().is_none()
     }
 
     pub fn fail(&mut self, failure: Failure) {
@@ -120,7 +126,7 @@ impl<'r, 'f> Rewriter<'r, 'f> {
         }
         let result = self.register(kind);
         let inst = Inst::new(G_CONSTANT, [result], 0).with_wide(value);
-        if self.function.target.classes[kind as usize] == ClassId::NONE {
+        if kind == Kind::I64 && self.function.target.classes[kind as usize] == ClassId::NONE {
             // The legaliser has to come across it, to split it.
             self.insert(inst);
         } else {
@@ -254,28 +260,50 @@ impl<'r, 'f> Rewriter<'r, 'f> {
         }
     }
 
-    /// A sandbox index in the type of a pointer, extended as the target finds cheapest.
+    /// The better way to widen an `I32` that is not negative.
+    pub fn cheapest_extension(&self) -> Opcode {
+        let memory_size = self.function.target.machine.memory_size;
+        if self.kind(memory_size) == Kind::I64 { G_SEXT } else { G_ZEXT }
+    }
+
+    /// A sandbox index in the type of a pointer.
     pub fn extend_index(&mut self, index: Reg) -> Reg {
-        let machine = self.function.target.machine;
-        let opcode = if self.kind(machine.memory_size) == Kind::I64 { G_SEXT } else { G_ZEXT };
-        self.convert(opcode, machine.pointer.machine(), index)
+        let pointer = self.function.target.machine.pointer.machine();
+        self.convert(self.cheapest_extension(), pointer, index)
+    }
+
+    /// Whether the target has a total pattern for an operation on one type.
+    pub fn is_selectable(&self, opcode: Opcode, kind: Kind) -> bool {
+        let target = self.function.target;
+        let legal = target.machine.patterns.legal_types(opcode, target.features);
+        target.classes[kind as usize] != ClassId::NONE && legal.meets(Types::pair(kind, kind))
+    }
+
+    /// If the last instruction written defines `value`, makes it define `result` instead.
+    #[inline(never)]
+    pub fn rename(&mut self, value: Reg, result: Reg) -> bool {
+        if !value.is_virtual() || value.index() < self.first_fresh {
+            return false;
+        }
+        let last = self.function[self.before].previous();
+        let mut inst = self.function[last];
+        // A constant may have been offered for reuse.
+        if self.function.def_slots(&inst) != [value] || inst.opcode == G_CONSTANT {
+            return false;
+        }
+        inst.slots[0] = result;
+        self.function.replace(last, inst);
+        if value.index() + 1 == self.function.registers.len() {
+            self.function.registers.pop();
+        }
+        true
     }
 
     /// Gives `result` the bits of `value`, which ends a replacement.
     #[inline(never)]
     pub fn finish(&mut self, result: Reg, value: Reg) {
         let value = self.convert(G_BITCAST, self.kind(result), value);
-        let last = self.function[self.before].previous();
-        let mut inst = self.function[last];
-        let is_fresh = value.is_virtual() && value.index() >= self.first_fresh;
-        let defines = self.function.def_slots(&inst) == [value] && inst.opcode != G_CONSTANT;
-        if is_fresh && defines {
-            inst.slots[0] = result;
-            self.function.replace(last, inst);
-            if value.index() + 1 == self.function.registers.len() {
-                self.function.registers.pop();
-            }
-        } else {
+        if !self.rename(value, result) {
             self.copy(result, value);
         }
     }

@@ -2,7 +2,7 @@
 
 use super::{Assigner, Legalizer, Location};
 use crate::error::{Failure, Misuse, Resource};
-use crate::helpers::Purpose;
+use crate::helpers::{self, Purpose};
 use crate::ir::generic::*;
 use crate::ir::{
     Bank, ClassId, Entry, FloatCondition, Frame, Inst, InstId, IntCondition, Kind, Mark,
@@ -114,19 +114,12 @@ impl Legalizer<'_, '_, '_> {
     }
 
     pub(super) fn call_helper(&mut self, inst: &Inst) {
-        let [result, mut a, mut b, _] = inst.slots;
-        let mut condition = FloatCondition::Equal;
-        let mut answer = result;
-        if inst.opcode == G_FCMP {
-            match FloatCondition::from_number(inst.immediate) {
-                FloatCondition::NotEqual => answer = self.register(Kind::I32),
-                FloatCondition::Greater => (condition, a, b) = (FloatCondition::Less, b, a),
-                FloatCondition::GreaterOrEqual => {
-                    (condition, a, b) = (FloatCondition::LessOrEqual, b, a);
-                }
-                direct => condition = direct,
-            }
-        }
+        let [result, a, b, _] = inst.slots;
+        let number = if inst.opcode == G_FCMP { inst.immediate } else { 0 };
+        let (condition, swaps, negates) =
+            helpers::basic_condition(FloatCondition::from_number(number));
+        let (a, b) = if swaps { (b, a) } else { (a, b) };
+        let answer = if negates { self.register(Kind::I32) } else { result };
         let purpose = Purpose::new(inst.opcode, self.kind(result), self.kind(a), condition as u8);
         let Some(index) = purpose.index() else {
             return self.fail(Failure::Unsupported(inst.opcode));
@@ -139,7 +132,7 @@ impl Legalizer<'_, '_, '_> {
         }
         let call = Inst::new(G_CALL_INDIRECT, [callee], 0).with_list(0, 0);
         self.complete(&mut transfer, call, Some(answer));
-        if answer != result {
+        if negates {
             let differs = self.compare_with(IntCondition::Equal, answer, 0);
             self.finish(result, differs);
         }

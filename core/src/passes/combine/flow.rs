@@ -1,0 +1,163 @@
+//! What control flow proves: the ranges that branches leave, and those of loop counters.
+
+use super::Combiner;
+use super::facts::Facts;
+use super::range::Range;
+use crate::ir::generic::*;
+use crate::ir::{Block, Inst, IntCondition, Kind, Place, Reg};
+
+/// How far above a loop's back edge its test is looked for, in dominators.
+const TEST_DISTANCE: usize = 4;
+
+/// The range that a register had before a block narrowed it.
+#[derive(Clone, Copy)]
+pub struct Refinement {
+    register: Reg,
+    block: Block,
+    before: Range,
+}
+
+impl Combiner<'_, '_, '_> {
+    /// Forgets what does not hold in a block, and learns what its only edge proves.
+    pub(super) fn enter(&mut self, block: Block) {
+        self.block = block;
+        self.forget_checks();
+        while let Some(&row) = self.refinements.last()
+            && !self.dominators.dominates(row.block, block)
+        {
+            self.facts[row.register.index()].range = row.before;
+            self.refinements.pop();
+        }
+        if let [from] = *self.graph.predecessors(block)
+            && block != Block::ENTRY
+            && let Some((register, allowed)) = self.edge_range(from, block)
+            && let Some(row) = self.facts.get_mut(register.index())
+            && let Some(range) = row.range.meet(allowed)
+            && self.refinements.push(Refinement { register, block, before: row.range }).is_ok()
+        {
+            row.range = range;
+        }
+    }
+
+    /// An `I32` register, and a range that it lies in whenever this edge is taken.
+    fn edge_range(&self, from: Block, to: Block) -> Option<(Reg, Range)> {
+        let function = &*self.out.function;
+        let jump = &function[function.last(from)];
+        let branch = &function[jump.previous()];
+        let is_taken = branch.place() == Place::Block(to);
+        let is_plain = jump.opcode == G_BR
+            && branch.opcode == G_BRCOND
+            && matches!(branch.place(), Place::Block(_))
+            && !function.is_terminator(&function[branch.previous()]);
+        if !is_plain || is_taken == (jump.place() == Place::Block(to)) {
+            return None;
+        }
+        let mut condition = if is_taken { IntCondition::NotEqual } else { IntCondition::Equal };
+        let (mut left, mut right) = (self.resolve(branch.slots[0]), Range::only(0));
+        // The walk may not have reached these compares, and so not have merged them yet.
+        while right == Range::only(0)
+            && condition as u8 <= IntCondition::NotEqual as u8
+            && let Some(compare) = self.out.defined_by(left, G_ICMP)
+        {
+            let negates = i32::from(condition == IntCondition::Equal);
+            condition = IntCondition::from_number(compare.immediate ^ negates);
+            left = self.resolve(compare.slots[1]);
+            right = self.range_ahead(compare.slots[2]);
+            if self.out.kind(left) != Kind::I32 || !self.dominators.is_reachable(from) {
+                return None;
+            }
+        }
+        left.is_whole_virtual().then_some((left, right.related(condition)?))
+    }
+
+    /// The range of an operand of an instruction that the walk may not have reached.
+    fn range_ahead(&self, operand: Reg) -> Range {
+        let operand = self.resolve(operand);
+        self.out.value(operand).map_or(self.facts(operand).range, |value| Range::only(value as u32))
+    }
+
+    pub(super) fn phi(&mut self, inst: &Inst) -> Option<Reg> {
+        let result = inst.slots[0];
+        let inputs = self.out.function.list(inst);
+        let mut others = inputs.iter().map(|input| input.register).filter(|&input| input != result);
+        let first = others.next()?;
+        let (mut facts, mut is_trivial) = (self.facts(first), true);
+        for input in others {
+            is_trivial &= input == first;
+            facts = facts.join(self.facts(input));
+        }
+        if is_trivial {
+            // A phi cannot become a copy, so the input has to be able to stand for it.
+            return first.is_whole_virtual().then_some(first);
+        }
+        if let [one, other] = *inputs
+            && self.out.kind(result) == Kind::I32
+        {
+            let (start, back) =
+                if one.block() < other.block() { (one, other) } else { (other, one) };
+            if let Some((counter, step)) = self.inner_with_constant(back.register, G_ADD)
+                && counter == result
+            {
+                let start = self.facts(start.register);
+                let zeros = start.zeros.min((step as u32 | 8).trailing_zeros() as u8);
+                let counter = Counter { value: result, next: back.register, step: step as i32 };
+                let range = self.counter_range(counter, start.range, back.block());
+                facts = Facts::new(range.unwrap_or(Range::FULL), zeros, false);
+            }
+        }
+        self.learn(result, facts);
+        None
+    }
+
+    /// Finds a test that every trip to the back edge passes.
+    fn counter_range(&self, counter: Counter, start: Range, latch: Block) -> Option<Range> {
+        if start.span != 0 || counter.step == 0 || !self.dominators.is_reachable(latch) {
+            return None;
+        }
+        let (header, mut from, mut to) = (self.block, latch, self.block);
+        for _ in 0..TEST_DISTANCE {
+            if !self.dominators.dominates(header, from) {
+                break;
+            }
+            if (to == header || self.graph.predecessors(to).len() == 1)
+                && let Some((tested, allowed)) = self.edge_range(from, to)
+                && (tested == counter.next || tested == counter.value)
+            {
+                return counter.range(start.low, allowed, tested == counter.value);
+            }
+            if from == header {
+                break;
+            }
+            (from, to) = (self.dominators.parent(from), from);
+        }
+        None
+    }
+}
+
+/// `next = value + step`, where `value` is a phi of a constant and `next`.
+#[derive(Clone, Copy)]
+struct Counter {
+    value: Reg,
+    next: Reg,
+    step: i32,
+}
+
+impl Counter {
+    /// The values that it takes if the loop only goes round while the tested one is `allowed`.
+    fn range(self, start: u32, allowed: Range, tests_value: bool) -> Option<Range> {
+        let stride = self.step.unsigned_abs();
+        let mut allowed = allowed.moved(start.wrapping_neg());
+        if self.step < 0 {
+            allowed = allowed.negated();
+        }
+        // Seen from the start, it now counts up from zero, and must not jump the forbidden run.
+        let last_allowed = allowed.low.wrapping_add(allowed.span);
+        let last = last_allowed - last_allowed % stride;
+        let stop = last.checked_add(stride)?;
+        if stop - last_allowed > !allowed.span {
+            return None;
+        }
+        let range = Range::up_to(if tests_value { stop } else { last });
+        Some(if self.step < 0 { range.negated() } else { range }.moved(start))
+    }
+}
