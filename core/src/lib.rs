@@ -18,6 +18,9 @@ pub mod compiler;
 pub mod error;
 #[doc(hidden)]
 pub mod helpers;
+#[cfg(feature = "interpreter")]
+#[doc(hidden)]
+pub mod interpreter;
 #[doc(hidden)]
 pub mod ir;
 #[doc(hidden)]

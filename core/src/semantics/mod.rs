@@ -2,6 +2,11 @@
 //!
 //! A value is its bits in an `i64`, sign-extended if its type has 32 bits.
 
+#[cfg(feature = "interpreter")]
+mod float;
+#[cfg(feature = "interpreter")]
+pub use float::float;
+
 use crate::ir::generic::*;
 use crate::ir::{IntCondition, Kind, Opcode};
 

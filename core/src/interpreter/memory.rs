@@ -1,0 +1,108 @@
+//! The interpreter's address space: one run of bytes, and made-up addresses for what is in the code.
+
+use super::{Interpreter, Routine, Stop};
+use crate::ir::generic::*;
+use crate::ir::{Block, Inst, Place};
+use alloc::vec::Vec;
+
+/// A word for each helper, which holds the helper's address.
+pub const HELPER_TABLE: u64 = 0x3000_0000;
+/// A helper's address is this plus its index.
+pub const HELPERS: u64 = 0x3100_0000;
+const BLOCKS: i64 = 0x3200_0000;
+/// Each table has a window of its own, so that an entry's address tells where its table starts.
+const JUMP_TABLES: u64 = 0x4000_0000;
+const WINDOW_BYTES: u64 = 1 << 16;
+
+pub fn block_address(block: Block) -> i64 {
+    BLOCKS + i64::from(block.0)
+}
+
+/// Little-endian bytes, which must end below 768 MiB.
+#[derive(Clone)]
+pub struct Memory {
+    /// The address of the first byte.
+    pub origin: u64,
+    pub bytes: Vec<u8>,
+}
+
+impl Memory {
+    pub fn end(&self) -> u64 {
+        self.origin + self.bytes.len() as u64
+    }
+
+    pub fn at(&mut self, address: u64, length: usize) -> Result<&mut [u8], Stop> {
+        let start = usize::try_from(address.wrapping_sub(self.origin)).ok();
+        let bytes = start.and_then(|start| self.bytes.get_mut(start..)?.get_mut(..length));
+        bytes.ok_or(Stop::OutOfBounds { address })
+    }
+
+    /// Up to 8 bytes, zero-extended.
+    pub fn read(&mut self, address: u64, bytes: u32) -> Result<i64, Stop> {
+        let bytes = self.at(address, bytes as usize)?.iter().rev();
+        Ok(bytes.fold(0, |value, &byte| value << 8 | i64::from(byte)))
+    }
+
+    pub fn write(&mut self, address: u64, bytes: u32, value: i64) -> Result<(), Stop> {
+        let length = bytes as usize;
+        self.at(address, length)?.copy_from_slice(&value.to_le_bytes()[..length]);
+        Ok(())
+    }
+}
+
+impl Interpreter<'_> {
+    pub(super) fn place_address(&self, place: Place) -> Option<u64> {
+        Some(match place {
+            Place::Data(offset) => self.data_address + u64::from(offset),
+            Place::JumpTable(start) => JUMP_TABLES + u64::from(start) * WINDOW_BYTES,
+            Place::HelperSlot(index) => {
+                HELPER_TABLE + u64::from(index * self.target.pointer_bytes())
+            }
+            _ => return None,
+        })
+    }
+
+    /// An access's address and size.
+    fn locate(&self, routine: &Routine, inst: &Inst, base: i64) -> Result<(u64, u32), Stop> {
+        let address = self.pointer(base.wrapping_add(inst.immediate.into()));
+        let bytes = match ROWS[inst.opcode.index()].access_bytes {
+            0 => routine.kind(inst.slots[0]).bytes(),
+            bytes => bytes.into(),
+        };
+        let is_strict = routine.is_legal && self.target.strict_alignment;
+        let alignment = if is_strict { bytes } else { inst.slots[2].0.into() };
+        if self.checks_alignment && !address.is_multiple_of(alignment.max(1).into()) {
+            return Err(Stop::Misaligned { address });
+        }
+        Ok((address, bytes))
+    }
+
+    pub(super) fn load(&mut self, routine: &Routine, inst: &Inst, base: i64) -> Result<i64, Stop> {
+        let (address, bytes) = self.locate(routine, inst, base)?;
+        let value = if (HELPER_TABLE..HELPERS).contains(&address) {
+            (HELPERS + (address - HELPER_TABLE) / u64::from(self.target.pointer_bytes())) as i64
+        } else if let Some(offset) = address.checked_sub(JUMP_TABLES) {
+            let (start, within) = (offset / WINDOW_BYTES, offset % WINDOW_BYTES);
+            let entry =
+                usize::try_from(start + within / 4).ok().and_then(|at| routine.pool.get(at));
+            block_address(entry.ok_or(Stop::OutOfBounds { address })?.block())
+                - (address - within) as i64
+        } else {
+            self.memory.read(address, bytes)?
+        };
+        let spare = 64 - 8 * bytes;
+        let is_signed = matches!(inst.opcode, G_SEXTLOAD8 | G_SEXTLOAD16 | G_SEXTLOAD32);
+        Ok(if is_signed { value << spare >> spare } else { value })
+    }
+
+    pub(super) fn store(
+        &mut self,
+        routine: &Routine,
+        inst: &Inst,
+        base: i64,
+        value: i64,
+    ) -> Result<(), Stop> {
+        let (address, bytes) = self.locate(routine, inst, base)?;
+        self.memory.write(address, bytes, value)
+    }
+}
