@@ -7,6 +7,9 @@
 //! let output = host_tests::run_with_input(assembler.arg("-triple=riscv32"), b"nop");
 //! ```
 
+extern crate alloc;
+
+pub mod differential;
 pub mod rows;
 pub mod workloads;
 

@@ -1,0 +1,188 @@
+//! Evaluates a generated program directly, with no builder and no IR between.
+
+use thimble_core::Type;
+
+use super::arithmetic::{self, Number};
+use super::generator::program::*;
+use super::generator::wire::{Input, Outcome};
+
+/// More statements than this count as an endless loop, which shrinking can make.
+const MOST_STEPS: u32 = 5_000;
+
+pub struct Run {
+    pub outcome: Outcome,
+    /// The end of each access to the sandbox's memory that reached further than all before it.
+    pub record_ends: Vec<u32>,
+}
+
+enum Stop {
+    Trap(u32),
+    Endless,
+}
+
+struct State<'a> {
+    program: &'a Program,
+    block: Vec<u8>,
+    memory: Vec<u8>,
+    data: Vec<u8>,
+    memory_bytes: u32,
+    record_ends: Vec<u32>,
+    steps: u32,
+}
+
+struct Frame {
+    variables: Vec<Number>,
+    slot: Vec<u8>,
+}
+
+pub fn bytes_of(words: Vec<u64>) -> Vec<u8> {
+    words.into_iter().flat_map(u64::to_le_bytes).collect()
+}
+
+/// Gives `None` if the program runs for too long.
+pub fn run(program: &Program, input: Input) -> Option<Run> {
+    let mut state = State {
+        program,
+        block: bytes_of(input.block()),
+        memory: bytes_of(input.memory()),
+        data: data().into(),
+        memory_bytes: input.memory_bytes,
+        record_ends: Vec::new(),
+        steps: 0,
+    };
+    let trap = match state.call(0, &[]) {
+        Ok(Number(of, bits)) => {
+            let length = size_of_type(of).into();
+            state.block[..length].copy_from_slice(&bits.to_le_bytes()[..length]);
+            0
+        }
+        Err(Stop::Trap(code)) => code,
+        Err(Stop::Endless) => return None,
+    };
+    let (block, memory) = (digest_bytes(&state.block), digest_bytes(&state.memory));
+    Some(Run { outcome: Outcome { trap, block, memory }, record_ends: state.record_ends })
+}
+
+impl State<'_> {
+    fn call(&mut self, index: usize, arguments: &[Number]) -> Result<Number, Stop> {
+        let routine = &self.program.routines[index];
+        let variables = routine.variables.iter().map(|&of| Number(of, 0)).collect();
+        let frame = &mut Frame { variables, slot: vec![0; SLOT_BYTES as usize] };
+        frame.variables[1..routine.parameters].copy_from_slice(arguments);
+        let mut position = 0;
+        while let Some(statement) = routine.statements.get(position) {
+            self.steps += 1;
+            if self.steps > MOST_STEPS {
+                return Err(Stop::Endless);
+            }
+            if let Statement::Return(value) = statement {
+                return self.value(frame, value);
+            }
+            position += 1;
+            if let Some(target) = self.statement(frame, statement)? {
+                let binds =
+                    |one: &_| matches!(one, Statement::Bind { label, .. } if *label == target);
+                position = routine.statements.iter().position(binds).expect("labels are bound");
+            }
+        }
+        self.value(frame, &routine.result)
+    }
+
+    /// Gives the label to go to, if any.
+    fn statement(
+        &mut self,
+        frame: &mut Frame,
+        statement: &Statement,
+    ) -> Result<Option<usize>, Stop> {
+        match statement {
+            Statement::Set(variable, value) => {
+                frame.variables[*variable] = self.value(frame, value)?
+            }
+            Statement::Rotate(variables) => {
+                variables.windows(2).for_each(|pair| frame.variables.swap(pair[0], pair[1]));
+            }
+            Statement::Store(location, value) => {
+                let bytes = self.value(frame, value)?.1.to_le_bytes();
+                self.locate(frame, location)?.copy_from_slice(&bytes[..location.bytes.into()]);
+            }
+            Statement::Jump(label) => return Ok(Some(*label)),
+            Statement::Branch { condition, when, label } => {
+                return Ok(((self.value(frame, condition)?.1 != 0) == *when).then_some(*label));
+            }
+            Statement::Switch { index, cases, default } => {
+                return Ok(Some(
+                    *cases.get(self.value(frame, index)?.1 as usize).unwrap_or(default),
+                ));
+            }
+            Statement::TrapIf(condition, code) if self.value(frame, condition)?.1 != 0 => {
+                return Err(Stop::Trap(*code));
+            }
+            Statement::Grow => self.memory_bytes = grown(self.memory_bytes),
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    fn locate<'s>(&'s mut self, frame: &'s mut Frame, at: &Location) -> Result<&'s mut [u8], Stop> {
+        let start = self.value(frame, &at.index)?.1 + u64::from(at.offset);
+        let end = start + u64::from(at.bytes);
+        let bytes = match at.space {
+            Space::Block => &mut self.block,
+            Space::Slot => &mut frame.slot,
+            Space::Data => &mut self.data,
+            Space::Memory(code) if end > self.memory_bytes.into() => return Err(Stop::Trap(code)),
+            Space::Memory(_) => {
+                if self.record_ends.last() < Some(&(end as u32)) {
+                    self.record_ends.push(end as u32);
+                }
+                &mut self.memory
+            }
+        };
+        Ok(&mut bytes[start as usize..end as usize])
+    }
+
+    fn values(&mut self, frame: &mut Frame, operands: &[Expression]) -> Result<Vec<Number>, Stop> {
+        operands.iter().map(|operand| self.value(frame, operand)).collect()
+    }
+
+    fn value(&mut self, frame: &mut Frame, expression: &Expression) -> Result<Number, Stop> {
+        Ok(match expression {
+            Expression::Constant(of, bits) => Number(*of, *bits),
+            Expression::Get(variable) => frame.variables[*variable],
+            Expression::Load(location) => {
+                let loaded = Number(location.of, widen(self.locate(frame, location)?));
+                let extension = Change::SignExtendLow(8 * u32::from(location.bytes));
+                let extends = location.signed && location.bytes < size_of_type(location.of);
+                if extends { arithmetic::apply(extension, loaded) } else { loaded }
+            }
+            Expression::MemorySize => Number(Type::I32, self.memory_bytes.into()),
+            Expression::Binary(operation, operands) => {
+                let values = self.values(frame, &operands[..])?;
+                arithmetic::binary(*operation, values[0], values[1])
+            }
+            Expression::Compare(condition, operands) => {
+                let values = self.values(frame, &operands[..])?;
+                arithmetic::compare(*condition, values[0], values[1])
+            }
+            Expression::CompareFloats(condition, operands) => {
+                let values = self.values(frame, &operands[..])?;
+                arithmetic::compare_floats(*condition, values[0], values[1])
+            }
+            Expression::Select(operands) => {
+                let values = self.values(frame, &operands[..])?;
+                values[if values[0].1 != 0 { 1 } else { 2 }]
+            }
+            Expression::Apply(change, operand) => {
+                arithmetic::apply(*change, self.value(frame, operand)?)
+            }
+            Expression::Call(callee, arguments) => {
+                let arguments = self.values(frame, arguments)?;
+                self.call(*callee, &arguments)?
+            }
+            Expression::Mix(arguments) => Number(
+                Type::I64,
+                digest(self.values(frame, arguments)?.iter().map(|value| value.1)),
+            ),
+        })
+    }
+}

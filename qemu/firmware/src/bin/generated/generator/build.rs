@@ -1,0 +1,254 @@
+//! Compiles a program through the builder.
+
+use alloc::vec;
+use alloc::vec::Vec;
+
+use thimble_core::compiler::{Request, Symbol};
+use thimble_core::{
+    Access, Builder, Compiler, Data, Error, FloatCondition, Label, Signature, StackSlot, Type,
+    Value, Variable,
+};
+
+use super::program::*;
+
+/// Offsets into the code, and its length.
+pub struct Layout {
+    /// `extern "C" fn(block) -> null`
+    pub start: u32,
+    /// The way into a sandbox.
+    pub entry_routine: Option<u32>,
+    pub length: usize,
+}
+
+/// The routines' symbols are their indices, and the last symbol is the start.
+pub fn compile(
+    program: &Program,
+    compiler: &mut Compiler,
+    code: &mut [u8],
+    far: bool,
+) -> Result<Layout, Error> {
+    let mut symbols = vec![Symbol::NEW; program.routines.len() + 1];
+    let (mut session, mut arena) = compiler.session(code, &mut symbols, far);
+    let request = |symbol: usize, parameters, result| Request {
+        symbol: Some(symbol as u32),
+        sandbox: program.sandbox,
+        ..Request::new(Signature::new(parameters, Some(result)))
+    };
+    for (index, routine) in program.routines.iter().enumerate() {
+        let request = request(index, &routine.variables[..routine.parameters], routine.result_type);
+        session.function(&mut arena, &request, &mut |builder| build(program, routine, builder))?;
+    }
+    let request = request(program.routines.len(), &[Type::Ptr], Type::Ptr);
+    let start = session.function(&mut arena, &request, &mut |builder| {
+        let (block, of) = (builder.parameter(0), program.routines[0].result_type);
+        if let Some(result) = builder.call_symbol(0, &[block], Some(of)) {
+            builder.store(Access::new(of), block, result);
+        }
+        let null = builder.constant(Type::Ptr, 0);
+        builder.ret(Some(null));
+    })?;
+    let entry_routine = match program.sandbox {
+        Some(_) => Some(session.entry_routine(&mut arena)?.entry),
+        None => None,
+    };
+    Ok(Layout { start: start.entry, entry_routine, length: session.finish()? })
+}
+
+struct Translator<'t, 'b> {
+    program: &'t Program,
+    builder: &'t mut Builder<'b>,
+    variables: Vec<Variable>,
+    labels: Vec<Option<Label>>,
+    slot: Option<StackSlot>,
+    data: Option<Data>,
+}
+
+fn build(program: &Program, routine: &Routine, builder: &mut Builder) {
+    let declare = |(index, &of)| match index < routine.parameters {
+        true => builder.parameter_variable(index),
+        false => builder.variable(of),
+    };
+    let variables = routine.variables.iter().enumerate().map(declare).collect();
+    let labels = vec![None; routine.labels];
+    let mut translator = Translator { program, builder, variables, labels, slot: None, data: None };
+    if routine.has_slot {
+        translator.clear_slot();
+    }
+    for statement in &routine.statements {
+        translator.statement(statement);
+        translator.builder.cut_if_full();
+    }
+    let result = translator.value(&routine.result);
+    builder.ret(Some(result));
+}
+
+impl Translator<'_, '_> {
+    fn clear_slot(&mut self) {
+        let slot = self.builder.stack_slot(SLOT_BYTES, 8);
+        let (address, zero) = (self.builder.stack_address(slot), self.builder.i64(0));
+        for offset in (0..SLOT_BYTES as i32).step_by(8) {
+            self.builder.store(Access::new(Type::I64).offset(offset), address, zero);
+        }
+        self.slot = Some(slot);
+    }
+
+    fn label(&mut self, index: usize) -> Label {
+        *self.labels[index].get_or_insert_with(|| self.builder.label())
+    }
+
+    fn statement(&mut self, statement: &Statement) {
+        match statement {
+            Statement::Set(variable, value) => {
+                let value = self.value(value);
+                self.builder.set(self.variables[*variable], value);
+            }
+            Statement::Rotate(variables) => {
+                let get = |&variable: &usize| self.builder.get(self.variables[variable]);
+                let values: Vec<_> = variables.iter().map(get).collect();
+                for (&variable, &value) in variables.iter().zip(values.iter().cycle().skip(1)) {
+                    self.builder.set(self.variables[variable], value);
+                }
+            }
+            Statement::Store(location, value) => {
+                let value = self.value(value);
+                let (access, pointer) = self.locate(location);
+                self.builder.store(access, pointer, value);
+            }
+            Statement::Bind { label, is_loop } => match (self.label(*label), is_loop) {
+                (label, true) => self.builder.bind_loop(label),
+                (label, false) => self.builder.bind(label),
+            },
+            Statement::Seal(label) => {
+                let label = self.label(*label);
+                self.builder.seal(label);
+            }
+            Statement::Jump(label) => {
+                let label = self.label(*label);
+                self.builder.jump(label);
+            }
+            Statement::Branch { condition, when, label } => {
+                match (self.value(condition), self.label(*label), when) {
+                    (condition, label, true) => self.builder.branch_if(condition, label),
+                    (condition, label, false) => self.builder.branch_unless(condition, label),
+                }
+            }
+            Statement::Switch { index, cases, default } => {
+                let cases: Vec<_> = cases.iter().map(|&case| self.label(case)).collect();
+                let (index, default) = (self.value(index), self.label(*default));
+                self.builder.switch(index, &cases, default);
+            }
+            Statement::TrapIf(condition, code) => {
+                let condition = self.value(condition);
+                self.builder.trap_if(condition, *code);
+            }
+            Statement::Return(value) => {
+                let value = self.value(value);
+                self.builder.ret(Some(value));
+            }
+            Statement::Grow => {
+                let (grow, context) = (self.external(GROW_OFFSET), self.builder.context());
+                self.builder.call(grow, &[context], None);
+                self.builder.reload_memory_size();
+            }
+            Statement::Cut => self.builder.cut(),
+            Statement::Cold => self.builder.mark_cold(),
+        }
+    }
+
+    fn external(&mut self, offset: u32) -> Value {
+        let block = self.builder.parameter(0);
+        self.builder.load(Access::new(Type::Ptr).offset(offset as i32), block)
+    }
+
+    fn locate(&mut self, location: &Location) -> (Access, Value) {
+        let index = self.value(&location.index);
+        let builder = &mut *self.builder;
+        let mut access = Access::new(location.of).offset(location.offset as i32);
+        access = match location.signed {
+            true => access.narrow_signed(location.bytes),
+            false => access.narrow(location.bytes),
+        };
+        access = access.aligned(location.alignment);
+        if location.volatile {
+            access = access.volatile();
+        }
+        let base = match (location.space, self.slot) {
+            (Space::Memory(code), _) => {
+                let end = location.offset + u32::from(location.bytes);
+                return (access, builder.checked_address(index, end, code));
+            }
+            (Space::Slot, Some(slot)) => builder.stack_address(slot),
+            (Space::Data, _) => {
+                let data = *self.data.get_or_insert_with(|| builder.data(&data()));
+                builder.data_address(data)
+            }
+            _ => builder.parameter(0),
+        };
+        (access, builder.offset(base, index))
+    }
+
+    fn values(&mut self, expressions: &[Expression]) -> Vec<Value> {
+        expressions.iter().map(|expression| self.value(expression)).collect()
+    }
+
+    fn value(&mut self, expression: &Expression) -> Value {
+        match expression {
+            Expression::Constant(of, bits) => self.builder.constant(*of, *bits),
+            Expression::Get(variable) => self.builder.get(self.variables[*variable]),
+            Expression::Load(location) => {
+                let (access, pointer) = self.locate(location);
+                self.builder.load(access, pointer)
+            }
+            Expression::MemorySize => self.builder.memory_size(),
+            Expression::Binary(operation, operands) => {
+                let [a, b] = operands.each_ref().map(|operand| self.value(operand));
+                self.builder.binary(*operation, a, b)
+            }
+            Expression::Compare(condition, operands) => {
+                let [a, b] = operands.each_ref().map(|operand| self.value(operand));
+                self.builder.compare(*condition, a, b)
+            }
+            Expression::CompareFloats(condition, operands) => {
+                let [a, b] = operands.each_ref().map(|operand| self.value(operand));
+                self.builder.compare_floats(*condition, a, b)
+            }
+            Expression::Select(operands) => {
+                let [condition, a, b] = operands.each_ref().map(|operand| self.value(operand));
+                self.builder.select(condition, a, b)
+            }
+            Expression::Apply(change, operand) => {
+                let operand = self.value(operand);
+                self.apply(*change, operand)
+            }
+            Expression::Call(callee, arguments) => {
+                let mut arguments = self.values(arguments);
+                arguments.insert(0, self.builder.parameter(0));
+                let result = Some(self.program.routines[*callee].result_type);
+                self.builder.call_symbol(*callee as u32, &arguments, result).unwrap_or(Value::NONE)
+            }
+            Expression::Mix(arguments) => {
+                let (arguments, mix) = (self.values(arguments), self.external(MIX_OFFSET));
+                self.builder.call(mix, &arguments, Some(Type::I64)).unwrap_or(Value::NONE)
+            }
+        }
+    }
+
+    fn apply(&mut self, change: Change, a: Value) -> Value {
+        let builder = &mut *self.builder;
+        match change {
+            Change::Unary(operation) => builder.unary(operation, a),
+            Change::SignExtendLow(bits) => builder.sign_extend_low(a, bits),
+            Change::Saturate { bits, signed: true } => builder.saturate(a, bits),
+            Change::Saturate { bits, signed: false } => builder.saturate_unsigned(a, bits),
+            Change::Convert { to, signed: true } => builder.convert(a, to),
+            Change::Convert { to, signed: false } => builder.convert_unsigned(a, to),
+            Change::Bitcast(to) => builder.bitcast(a, to),
+            Change::Quiet => {
+                let of = builder.type_of(a);
+                let is_number = builder.compare_floats(FloatCondition::Equal, a, a);
+                let nan = builder.constant(of, canonical_nan(of));
+                builder.select(is_number, a, nan)
+            }
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Generated programs. The device and the workstation both compile these files, so that one seed
+//! gives one program on both.
+
+pub mod build;
+mod expressions;
+mod generate;
+pub mod program;
+pub mod random;
+pub mod wire;
