@@ -2,7 +2,7 @@
 
 use super::{Interpreter, Routine, Stop};
 use crate::ir::generic::*;
-use crate::ir::{Block, Inst, Place};
+use crate::ir::{Block, Inst, Place, Reg};
 use alloc::vec::Vec;
 
 /// A word for each helper, which holds the helper's address.
@@ -69,7 +69,11 @@ impl Interpreter<'_> {
             0 => routine.kind(inst.slots[0]).bytes(),
             bytes => bytes.into(),
         };
-        let is_strict = routine.is_legal && self.target.strict_alignment;
+        // A target with detours tests an access that is only likely to be aligned.
+        let is_tested = self.target.machine.detour.is_some()
+            && inst.slots[3] != Reg::NONE
+            && u32::from(inst.slots[3].0) >= bytes;
+        let is_strict = routine.is_legal && self.target.strict_alignment && !is_tested;
         let alignment = if is_strict { bytes } else { inst.slots[2].0.into() };
         if self.checks_alignment && !address.is_multiple_of(alignment.max(1).into()) {
             return Err(Stop::Misaligned { address });

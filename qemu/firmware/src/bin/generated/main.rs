@@ -63,7 +63,18 @@ fn answer(
     let code = draft.publish(layout.length).expect("the hook cannot fail");
     let outcomes: Vec<_> =
         case.inputs.iter().map(|&input| run(code.address(), &layout, input)).collect();
-    Ok(wire::report(&code.bytes()[..layout.length], &outcomes))
+    Ok(wire::report(&portable(&code.bytes()[..layout.length]), &outcomes))
+}
+
+/// The code as the workstation makes it, which has no helpers' addresses to put in.
+fn portable(code: &[u8]) -> Vec<u8> {
+    let mut code = code.to_vec();
+    for word in code.as_chunks_mut().0.iter_mut().step_by(8 / size_of::<usize>()) {
+        if (0..helpers::COUNT as u32).any(|index| helpers::address(index).to_le_bytes() == *word) {
+            word.fill(0);
+        }
+    }
+    code
 }
 
 fn run(code: usize, layout: &Layout, input: Input) -> Outcome {

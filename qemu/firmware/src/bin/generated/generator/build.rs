@@ -168,7 +168,7 @@ impl Translator<'_, '_> {
             true => access.narrow_signed(location.bytes),
             false => access.narrow(location.bytes),
         };
-        access = access.aligned(location.alignment);
+        access = access.aligned(location.alignment).likely_aligned(location.likely_alignment);
         if location.volatile {
             access = access.volatile();
         }

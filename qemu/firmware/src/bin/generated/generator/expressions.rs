@@ -255,6 +255,7 @@ impl Generator<'_> {
         let whole = size_of_type(of);
         let bytes = if is_float(of) { whole } else { self.random.pick(&[1, 2, 4, whole, whole]) };
         let signed = self.random.percent(50);
+        let likely_alignment = self.random.pick(&[0, 2, 4, 8, 8]).min(bytes);
         if let Some(sandbox) = self.sandbox.filter(|_| self.random.percent(80)) {
             let index = self.sandbox_index(sandbox.minimum_memory_bytes);
             let offset = match self.random.below(60) {
@@ -269,7 +270,7 @@ impl Generator<'_> {
                 offset,
                 of,
                 bytes,
-                alignment: 1,
+                alignment: 1, likely_alignment,
                 signed,
                 volatile: false,
             };
@@ -290,6 +291,6 @@ impl Generator<'_> {
         };
         let offset = self.random.below(length / 2 - 7) & grain.wrapping_neg();
         let volatile = self.random.percent(5);
-        Location { space, index, offset, of, bytes, alignment, signed, volatile }
+        Location { space, index, offset, of, bytes, alignment, likely_alignment, signed, volatile }
     }
 }

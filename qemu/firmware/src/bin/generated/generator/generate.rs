@@ -165,7 +165,7 @@ impl<'a> Generator<'a> {
             offset,
             of,
             bytes,
-            alignment: bytes,
+            alignment: bytes, likely_alignment: 0,
             signed: false,
             volatile: false,
         }

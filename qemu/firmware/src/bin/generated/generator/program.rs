@@ -131,6 +131,8 @@ pub struct Location {
     pub of: Type,
     pub bytes: u8,
     pub alignment: u8,
+    /// A hint, which need not be true.
+    pub likely_alignment: u8,
     pub signed: bool,
     pub volatile: bool,
 }
