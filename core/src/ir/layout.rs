@@ -25,6 +25,22 @@ impl Function<'_> {
         Ok(())
     }
 
+    /// Adds an empty block at a position, in a function without phis. Whatever fell into the block
+    /// that was there now falls through the new one, and branches keep their destinations.
+    pub fn insert_block(&mut self, position: Block) -> Result<(), Failure> {
+        self.add_block()?;
+        for index in (position.index() + 1..self.blocks.len()).rev() {
+            self.blocks.swap(index - 1, index);
+        }
+        for block in self.block_ids() {
+            let end = self.end(block);
+            self[end].immediate = block.0.into();
+            self.change_successors(block, &mut |to| Block(to.0 + u16::from(to >= position)));
+        }
+        self.declared_live_ins = &mut [];
+        Ok(())
+    }
+
     /// Lays the blocks out in this order, which starts with the entry and has no repeats.
     ///
     /// Blocks that are left out are deleted, with their inputs to phis; no other block may branch

@@ -43,7 +43,7 @@ impl Architecture {
         match self {
             Self::Riscv32 | Self::Riscv64 => &["m", "c", "f", "d", "zba", "zbb", "strict-align"],
             Self::Aarch64 => &["fp", "strict-align"],
-            Self::Hexagon => &["strict-align"],
+            Self::Hexagon => &["hardware-loops", "strict-align"],
         }
     }
 
@@ -52,7 +52,7 @@ impl Architecture {
             Self::Riscv32 => &["m", "c"],
             Self::Riscv64 => &["m", "c", "f", "d"],
             Self::Aarch64 => &["fp"],
-            Self::Hexagon => &["strict-align"],
+            Self::Hexagon => &["hardware-loops", "strict-align"],
         }
     }
 }
@@ -80,7 +80,7 @@ impl Board {
             if !known.contains(&name.as_str()) {
                 bail!("unknown feature `{item}`; {target} has {}", known.join(", "));
             }
-            if !on && self.architecture == Architecture::Hexagon {
+            if !on && self.architecture == Architecture::Hexagon && name == "strict-align" {
                 bail!("hexagon cannot turn `{name}` off");
             }
             let follows =

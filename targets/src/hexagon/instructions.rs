@@ -94,7 +94,7 @@ table! {
     A2_subsat "{0} = sub({1},{2}):sat" "r1, r2" "11110110110ccccc..0bbbbb000aaaaa" saturating(gives(R, &[R, R]));
     A2_combinew "{0} = combine({1},{2})" "r1, r2" "11110101000bbbbb..0ccccc000aaaaa" gives(D, &[R, R]);
     A2_combineii "{0} = combine({#},#{n1})" "i, n1" "011111000BBBBBBB..BSSSSSSSSaaaaa" gives(D, &[]).with(REMATERIALISABLE);
-    A4_combineii "{0} = combine(#{n1},{#})" "n1, i" "01111100000UUUUU..UBBBBBBBBaaaaa" gives(D, &[]).with(REMATERIALISABLE);
+    A4_combineii "{0} = combine(#{n1},{#})" "n1, i" "01111100100UUUUU..UBBBBBBBBaaaaa" gives(D, &[]).with(REMATERIALISABLE);
     A4_combineir "{0} = combine({#},{1})" "i, r1" "01110011001bbbbb..1SSSSSSSSaaaaa" gives(D, &[R]);
     A4_combineri "{0} = combine({1},{#})" "r1, i" "01110011000bbbbb..1SSSSSSSSaaaaa" gives(D, &[R]);
     C2_mux "{0} = mux({1},{2},{3})" "r1, r2, r3" "11110100000ccccc..0ddddd0bbaaaaa" gives(R, &[P, R, R]);

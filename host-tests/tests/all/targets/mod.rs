@@ -1,4 +1,5 @@
 //! Each target against an independent assembler.
 
 mod aarch64;
+mod hexagon;
 mod riscv;

@@ -12,6 +12,7 @@
 
 mod check;
 mod flow;
+mod loops;
 mod memory;
 mod packet;
 mod reach;
@@ -51,6 +52,9 @@ struct Scheduler<'s, 'f, 'a> {
 pub fn run(function: &mut Function, arena: &mut Arena) -> Result<(), Failure> {
     if function.block_ids().any(|block| is_packed(function, block)) {
         return Ok(());
+    }
+    if function.optimising {
+        loops::run(function, &mut arena.scope())?;
     }
     let (window, reach) = (arena.list(WINDOW)?, Reach::new(function, arena)?);
     let flow = function.optimising.then(|| Flow::new(function, arena)).flatten();
