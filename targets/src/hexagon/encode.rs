@@ -147,7 +147,8 @@ fn write_share(
     let mut words = heapless::Vec::<u32, PACKET_WORDS>::new();
     let mut share = 0..0;
     // The end of a loop is marked on a word that is not the last, so it needs two.
-    while ends_loop && order.len() + words.len() < 2 {
+    let extenders = members.iter().filter(|inst| ends_loop && always_extended(inst, far)).count();
+    while ends_loop && order.len() + extenders + words.len() < 2 {
         words.push(row(A2_nop).bits).ok()?;
     }
     for (position, &member) in order.iter().enumerate() {

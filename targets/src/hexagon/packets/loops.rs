@@ -58,7 +58,8 @@ pub fn run(function: &mut Function, arena: &mut Arena) -> Result<(), Failure> {
     while latch > Block::ENTRY {
         latch.0 -= 1;
         let Some(counted) = recognise(function, latch) else { continue };
-        let has_room = function.instruction_rows() + MOST_NEW_ROWS <= function.instruction_capacity()
+        let has_room = function.instruction_rows() + MOST_NEW_ROWS
+            <= function.instruction_capacity()
             && function.blocks.len() + 2 <= function.blocks.capacity();
         if has_room && is_closed(function, &counted, &mut arena.scope()) {
             convert(function, &counted)?;
@@ -91,7 +92,8 @@ fn recognise(function: &Function, latch: Block) -> Option<Counted> {
     else {
         return None;
     };
-    (Block::ENTRY < header && header <= latch && function.first_terminator(latch) == jump).then_some(())?;
+    (Block::ENTRY < header && header <= latch && function.first_terminator(latch) == jump)
+        .then_some(())?;
     let compare = last_write(function, latch, jump, goes_on.predicate)?;
     let test = function[compare];
     let mut between = function.forward(latch);
@@ -130,8 +132,16 @@ fn recognise(function: &Function, latch: Block) -> Option<Counted> {
         kind => (Some(kind == 1), (on_left != goes_on.negated) == (step < 0)),
     };
     let bound = if relation < 3 { Bound::Register(other) } else { Bound::Number(test.immediate) };
-    (is_counted && goes_on_rightly)
-        .then_some(Counted { header, latch, jump, compare, counter, step, bound, ordered })
+    (is_counted && goes_on_rightly).then_some(Counted {
+        header,
+        latch,
+        jump,
+        compare,
+        counter,
+        step,
+        bound,
+        ordered,
+    })
 }
 
 /// Whether every way into the loop is through its header, and no iteration reads the last one's test.
@@ -154,7 +164,9 @@ fn count(code: &mut Inserter, counted: &Counted) -> Result<Reg, Failure> {
     match (bound, ordered) {
         (Bound::Number(0), None) if !rises => distance = counter,
         (Bound::Number(bound), None) if rises => code.add(A2_subri, [SCRATCH, counter], bound)?,
-        (Bound::Number(bound), None) => code.add(A2_addi, [SCRATCH, counter], bound.wrapping_neg())?,
+        (Bound::Number(bound), None) => {
+            code.add(A2_addi, [SCRATCH, counter], bound.wrapping_neg())?
+        }
         _ => {
             let mut far = match bound {
                 Bound::Register(bound) => bound,

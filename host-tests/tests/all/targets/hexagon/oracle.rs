@@ -71,12 +71,17 @@ pub fn judge(packets: &[Vec<u32>]) -> Result<(), String> {
     let input: String = packets.iter().map(group).collect();
     let output = run_with_input(disassembler.args(LLVM).arg("--disassemble"), input.as_bytes());
     if !output.status.success() || !output.stderr.is_empty() {
-        return Err(String::from_utf8_lossy(&output.stderr).lines().take(30).collect::<Vec<_>>().join("\n"));
+        return Err(String::from_utf8_lossy(&output.stderr)
+            .lines()
+            .take(30)
+            .collect::<Vec<_>>()
+            .join("\n"));
     }
     let text = String::from_utf8_lossy(&output.stdout);
     let lines: Vec<_> = text.lines().collect();
     // The listing does not mark an extended place.
-    let takes_it = |line: &str| ["##", "jump", "call", "loop0"].iter().any(|sign| line.contains(sign));
+    let takes_it =
+        |line: &str| ["##", "jump", "call", "loop0"].iter().any(|sign| line.contains(sign));
     match lines.windows(2).find(|two| two[0].contains("immext") && !takes_it(two[1])) {
         Some(two) => Err(format!("`{}` cannot be extended", two[1].trim())),
         None => Ok(()),

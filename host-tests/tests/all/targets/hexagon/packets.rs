@@ -21,9 +21,11 @@ fn packets_of(modules: impl IntoIterator<Item = (String, Vec<u8>)>) -> Vec<Vec<u
         let input = Input::Wasm(wasm);
         for optimise in [false, true] {
             device.settings.optimise = optimise;
-            let survey = Survey::take(&device, &input).unwrap_or_else(|error| panic!("{name}: {error:#}"));
+            let survey =
+                Survey::take(&device, &input).unwrap_or_else(|error| panic!("{name}: {error:#}"));
             let code = &survey.compiled.code;
-            packets.extend(survey.instructions.iter().flat_map(|range| split(&code[range.clone()])));
+            packets
+                .extend(survey.instructions.iter().flat_map(|range| split(&code[range.clone()])));
         }
     }
     packets.into_iter().collect()
@@ -43,10 +45,13 @@ fn the_workloads_packets_are_legal() {
 fn the_scripts_packets_are_legal() {
     let Some(shared) = shared_dir() else { return };
     let mut modules = Vec::new();
-    for entry in ["wasm-spec", "cases"].iter().flat_map(|name| shared.join(name).read_dir().unwrap()) {
+    for entry in
+        ["wasm-spec", "cases"].iter().flat_map(|name| shared.join(name).read_dir().unwrap())
+    {
         let path = entry.unwrap().path();
         if path.extension().is_some_and(|extension| extension == "wast") {
-            let named = |(line, wasm): (_, &[u8])| (format!("{}:{line}", path.display()), wasm.to_vec());
+            let named =
+                |(line, wasm): (_, &[u8])| (format!("{}:{line}", path.display()), wasm.to_vec());
             modules.extend(Script::read(&path).unwrap().valid_modules().map(named));
         }
     }
@@ -112,7 +117,9 @@ fn the_oracle_sees_what_the_disassembler_misses() {
     let members = [inst("L2_loadri_io", [r(1), r(9)], 0), inst("S2_asl_i_r", [r(2), r(9)], 3)];
     let words = encode(&members, 0, false).unwrap();
     assert_eq!(judge(std::slice::from_ref(&words)), Ok(()));
-    assert!(judge(&[planted(&[words[1], words[0]])]).is_err_and(|why| why.contains("out of order")));
+    assert!(
+        judge(&[planted(&[words[1], words[0]])]).is_err_and(|why| why.contains("out of order"))
+    );
     let extender = encode(&[inst("A2_tfrsi", [r(3)], 1 << 20)], 0, false).unwrap()[0];
     assert!(judge(&[planted(&[words[0], extender])]).is_err());
     assert!(tool(Tool::LLVM_MC).is_none() || judge(&[planted(&[extender, words[0]])]).is_err());
@@ -124,7 +131,10 @@ fn a_legal_packet_that_changes_the_meaning_fails_the_verifier() {
     let cases = [
         ([inst("A2_tfrsi", [r(1)], 1), store], "reads a register after writing it"),
         ([store, load], "loads what it has stored"),
-        ([inst("J2_jumpt", [p(0)], 0).with_place(thimble_core::ir::Place::Trap(1)), store], "a store follows a jump"),
+        (
+            [inst("J2_jumpt", [p(0)], 0).with_place(thimble_core::ir::Place::Trap(1)), store],
+            "a store follows a jump",
+        ),
     ];
     for (members, why) in cases {
         assert!(verify(&members).is_err_and(|report| report.contains(why)), "{why}");

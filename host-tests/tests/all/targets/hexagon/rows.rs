@@ -29,7 +29,7 @@ impl Case {
         Self { members: producer.into_iter().chain([tested]).collect(), distance: 0, place }
     }
 
-    /// Only a place says that it is extended: for a number, LLVM decides.
+    /// Where it can, LLVM decides for itself whether a number needs an extender.
     fn text(&self) -> String {
         let (target, mut text) = (target(), String::from("{ "));
         for member in &self.members {
@@ -37,7 +37,18 @@ impl Case {
             write(&target, member, "PLACE", &mut text).expect("every row has a spelling");
             text += "; ";
         }
-        text.replace("##PLACE@PCREL", "!PLACE").replace("##", "#").replace("!PLACE", "##PLACE").replace("PLACE", &self.place) + "}"
+        let decides = self.place.is_empty() && !self.is_misaligned();
+        text.replace("##", if decides { "#" } else { "##" })
+            .replace("@PCREL", "")
+            .replace("PLACE", &self.place)
+            + "}"
+    }
+
+    /// Left to itself, LLVM rounds such an offset down.
+    fn is_misaligned(&self) -> bool {
+        let tested = self.members[self.members.len() - 1];
+        let bytes = target().machine.rows[tested.opcode.index()].access_bytes;
+        tested.immediate % i32::from(bytes.max(1)) != 0
     }
 }
 
@@ -52,12 +63,13 @@ fn edges(most_bits: u32) -> BTreeSet<i32> {
 fn with_registers(opcode: Opcode, spelling: &Spelling) -> Vec<Inst> {
     let machine = target().machine;
     let row = &machine.rows[opcode.index()];
-    let choose = |slot: usize, high: bool| match machine.classes.get(usize::from(row.classes[slot].0)) {
-        None => Reg::physical(Bank::Special, View::Whole, 5),
-        Some(class) if class.bank == Bank::Second => p(if high { 3 } else { slot as u8 % 3 }),
-        Some(class) if high => class.register(if class.view == View::Pair { 30 } else { 31 }),
-        Some(class) => class.register(2 * slot as u8 + 8),
-    };
+    let choose =
+        |slot: usize, high: bool| match machine.classes.get(usize::from(row.classes[slot].0)) {
+            None => Reg::physical(Bank::Special, View::Whole, 5),
+            Some(class) if class.bank == Bank::Second => p(if high { 3 } else { slot as u8 % 3 }),
+            Some(class) if high => class.register(if class.view == View::Pair { 30 } else { 31 }),
+            Some(class) => class.register(2 * slot as u8 + 8),
+        };
     let variant = |highest: usize| {
         let mut inst = Inst::new(opcode, [Reg(0); 4], 0);
         for slot in 0..usize::from(row.registers) {
@@ -124,23 +136,35 @@ fn assembled(texts: &[String]) -> Option<Vec<Vec<u32>>> {
 
 #[test]
 fn every_row_agrees_with_llvm() {
-    let encoded = |case: Case| Some((case.text(), encode(&case.members, case.distance, false).ok()?));
+    let encoded =
+        |case: Case| Some((case.text(), encode(&case.members, case.distance, false).ok()?));
     let (texts, ours): (Vec<_>, Vec<_>) = all_cases().into_iter().filter_map(encoded).unzip();
     let Some(theirs) = assembled(&texts) else { return };
     // Where two orders of the words are legal, the assembler may choose the other.
-    let unordered = |words: &[u32]| words.iter().map(|word| word & !PARSE_BITS).collect::<BTreeSet<_>>();
+    let unordered =
+        |words: &[u32]| words.iter().map(|word| word & !PARSE_BITS).collect::<BTreeSet<_>>();
     let differences: Vec<_> = (texts.iter().zip(&ours).zip(&theirs))
         .filter(|((_, ours), theirs)| unordered(ours) != unordered(theirs))
         .map(|((text, ours), theirs)| format!("{text}: ours {ours:08x?}, LLVM's {theirs:08x?}"))
         .collect();
-    assert!(differences.is_empty(), "{} differ: {:#?}", differences.len(), &differences[..differences.len().min(60)]);
+    assert!(
+        differences.is_empty(),
+        "{} differ: {:#?}",
+        differences.len(),
+        &differences[..differences.len().min(40)]
+    );
     assert_eq!(oracle::judge(&ours), Ok(()));
 }
 
 #[test]
 fn what_is_refused_is_out_of_range_for_llvm_too() {
     let refused = |case: &Case| encode(&case.members, case.distance, false).is_err();
-    let texts: Vec<_> = all_cases().into_iter().filter(refused).map(|case| case.text()).collect();
+    // LLVM lets negative numbers wrap into unsigned fields, and has a second `combine` to turn to.
+    let is_strict = |text: &String| !text.contains("#-") && !text.contains("combine(#");
+    let refused = all_cases().into_iter().filter(refused).filter(|case| !case.is_misaligned());
+    let texts: Vec<_> = refused.map(|case| case.text()).filter(is_strict).collect();
+    let shift = |count| encode(&[inst("S2_asl_i_r", [r(1), r(2)], count)], 0, false);
+    assert!(shift(0).is_ok() && shift(-1).is_err());
     assert!(texts.len() > 1000);
     let Some(mut assembler) = tool(Tool::LLVM_MC) else { return };
     let output = run_with_input(assembler.args(LLVM), texts.join("\n").as_bytes());
@@ -149,7 +173,12 @@ fn what_is_refused_is_out_of_range_for_llvm_too() {
         .filter_map(|line| line.split(':').nth(1)?.parse().ok())
         .collect();
     let accepted: Vec<_> = (1..).zip(&texts).filter(|(line, _)| !lines.contains(line)).collect();
-    assert!(accepted.is_empty(), "{} accepted: {:#?}", accepted.len(), accepted.iter().step_by(9).take(60).collect::<Vec<_>>());
+    assert!(
+        accepted.is_empty(),
+        "{} accepted: {:?}",
+        accepted.len(),
+        &accepted[..accepted.len().min(40)]
+    );
 }
 
 #[test]
@@ -171,10 +200,13 @@ fn the_end_of_a_loop_is_marked_and_padded() {
 #[test]
 fn each_of_two_jumps_has_its_own_distance() {
     let jump = |name, predicate| inst(name, [p(predicate)], 0);
-    let members = [inst("C2_cmpeq", [p(1), r(1), r(2)], 0), jump("J2_jumptnew", 1), jump("J2_jumpf", 0)];
+    let members =
+        [inst("C2_cmpeq", [p(1), r(1), r(2)], 0), jump("J2_jumptnew", 1), jump("J2_jumpf", 0)];
     let ours = super::with_packet(&members, false, |function| {
         let mut bytes = Encoding::new();
-        for (id, distance) in function.instructions(thimble_core::ir::Block::ENTRY).zip([0, 8, 1 << 20]) {
+        for (id, distance) in
+            function.instructions(thimble_core::ir::Block::ENTRY).zip([0, 8, 1 << 20])
+        {
             (function.target.machine.encode)(function, id, distance, &mut bytes).unwrap();
         }
         words(&bytes)
@@ -188,10 +220,18 @@ fn each_of_two_jumps_has_its_own_distance() {
 fn relinking_finds_the_jump_in_its_packet() {
     let relink = target().machine.relink;
     for (name, place) in [("J2_jump", Place::Label(0)), ("J2_call", Place::Symbol(0))] {
-        let members = [inst("S2_asl_i_r", [r(1), r(2)], 3), inst(name, [], 0).with_place(place), inst("A2_tfr", [r(3), r(4)], 0)];
+        let members = [
+            inst("S2_asl_i_r", [r(1), r(2)], 3),
+            inst(name, [], 0).with_place(place),
+            inst("A2_tfr", [r(3), r(4)], 0),
+        ];
         for (far, reach) in [(false, 1 << 23), (true, 1 << 28)] {
             let bytes_at = |distance| -> Vec<u8> {
-                encode(&members, distance, far).unwrap().into_iter().flat_map(u32::to_le_bytes).collect()
+                encode(&members, distance, far)
+                    .unwrap()
+                    .into_iter()
+                    .flat_map(u32::to_le_bytes)
+                    .collect()
             };
             let (mut bytes, mut old) = (bytes_at(0), 0);
             for distance in [-reach, reach - 4, 0x54, -4] {
