@@ -159,8 +159,10 @@ fn every_row_agrees_with_llvm() {
 #[test]
 fn what_is_refused_is_out_of_range_for_llvm_too() {
     let refused = |case: &Case| encode(&case.members, case.distance, false).is_err();
-    // LLVM lets negative numbers wrap into unsigned fields, and has a second `combine` to turn to.
-    let is_strict = |text: &String| !text.contains("#-") && !text.contains("combine(#");
+    // LLVM lets negative numbers wrap into unsigned fields, has a second `combine` to turn to, and
+    // extends a stored number, which we leave to a register.
+    let is_strict =
+        |text: &String| !["#-", "combine(#", "+#0) = #"].iter().any(|it| text.contains(it));
     let refused = all_cases().into_iter().filter(refused).filter(|case| !case.is_misaligned());
     let texts: Vec<_> = refused.map(|case| case.text()).filter(is_strict).collect();
     let shift = |count| encode(&[inst("S2_asl_i_r", [r(1), r(2)], count)], 0, false);
