@@ -79,7 +79,7 @@ suite! {
     }
 
     fn the_code_space_is_lent_once() {
-        assert_eq!(memory::take_code_space().map(|space| space.len()), Some(4 << 20));
+        assert_eq!(memory::take_code_space().map(|space| space.len()), Some(130 << 20));
         assert!(memory::take_code_space().is_none());
     }
 

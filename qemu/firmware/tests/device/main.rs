@@ -10,5 +10,6 @@ extern crate alloc;
 mod harness;
 
 mod board;
+mod convention;
 
-thimble_firmware::image!(stack = 1 << 20, heap = 64 << 20, code = 4 << 20);
+thimble_firmware::image!(stack = 1 << 20, heap = 64 << 20, code = 130 << 20);
