@@ -118,9 +118,8 @@ pub fn epilogue(
 }
 
 pub fn finalize(function: &mut Function, id: InstId) -> Result<(), Failure> {
-    let inst = function[id];
-    let [to, from, ..] = inst.slots;
-    if inst.opcode == COPY {
+    let &Inst { opcode, slots: [to, from, ..], immediate, .. } = &function[id];
+    if opcode == COPY {
         let float = |single, register| in_precision(single, function.kind_of(register));
         let copy = match (to.bank(), from.bank()) {
             (Bank::General, Bank::General) => Inst::new(ADDI, [to, from], 0),
@@ -129,10 +128,10 @@ pub fn finalize(function: &mut Function, id: InstId) -> Result<(), Failure> {
             _ => Inst::new(float(FSGNJ_S, to), [to, from, from], 0),
         };
         function.replace(id, copy);
-    } else if matches!(inst.opcode, ADJCALLSTACKDOWN | ADJCALLSTACKUP) {
+    } else if matches!(opcode, ADJCALLSTACKDOWN | ADJCALLSTACKUP) {
         function.remove(id);
-    } else if !fits_signed(inst.immediate, 12) {
-        let (upper, lower) = split(inst.immediate);
+    } else if !fits_signed(immediate, 12) {
+        let (upper, lower) = split(immediate);
         function[id].set_register(1, SCRATCH);
         function[id].immediate = lower;
         let code = &mut Inserter { function, before: id };

@@ -30,7 +30,7 @@ use crate::shared::reservable;
 use registers::*;
 use thimble_core::Target;
 use thimble_core::ir::{ClassId, Kind, Units};
-use thimble_core::target::{Abi, Class, Machine, pattern};
+use thimble_core::target::{Abi, Machine, pattern};
 
 /// The bits of `Target::features`. A row can name the first eight.
 mod features {
@@ -71,7 +71,7 @@ const NATIVE_ABI: FloatAbi = if cfg!(riscv_float_abi = "double") {
 #[derive(Clone, Copy)]
 #[must_use]
 pub struct RiscV {
-    // Chosen by the constructor, so that an image links only the width that it names.
+    // Chosen by the constructor and by `f`, so that an image links only the tables that it can use.
     machine: &'static Machine,
     features: u16,
     float_abi: FloatAbi,
@@ -98,6 +98,11 @@ impl RiscV {
     /// The width, extensions and convention that this program was built for.
     #[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
     pub const fn native() -> Self {
+        const { Self::for_this_build() }
+    }
+
+    #[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
+    const fn for_this_build() -> Self {
         let base = if cfg!(target_arch = "riscv32") { Self::rv32imac() } else { Self::rv64gc() };
         base.m(cfg!(target_feature = "m"))
             .c(cfg!(target_feature = "c"))
@@ -123,13 +128,16 @@ impl RiscV {
     }
 
     /// Instructions on `f32`. Switching them off switches off `d` too, but keeps the convention.
-    pub const fn f(self, on: bool) -> Self {
+    pub const fn f(mut self, on: bool) -> Self {
+        if on && self.features & features::RV64 == 0 {
+            self.machine = &RV32_WITH_FLOATS;
+        }
         self.switch(if on { features::F } else { features::F | features::D }, on)
     }
 
     /// Instructions on `f64`. Switching them on switches on `f` too.
     pub const fn d(self, on: bool) -> Self {
-        self.switch(if on { features::F | features::D } else { features::D }, on)
+        if on { self.f(true) } else { self }.switch(features::D, on)
     }
 
     /// Shift-and-add instructions.
@@ -237,15 +245,16 @@ impl From<RiscV> for Target {
     }
 }
 
-static RV32: Machine = machine("riscv32", Kind::P32, CLASSES_32, patterns::RV32);
-static RV64: Machine = machine("riscv64", Kind::P64, CLASSES_64, patterns::RV64);
+static RV32: Machine = machine::<{ !(features::RV64 | features::F | features::D) }>(patterns::RV32);
+static RV32_WITH_FLOATS: Machine = machine::<{ !features::RV64 }>(patterns::RV32_WITH_FLOATS);
+static RV64: Machine = machine::<{ !features::ZBB_32 }>(patterns::RV64);
 
-const fn machine(
-    name: &'static str,
-    pointer: Kind,
-    classes: &'static [Class],
-    patterns: pattern::Table,
-) -> Machine {
+/// The machine for any choice among the `POSSIBLE` features.
+const fn machine<const POSSIBLE: u16>(patterns: pattern::Table) -> Machine {
+    let (name, pointer, classes) = match POSSIBLE & features::RV64 {
+        0 => ("riscv32", Kind::P32, CLASSES_32),
+        _ => ("riscv64", Kind::P64, CLASSES_64),
+    };
     Machine {
         name,
         pointer,
@@ -271,9 +280,9 @@ const fn machine(
         late_peephole: None,
         packetize: None,
         check_packet: None,
-        encode: encode::encode,
+        encode: encode::encode::<POSSIBLE>,
         relink: encode::relink,
-        stub: stubs::stub,
+        stub: stubs::stub::<POSSIBLE>,
         detour: None,
         #[cfg(feature = "text")]
         syntax: Some(&syntax::SYNTAX),

@@ -8,14 +8,18 @@ use thimble_core::error::Failure;
 use thimble_core::ir::Opcode;
 use thimble_core::target::{ContextHeader, Encoding, Stub};
 
-pub fn stub(target: &Target, stub: Stub, out: &mut Encoding) {
-    let written = write(target, stub, &mut Assembler::new(target, out));
+pub fn stub<const POSSIBLE: u16>(target: &Target, stub: Stub, out: &mut Encoding) {
+    let written = write(target, stub, &mut Assembler::<POSSIBLE>::new(target, out));
     debug_assert!(written.is_ok());
 }
 
-fn write(target: &Target, stub: Stub, code: &mut Assembler) -> Result<(), Failure> {
+fn write<const POSSIBLE: u16>(
+    target: &Target,
+    stub: Stub,
+    code: &mut Assembler<POSSIBLE>,
+) -> Result<(), Failure> {
     let general = &target.machine.classes[0];
-    let entry_words = |code: &mut Assembler, access: Opcode| {
+    let entry_words = |code: &mut Assembler<POSSIBLE>, access: Opcode| {
         let offset = |word| (word * target.pointer_bytes()) as i32;
         code.immediate(access, STACK_POINTER, CONTEXT, offset(ContextHeader::STACK_POINTER))?;
         code.immediate(access, LINK, CONTEXT, offset(ContextHeader::RESUME_ADDRESS))

@@ -45,7 +45,7 @@ pub fn relink(code: &mut [u8], far: bool, distance: i32) -> Option<i32> {
     Some(first >> 31 << 20 | low as i32)
 }
 
-impl Assembler<'_> {
+impl<const POSSIBLE: u16> Assembler<'_, POSSIBLE> {
     /// Jumps to a register, and leaves the return address in `link`: `ZERO` or `LINK`.
     pub fn jump_through(&mut self, link: Reg, address: Reg) {
         if self.has(C) && address != ZERO {
@@ -84,10 +84,12 @@ impl Assembler<'_> {
     }
 
     /// The register that a compressed branch would test, if there is such a form.
+    #[inline(always)]
     fn tested(&self, opcode: Opcode, left: Reg, right: Reg) -> Option<u32> {
-        let tested = at(left, 0) | at(right, 0);
-        let against_zero = matches!(opcode, BEQ | BNE) && (left == ZERO || right == ZERO);
-        (against_zero && is_short(tested) && self.has(C)).then_some(tested)
+        if !matches!(opcode, BEQ | BNE) || (left != ZERO && right != ZERO) {
+            return None;
+        }
+        Some(at(left, 0) | at(right, 0)).filter(|&tested| is_short(tested) && self.has(C))
     }
 
     /// Branches over the next `bytes`.
@@ -96,10 +98,17 @@ impl Assembler<'_> {
         self.near_branch(opcode, left, right, own_bytes + bytes);
     }
 
+    #[inline(always)]
     pub(super) fn branch(&mut self, opcode: Opcode, left: Reg, right: Reg, distance: i32) {
         if fits_signed(distance, 13) {
-            return self.near_branch(opcode, left, right, distance);
+            self.near_branch(opcode, left, right, distance);
+        } else {
+            self.far_branch(opcode, left, right, distance);
         }
+    }
+
+    #[inline(never)]
+    fn far_branch(&mut self, opcode: Opcode, left: Reg, right: Reg, distance: i32) {
         let skip_bytes = if self.tested(opcode, left, right).is_some() { 2 } else { 4 };
         let distance = distance.wrapping_sub(skip_bytes);
         let far = !fits_signed(distance, JAL_BITS);
@@ -107,6 +116,7 @@ impl Assembler<'_> {
         self.fixed_jump(ZERO, distance, far);
     }
 
+    #[inline(never)]
     fn near_branch(&mut self, opcode: Opcode, left: Reg, right: Reg, distance: i32) {
         let part = |from, width, to| field(distance, from, width, to);
         match self.tested(opcode, left, right).filter(|_| fits_signed(distance, 9)) {

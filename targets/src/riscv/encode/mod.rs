@@ -15,7 +15,7 @@ use thimble_core::error::Failure;
 use thimble_core::ir::{Function, InstId, Opcode, Reg};
 use thimble_core::target::Encoding;
 
-pub fn encode(
+pub fn encode<const POSSIBLE: u16>(
     function: &Function,
     id: InstId,
     distance: i32,
@@ -23,20 +23,22 @@ pub fn encode(
 ) -> Result<(), Failure> {
     let inst = &function[id];
     let row = function.row(inst.opcode);
-    let code = &mut Assembler::new(function.target, out);
+    let code = &mut Assembler::<POSSIBLE>::new(function.target, out);
     if inst.opcode.index() < thimble_core::ir::generic::COUNT
         || required_features(row) & !code.features != 0
-        || distance & 1 != 0
     {
         return Err(Failure::Unencodable);
     }
-    let [first, second, third, _] = inst.slots;
+    let (first, second) = (inst.slots[0], inst.slots[1]);
     match row.format & format::LAYOUT {
-        format::BRANCH => code.branch(inst.opcode, first, second, distance),
-        format::SEQUENCE => return code.sequence(inst, distance, function.far),
-        _ => return code.plain(inst.opcode, first, second, third, inst.immediate),
+        ..format::BRANCH => code.plain(inst.opcode, first, second, inst.slots[2], inst.immediate),
+        _ if distance & 1 != 0 => Err(Failure::Unencodable),
+        format::BRANCH => {
+            code.branch(inst.opcode, first, second, distance);
+            Ok(())
+        }
+        _ => code.sequence(inst, distance, function.far),
     }
-    Ok(())
 }
 
 /// The 20-bit field of `lui` or `auipc`, and the 12-bit immediate that completes a value.
@@ -56,30 +58,35 @@ const fn at(register: Reg, position: u32) -> u32 {
     (register.unit() as u32) << position
 }
 
-pub struct Assembler<'o> {
+/// Code for features that are not `POSSIBLE` is left out of an image.
+pub struct Assembler<'o, const POSSIBLE: u16> {
     features: u16,
     out: &'o mut Encoding,
 }
 
-impl<'o> Assembler<'o> {
+impl<'o, const POSSIBLE: u16> Assembler<'o, POSSIBLE> {
     pub fn new(target: &Target, out: &'o mut Encoding) -> Self {
         Self { features: target.features, out }
     }
 
+    #[inline(always)]
     fn has(&self, feature: u16) -> bool {
-        self.features & feature != 0
+        POSSIBLE & feature != 0 && (feature == RV64 || self.features & feature != 0)
     }
 
+    #[inline(always)]
     fn word(&mut self, word: u32) {
         put(self.out, word);
     }
 
+    #[inline(always)]
     fn half(&mut self, half: u32) {
         let appended = self.out.extend_from_slice(&(half as u16).to_le_bytes());
         debug_assert!(appended.is_ok());
     }
 
     /// An instruction with at most two registers.
+    #[inline(always)]
     pub fn immediate(
         &mut self,
         opcode: Opcode,
@@ -91,6 +98,7 @@ impl<'o> Assembler<'o> {
     }
 
     /// One machine instruction that has no place. The registers are in slot order.
+    #[inline(never)]
     fn plain(
         &mut self,
         opcode: Opcode,
@@ -100,33 +108,38 @@ impl<'o> Assembler<'o> {
         immediate: i32,
     ) -> Result<(), Failure> {
         let row = &ROWS[opcode.index()];
-        let wide = self.has(RV64);
-        let two = at(first, 7) | at(second, 15);
-        let registers = match row.registers {
-            0 => 0,
-            3 => two | at(third, 20),
-            _ => two,
+        let (first, second, third) = (at(first, 0), at(second, 0), at(third, 0));
+        let (two, bits) = (first << 7 | second << 15, immediate as u32);
+        let layout = row.format & format::LAYOUT;
+        // The commonest layouts come first, and each looks only for its own compressed forms.
+        let (operands, short) = if layout == format::IMMEDIATE && fits_signed(immediate, 12) {
+            let short = match row.access_bytes {
+                0 => compressed::with_immediate(opcode, first, second, immediate),
+                _ => compressed::access(row, first, second, immediate, self.has(RV64)),
+            };
+            (two | bits << 20, short)
+        } else if layout == format::REGISTERS && row.registers == 3 {
+            (two | third << 20, compressed::on_registers(opcode, first, second, third))
+        } else if layout == format::STORE && fits_signed(immediate, 12) {
+            let offset = field(immediate, 0, 5, 7) | field(immediate, 5, 7, 25);
+            let short = compressed::access(row, first, second, immediate, self.has(RV64));
+            (first << 20 | second << 15 | offset, short)
+        } else {
+            let last = if row.registers == 3 { third << 20 } else { 0 };
+            let widest = if layout == format::SHIFT && self.has(RV64) { 64 } else { 32 };
+            let operands = match layout {
+                format::SHIFT | format::WORD_SHIFT if bits < widest => two | bits << 20,
+                format::UPPER if bits >> 20 == 0 => first << 7 | bits << 12,
+                format::REGISTERS if row.registers == 0 => 0,
+                format::REGISTERS => two,
+                format::ROUNDED if bits <= 4 || bits == 7 => two | last | bits << 12,
+                _ => return Err(Failure::Unencodable),
+            };
+            (operands, compressed::other(opcode, first, second, immediate))
         };
-        let bits = immediate as u32;
-        let (fits, operands) = match row.format & format::LAYOUT {
-            format::REGISTERS => (true, registers),
-            format::ROUNDED => (bits <= 4 || bits == 7, registers | bits << 12),
-            format::IMMEDIATE => (fits_signed(immediate, 12), two | bits << 20),
-            format::SHIFT if wide => (bits < 64, two | bits << 20),
-            format::SHIFT | format::WORD_SHIFT => (bits < 32, two | bits << 20),
-            format::UPPER => (bits >> 20 == 0, at(first, 7) | bits << 12),
-            _ => {
-                let offset = field(immediate, 0, 5, 7) | field(immediate, 5, 7, 25);
-                (fits_signed(immediate, 12), at(first, 20) | at(second, 15) | offset)
-            }
-        };
-        if !fits {
-            return Err(Failure::Unencodable);
-        }
-        let registers = [first, second, third].map(|register| at(register, 0));
-        match self.has(C).then(|| compressed::form(opcode, registers, immediate, wide)).flatten() {
-            Some(half) => self.half(half),
-            None => self.word(row.bits | operands),
+        match short {
+            Some(half) if self.has(C) => self.half(half),
+            _ => self.word(row.bits | operands),
         }
         Ok(())
     }

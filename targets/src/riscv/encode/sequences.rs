@@ -1,7 +1,7 @@
 //! Rows that stand for several machine instructions, or for one with fixed operands.
 
 use super::{Assembler, at, split};
-use crate::riscv::features::{C, RV64};
+use crate::riscv::features::{C, F, RV64};
 use crate::riscv::instructions::*;
 use crate::riscv::registers::{LINK, SCRATCH, STACK_POINTER, ZERO};
 use thimble_core::error::Failure;
@@ -10,7 +10,8 @@ use thimble_core::ir::{Bank, Inst, Opcode, Place, Reg};
 /// The least that the stack pointer may move by.
 const STACK_STEP_BYTES: i32 = 16;
 
-impl Assembler<'_> {
+impl<const POSSIBLE: u16> Assembler<'_, POSSIBLE> {
+    #[inline(never)]
     pub(super) fn sequence(
         &mut self,
         inst: &Inst,
@@ -33,6 +34,7 @@ impl Assembler<'_> {
             PseudoMovImm if self.has(RV64) => self.wide_constant(first, inst.wide())?,
             PseudoMovImm => self.constant(first, inst.immediate)?,
             PseudoMoveIf => self.move_if(inst, ADDI)?,
+            _ if !self.has(F) => return Err(Failure::Unencodable),
             PseudoMoveIf_S => self.move_if(inst, FSGNJ_S)?,
             PseudoMoveIf_D => self.move_if(inst, FSGNJ_D)?,
             PseudoFloatImm_S => {

@@ -37,8 +37,8 @@ fn complement<const BITS: i32>(count: i64) -> Option<i32> {
 
 /// For a mask of low bits that `andi` cannot hold, how many of a register's bits are above it.
 fn above_mask<const BITS: i32>(mask: i64) -> Option<i32> {
-    (mask > 0x7ff && mask & mask.wrapping_add(1) == 0)
-        .then(|| mask.leading_zeros() as i32 + BITS - 64)
+    let above = if BITS == 32 { (mask as u32).leading_zeros() } else { mask.leading_zeros() };
+    (mask > 0x7ff && mask & mask.wrapping_add(1) == 0).then_some(above as i32)
 }
 
 /// What differs between words and doublewords only in the opcode.

@@ -1,4 +1,4 @@
-//! Selection patterns. Each width has a table of its own, so an image links only one.
+//! Selection patterns. Each machine has a table of its own, so an image links only one.
 
 mod conditions;
 mod extensions;
@@ -8,7 +8,9 @@ mod integer;
 use thimble_core::pattern_table;
 use thimble_core::target::pattern::Table;
 
-pub const RV32: Table = pattern_table!(
+pub const RV32: Table = pattern_table!(integer::COMMON_32, integer::WORDS_32);
+
+pub const RV32_WITH_FLOATS: Table = pattern_table!(
     integer::COMMON_32,
     integer::WORDS_32,
     float::BOTH,
