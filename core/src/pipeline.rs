@@ -1,16 +1,26 @@
 //! The passes, as one table.
 
+use crate::analysis::Shape;
 use crate::arena::Arena;
 use crate::error::Failure;
 use crate::ir::{Form, Function};
 use crate::passes;
+use crate::target::{Machine, TargetPass};
+use Run::{Own, Plain, Shaped};
 use core::fmt;
 
-/// The signature of every pass. What it takes from the arena is released when it returns.
+/// A pass's entry point. What it takes from the arena is released when it returns.
 ///
 /// An optional pass that finds no room must fail before its first edit, or leave valid code and
 /// set [`Function::did_less`].
-pub type Run = fn(&mut Function, &mut Arena) -> Result<(), Failure>;
+#[derive(Clone, Copy)]
+pub enum Run {
+    Plain(fn(&mut Function, &mut Arena) -> Result<(), Failure>),
+    /// It reads the graph or the loops.
+    Shaped(fn(&mut Function, &Shape, &mut Arena) -> Result<(), Failure>),
+    /// It is the target's own, if the target has one.
+    Own(fn(&Machine) -> Option<TargetPass>),
+}
 
 /// At which levels a pass runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,82 +86,78 @@ pipeline! {
 
     /// Folds constants, simplifies, and drops checks that cannot fail.
     Combine "combine":
-        Generic..=Generic => Generic, Optional, passes::combine::run;
+        Generic..=Generic => Generic, Optional, Shaped(passes::combine::run);
 
     /// Rewrites what the target cannot select, and lowers calls.
     Legalizer "legalizer":
-        Generic..=Legal => Legal, Always, passes::legalizer::run;
+        Generic..=Legal => Legal, Always, Plain(passes::legalizer::run);
 
     /// Replaces generic operations by the target's instructions.
     InstructionSelect "instruction-select":
-        Legal..=Legal => Selected, Always, passes::select::run;
+        Legal..=Legal => Selected, Always, Plain(passes::select::run);
 
     /// Reuses values that were already computed.
     MachineCse "machine-cse":
-        Generic..=Selected => Generic, Optional, passes::machine_cse::run;
+        Generic..=Selected => Generic, Optional, Plain(passes::machine_cse::run);
 
     /// Moves constants next to their uses.
     Localizer "localizer":
-        Generic..=Selected => Generic, Always, passes::localizer::run;
+        Generic..=Selected => Generic, Always, Plain(passes::localizer::run);
 
     /// Moves invariant instructions out of loops.
     MachineLicm "machine-licm" | "early-machinelicm" | "machinelicm":
-        Selected..=Selected => Selected, Optional, passes::machine_licm::run;
+        Selected..=Selected => Selected, Optional, Plain(passes::machine_licm::run);
 
     /// The target's own rewrites on SSA.
     MachinePeephole "machine-peephole" | "peephole-opt":
-        Selected..=Selected => Selected, Optional, |f, a| own(f.target.machine.peephole, f, a);
+        Selected..=Selected => Selected, Optional, Own(|machine| machine.peephole);
 
     /// Deletes instructions whose results are never needed.
     DeadCode "dead-code" | "dead-mi-elimination":
-        Generic..=Selected => Generic, Optional, passes::dead_code::run;
+        Generic..=Selected => Generic, Optional, Plain(passes::dead_code::run);
 
     /// Turns phis and tied operands into copies.
     PhiElimination "phi-elimination" | "phi-node-elimination":
-        Selected..=Virtual => Virtual, Always, passes::phi_elimination::run;
+        Selected..=Virtual => Virtual, Always, Shaped(passes::phi_elimination::run);
 
     /// Joins the two sides of copies.
     RegisterCoalescer "register-coalescer":
-        Virtual..=Virtual => Virtual, Optional, passes::coalescer::run;
+        Virtual..=Virtual => Virtual, Optional, Shaped(passes::coalescer::run);
 
     /// Moves a copy that every successor makes into their predecessor.
     CopyHoisting "copy-hoisting" | "hexagon-move-phicopy":
-        Selected..=Virtual => Selected, Optional, passes::copy_hoisting::run;
+        Selected..=Virtual => Selected, Optional, Plain(passes::copy_hoisting::run);
 
     /// Assigns registers by weight, and splits and spills what does not fit.
     Regalloc "regalloc" | "greedy":
-        Virtual..=Virtual => Physical, OnlyOptimising, passes::regalloc::run;
+        Virtual..=Virtual => Physical, OnlyOptimising, Shaped(passes::regalloc::run);
 
     /// Assigns registers within blocks, and keeps the rest in the frame.
     RegallocFast "regalloc-fast" | "regallocfast":
-        Virtual..=Virtual => Physical, OnlyQuick, passes::regalloc::run_fast;
+        Virtual..=Virtual => Physical, OnlyQuick, Shaped(passes::regalloc::run_fast);
 
     /// Forwards and deletes copies between physical registers.
     MachineCp "machine-cp":
-        Physical..=Framed => Physical, Optional, passes::machine_cp::run;
+        Physical..=Framed => Physical, Optional, Plain(passes::machine_cp::run);
 
     /// Lays out the frame, and adds the prologue and epilogues.
     Frame "frame" | "prologepilog":
-        Physical..=Physical => Framed, Always, passes::frame::run;
+        Physical..=Physical => Framed, Always, Plain(passes::frame::run);
 
     /// The target's own rewrites on physical registers.
     LatePeephole "late-peephole":
-        Framed..=Framed => Framed, Optional, |f, a| own(f.target.machine.late_peephole, f, a);
+        Framed..=Framed => Framed, Optional, Own(|machine| machine.late_peephole);
 
     /// Orders the blocks, and deletes jumps to the next one.
     BlockLayout "block-layout" | "block-placement":
-        Physical..=Framed => Physical, Always, passes::block_layout::run;
+        Physical..=Framed => Physical, Always, Plain(passes::block_layout::run);
 
     /// Groups instructions into packets.
     Packetizer "packetizer" | "hexagon-packetizer":
-        Framed..=Framed => Framed, Always, |f, a| own(f.target.machine.packetize, f, a);
+        Framed..=Framed => Framed, Always, Own(|machine| machine.packetize);
 
     /// Relaxes branches and writes the bytes.
     Emit "emit";
-}
-
-fn own(pass: Option<Run>, function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
-    pass.map_or(Ok(()), |run| run(function, scratch))
 }
 
 impl Stage {
@@ -166,7 +172,34 @@ impl Stage {
 
     /// Runs the pass in a scope of the arena, and advances the function's form.
     pub fn apply(&self, function: &mut Function, arena: &mut Arena) -> Result<(), Failure> {
-        (self.run)(function, &mut arena.scope())?;
+        self.apply_with(function, &mut None, &mut arena.scope())
+    }
+
+    /// The same, with a shape that it makes in the arena if it needs one and has none. The shape is
+    /// good for later passes until [`Function::reshaped`] is set.
+    pub fn apply_with<'a>(
+        &self,
+        function: &mut Function,
+        shape: &mut Option<Shape<'a>>,
+        arena: &mut Arena<'a>,
+    ) -> Result<(), Failure> {
+        function.reshaped = false;
+        match self.run {
+            Run::Plain(run) => run(function, &mut arena.scope())?,
+            Run::Shaped(run) => {
+                let shape = match shape {
+                    Some(shape) => shape,
+                    None => shape.insert(Shape::new(function, arena)?),
+                };
+                run(function, shape, &mut arena.scope())?;
+            }
+            Run::Own(find) => {
+                if let Some(run) = find(function.target.machine) {
+                    run(function, &mut arena.scope())?;
+                    function.reshaped = true;
+                }
+            }
+        }
         function.form = function.form.max(self.leaves);
         Ok(())
     }

@@ -6,6 +6,7 @@ use crate::arena::{Arena, Exhausted, List, at, at_mut, span};
 use crate::ir::{Block, Function, Mark, flag};
 
 /// Each block's distinct successors, in branch order, and predecessors, in layout order.
+#[derive(Clone, Copy)]
 pub struct Graph<'a> {
     /// Where each block's successors and predecessors start, and then where the last ones end.
     starts: &'a [[u16; 2]],

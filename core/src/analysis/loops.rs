@@ -6,7 +6,7 @@
 //! Memory: 2 bytes a block and 10 a loop.
 
 use super::Graph;
-use crate::arena::{Arena, Exhausted};
+use crate::arena::{Arena, Exhausted, at, at_mut};
 use crate::ir::Block;
 
 const NO_LOOP: u16 = u16::MAX;
@@ -36,6 +36,7 @@ impl Loop {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct Loops<'a> {
     /// By header, so each comes before those inside it.
     pub all: &'a [Loop],
@@ -72,7 +73,7 @@ impl<'a> Loops<'a> {
                         single_entry: true,
                     })? as u16;
                 }
-                innermost[block.index()] = open;
+                *at_mut(innermost, block.index()) = open;
             }
             while let Some(&Loop { last, parent, .. }) = all.get(usize::from(open)) {
                 if let Some(outer) = all.get_mut(usize::from(parent)) {
@@ -83,7 +84,9 @@ impl<'a> Loops<'a> {
             Ok(())
         })?;
         if !all.is_empty() {
-            blocks.for_each(|block| note_side_entries(graph, block, innermost[block.index()], all));
+            blocks.for_each(|block| {
+                note_side_entries(graph, block, *at(innermost, block.index()), all)
+            });
         }
         for found in all.iter_mut().filter(|found| found.single_entry) {
             let entering = graph.predecessors(found.header);
@@ -102,7 +105,7 @@ impl<'a> Loops<'a> {
     /// The smallest loop around a block.
     #[inline]
     pub fn around(&self, block: Block) -> Option<&'a Loop> {
-        self.all.get(usize::from(self.innermost[block.index()]))
+        self.all.get(usize::from(*at(self.innermost, block.index())))
     }
 
     pub fn parent(&self, inner: &Loop) -> Option<&'a Loop> {

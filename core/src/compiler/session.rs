@@ -6,8 +6,9 @@ use crate::builder::{Builder, Signature, Type};
 use crate::error::{Error, Failure, Misuse, Resource};
 use crate::ir::{Capacity, Form, Function, Sandbox};
 use crate::passes::emit;
-use crate::pipeline::{Pass, STAGES};
+use crate::pipeline::{Pass, STAGES, Stage};
 use crate::target::Target;
+use core::slice;
 
 /// What to compile.
 #[derive(Clone, Copy)]
@@ -234,18 +235,9 @@ impl<'a> Session<'a> {
         let outgoing_bytes = function.frame.outgoing_bytes.next_multiple_of(8);
         function.optimising = plan.optimising;
         self.passed(Pass::Build, function, scratch)?;
-        for stage in STAGES {
-            if !stage.accepts(function.form) || !plan.runs(stage) {
-                continue;
-            }
-            stage.apply(function, scratch).map_err(|failure| (failure, stage.pass))?;
-            if core::mem::take(&mut function.did_less) {
-                if plan.can_shrink() {
-                    return Err((Failure::Full(Resource::Arena), stage.pass));
-                }
-                plan.reduced = true;
-            }
-            self.passed(stage.pass, function, scratch)?;
+        let mut stages = STAGES.iter();
+        while stages.len() > 0 {
+            self.run_until_reshaped(&mut stages, function, &mut scratch.scope(), plan)?;
         }
         if !is_first && function.frame.outgoing_bytes > outgoing_bytes {
             plan.outgoing_bytes = function.frame.outgoing_bytes.max(2 * outgoing_bytes);
@@ -265,6 +257,42 @@ impl<'a> Session<'a> {
         // The prologue and epilogue of a cut function are not regions of the front end's.
         self.state.statistics.regions += u32::from(is_first || function.epilogue_label.is_some());
         Ok(start)
+    }
+
+    /// Runs the passes that can share one graph.
+    fn run_until_reshaped(
+        &mut self,
+        stages: &mut slice::Iter<Stage>,
+        function: &mut Function,
+        scratch: &mut Arena,
+        plan: &mut Plan,
+    ) -> Result<(), (Failure, Pass)> {
+        let mut shape = None;
+        for stage in stages {
+            if !stage.accepts(function.form) || !plan.runs(stage) {
+                continue;
+            }
+            stage
+                .apply_with(function, &mut shape, scratch)
+                .map_err(|failure| (failure, stage.pass))?;
+            if core::mem::take(&mut function.did_less) {
+                if plan.can_shrink() {
+                    return Err((Failure::Full(Resource::Arena), stage.pass));
+                }
+                plan.reduced = true;
+            }
+            self.passed(stage.pass, function, scratch)?;
+            if function.reshaped {
+                break;
+            }
+            #[cfg(feature = "verifier")]
+            if self.state.options.verify_each
+                && shape.is_some_and(|shape| !shape.describes(function))
+            {
+                return Err((Failure::Internal, stage.pass));
+            }
+        }
+        Ok(())
     }
 
     fn passed(

@@ -121,6 +121,9 @@ pub struct Function<'a> {
     pub optimising: bool,
     /// A pass left work undone because a table of its own was full.
     pub did_less: bool,
+    /// An edge or a block's number may have changed, so the driver must find the graph again. The
+    /// methods that change them set it; a pass that redirects a branch itself must too.
+    pub reshaped: bool,
     /// The client's position for each instruction. It is for listings, and outside the budget.
     #[cfg(feature = "text")]
     pub positions: alloc::vec::Vec<u32>,
@@ -156,6 +159,7 @@ impl<'a> Function<'a> {
             far: false,
             optimising: true,
             did_less: false,
+            reshaped: false,
             #[cfg(feature = "text")]
             positions: alloc::vec::Vec::new(),
         })
@@ -257,6 +261,7 @@ impl<'a> Function<'a> {
 
     /// Appends an empty block to the layout.
     pub fn add_block(&mut self) -> Result<Block, Failure> {
+        self.reshaped = true;
         let (block, end) = (Block(self.blocks.len() as u16), self.allocate()?);
         let inst = &mut self[end];
         inst.overwrite(&Inst::new(BLOCK_END, [], block.0.into()));

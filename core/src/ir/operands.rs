@@ -190,6 +190,7 @@ impl Function<'_> {
 
     /// Lets `change` redirect each edge that a block's terminators name, last to first.
     pub fn change_successors(&mut self, block: Block, change: &mut dyn FnMut(Block) -> Block) {
+        self.reshaped = true;
         let mut id = self.last(block);
         while self.is_terminator(&self[id]) {
             let row = self.row(self[id].opcode);

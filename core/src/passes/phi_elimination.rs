@@ -3,9 +3,9 @@
 //! Requires:   SSA.
 //! Guarantees: no phis; a tied use is its instruction's result. An edge's copies act as if made at
 //!             once, and get a block of their own where the edge is critical.
-//! Memory:     the graph, 2 bytes a virtual register, and 18 a block.
+//! Memory:     2 bytes a virtual register, and 18 a block.
 
-use crate::analysis::Graph;
+use crate::analysis::{Graph, Shape};
 use crate::arena::{Arena, List, at, at_mut};
 use crate::error::Failure;
 use crate::ir::generic::PHI;
@@ -25,7 +25,7 @@ struct Split {
     rank: u16,
 }
 
-pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
+pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Result<(), Failure> {
     let mut most_phis = 0;
     for block in function.block_ids() {
         most_phis = most_phis.max(untie_and_count_phis(function, block)?);
@@ -35,7 +35,7 @@ pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> 
     }
     let old_blocks = function.blocks.len();
     let mut splits = scratch.list(function.blocks.capacity() - old_blocks)?;
-    insert_copies(function, most_phis, &mut splits, &mut scratch.scope())?;
+    insert_copies(function, &shape.graph, most_phis, &mut splits, &mut scratch.scope())?;
     if splits.is_empty() {
         return Ok(());
     }
@@ -81,11 +81,11 @@ fn untie_and_count_phis(function: &mut Function, block: Block) -> Result<usize, 
 #[inline(never)]
 fn insert_copies(
     function: &mut Function,
+    graph: &Graph,
     most_phis: usize,
     splits: &mut List<Split>,
     scratch: &mut Arena,
 ) -> Result<(), Failure> {
-    let graph = Graph::new(function, scratch)?;
     let readers = scratch.slice(function.registers.len(), 0u16)?;
     let mut moves = scratch.list(most_phis)?;
     for block in function.block_ids() {

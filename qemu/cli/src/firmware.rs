@@ -63,7 +63,12 @@ pub fn build(
     };
     // defmt's symbols lie near address 0, out of the default code model's reach.
     let logs_from_afar = selector == "--test" && board.architecture() == Architecture::Riscv64;
-    let flags: &[&str] = if logs_from_afar { &["-Ccode-model=large"] } else { &[] };
+    let flags: &[&str] = match board.architecture() {
+        _ if logs_from_afar => &["-Ccode-model=large"],
+        // As C compilers do by default, let the linker shorten calls that are in reach.
+        Architecture::Riscv32 | Architecture::Riscv64 => &["-Ctarget-feature=+relax"],
+        _ => &[],
+    };
     let mut command = cargo("build", board, flags)?;
     command.args([selector, name, "--profile", profile.name()]);
     command.args(["--no-default-features", "--features", &features.join(",")]);

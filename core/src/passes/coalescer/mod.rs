@@ -5,7 +5,7 @@
 //!             is only read is read from its pair, and a copy of a constant physical register from
 //!             that register. A copy that stays may become its source's cheap definition, but not
 //!             where that would build a value twice for nothing.
-//! Memory:     the graph and the loops; 12 bytes a virtual register, 6 a copy, 2 a slot, and 8 a
+//! Memory:     12 bytes a virtual register, 6 a copy, 2 a slot, and 8 a
 //!             segment of the registers that are copied. With less, it joins nothing and says so.
 //!
 //! Only registers that a copy joins are ever compared, by walking their two lists of segments.
@@ -14,7 +14,7 @@ mod halves;
 mod join;
 mod rebuild;
 
-use crate::analysis::{BlockStart, Detail, Graph, Intervals, Life, Loops};
+use crate::analysis::{BlockStart, Detail, Intervals, Life, Loops, Shape};
 use crate::arena::{Arena, Exhausted, List, at, at_mut};
 use crate::error::Failure;
 use crate::ir::generic::COPY;
@@ -67,26 +67,28 @@ impl Joiner<'_, '_> {
     }
 }
 
-pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
-    function.did_less |= coalesce(function, scratch).is_err();
+pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Result<(), Failure> {
+    function.did_less |= coalesce(function, shape, scratch).is_err();
     Ok(())
 }
 
-fn coalesce(function: &mut Function, scratch: &mut Arena) -> Result<(), Exhausted> {
-    let graph = Graph::new(function, scratch)?;
-    let loops = Loops::new(&graph, scratch)?;
+fn coalesce(
+    function: &mut Function,
+    Shape { graph, loops }: &Shape,
+    scratch: &mut Arena,
+) -> Result<(), Exhausted> {
     let registers = scratch
         .slice(function.registers.len(), Register { leader: Reg::NONE, calls: 0, heat: 0 })?;
     let lives = scratch.slice(registers.len(), Life::UNWANTED)?;
     let blocks = scratch.slice(graph.blocks() + 1, BlockStart { slot: 0, frequency: 1 })?;
     let copies = scratch.collect(0, (), |_, copies| {
-        find_copies(function, &loops, registers, lives, blocks, copies)
+        find_copies(function, loops, registers, lives, blocks, copies)
     })?;
     if copies.is_empty() {
         return Ok(());
     }
     let origins = scratch.slice(blocks.last().map_or(0, |end| end.slot.into()), u16::MAX)?;
-    let intervals = Intervals::new(function, &graph, blocks, lives, Detail::Values, scratch)?;
+    let intervals = Intervals::new(function, graph, blocks, lives, Detail::Values, scratch)?;
     let mut joiner = Joiner { function, intervals, origins, registers };
     let mut renamed = joiner.join_all(copies);
     // Later copies go first: once they are rebuilt, an earlier one may be the only use left.

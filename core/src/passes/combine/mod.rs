@@ -17,7 +17,7 @@ mod range;
 mod rules;
 
 use super::rewriter::Rewriter;
-use crate::analysis::{Dominators, Graph};
+use crate::analysis::{Dominators, Graph, Shape};
 use crate::arena::{Arena, List};
 use crate::error::Failure;
 use crate::ir::generic::{self, *};
@@ -38,8 +38,8 @@ struct Combiner<'r, 'f, 'a> {
     refinements: List<'a, Refinement>,
 }
 
-pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
-    let graph = Graph::new(function, scratch)?;
+pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Result<(), Failure> {
+    let graph = shape.graph;
     let checks = if function.sandbox.is_some() { function.instruction_rows() / 3 + 4 } else { 0 };
     let mut combiner = Combiner {
         dominators: Dominators::new(&graph, scratch)?,

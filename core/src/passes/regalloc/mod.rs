@@ -3,7 +3,7 @@
 //! Requires:   no phis; a class for every virtual register in use.
 //! Guarantees: physical registers only, renamable where they were virtual. Values that share no
 //!             slot share spill slots; cheap definitions are repeated instead of spilled.
-//! Memory:     the graph and the loops; 17 bytes a virtual register, 8 a segment, and 5 a slot for
+//! Memory:     17 bytes a virtual register, 8 a segment, and 5 a slot for
 //!             each bank in use.
 //!
 //! Intervals take registers in order of merit, and never give them back to a later one. Those that
@@ -19,7 +19,7 @@ mod slots;
 mod split;
 mod survey;
 
-use crate::analysis::{Detail, Graph, Intervals, Life, Loops};
+use crate::analysis::{Detail, Graph, Intervals, Life, Loops, Shape};
 use crate::arena::Arena;
 use crate::error::Failure;
 use crate::ir::{Function, Reg};
@@ -58,18 +58,19 @@ struct Allocator<'a, 'f> {
     any_spilled: bool,
 }
 
-pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
-    let graph = Graph::new(function, scratch)?;
-    let loops = Loops::new(&graph, scratch)?;
-    if !allocate(function, &graph, Some(&loops), true, &mut scratch.scope())? {
-        allocate(function, &graph, Some(&loops), false, scratch)?;
+pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Result<(), Failure> {
+    if !allocate(function, &shape.graph, Some(&shape.loops), true, &mut scratch.scope())? {
+        allocate(function, &shape.graph, Some(&shape.loops), false, scratch)?;
     }
     Ok(())
 }
 
-pub fn run_fast(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
-    let graph = Graph::new(function, scratch)?;
-    allocate(function, &graph, None, false, scratch).map(drop)
+pub fn run_fast(
+    function: &mut Function,
+    shape: &Shape,
+    scratch: &mut Arena,
+) -> Result<(), Failure> {
+    allocate(function, &shape.graph, None, false, scratch).map(drop)
 }
 
 /// Without loops it is the fast allocator. Gives `false` if it split intervals, and must run again.
