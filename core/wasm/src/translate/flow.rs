@@ -208,7 +208,7 @@ impl<'a> Flow<'a> {
             let index = usize::from(event) % INDEX_LIMIT;
             match usize::from(event) >> INDEX_BITS {
                 READ => self.rows[live + index / 32] |= 1 << (index % 32),
-                WRITE => self.rows[live + index / 32] &= !(1 << (index % 32)),
+                WRITE => self.rows[live + index / 32] &= !(1 << bit_position(index)),
                 tag => {
                     for word in 0..words {
                         let (here, there) =
@@ -337,4 +337,11 @@ fn target_count(branch: Kind, body: &mut Reader<'_>) -> usize {
 #[inline(never)]
 fn note(trace: &mut List<'_, u16>, tag: usize, row: Row) {
     _ = trace.push((tag << INDEX_BITS) as u16 | row.0 as u16);
+}
+
+/// LLVM turns `!(1 << (index % 32))` into a rotation by `index`, and on Hexagon gets that wrong from
+/// 32 up. Hiding the remainder keeps it.
+#[inline(always)]
+fn bit_position(index: usize) -> usize {
+    if cfg!(target_arch = "hexagon") { core::hint::black_box(index % 32) } else { index % 32 }
 }

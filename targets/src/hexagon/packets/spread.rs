@@ -77,7 +77,8 @@ impl Spreader {
         let free = self.spare & !(live | touched);
         let choices = [free & !avoid[0] & !avoid[1], free & !avoid[0]].map(members);
         let Some(choices) = choices.into_iter().find(|&units| units != 0) else { return };
-        let unit = (choices.rotate_right(self.turn[bank]).trailing_zeros() + self.turn[bank]) % 32;
+        let onward = choices & u32::MAX << self.turn[bank];
+        let unit = if onward == 0 { choices } else { onward }.trailing_zeros();
         self.turn[bank] = unit + 1 + u32::from(value.view() == View::Pair);
         let new = Reg::physical(value.bank(), value.view(), unit as u8);
 
