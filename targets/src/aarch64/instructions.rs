@@ -16,8 +16,8 @@ instructions! {
     ADDXrr "add {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0x8b00_0000).with(COMMUTES);
     ADDWrs "add {0}, {1}, {2}, {shift}" "r1, r2, i" binary(W, Shifted, 0x0b00_0000);
     ADDXrs "add {0}, {1}, {2}, {shift}" "r1, r2, i" binary(X, Shifted, 0x8b00_0000);
-    ADDWri "add {0}, {1}, #{i}, lsl #{n2}" "r1, i, n2" unary(W_SP, W_SP, Arithmetic, 0x1100_0000);
-    ADDXri "add {0}, {1}, #{i}, lsl #{n2}" "r1, i, n2" unary(X_SP, X_SP, Arithmetic, 0x9100_0000).with(REMATERIALISABLE);
+    ADDWri "add {0}, {1}, #{i}{lsl}" "r1, i, n2" unary(W_SP, W_SP, Arithmetic, 0x1100_0000);
+    ADDXri "add {0}, {1}, #{i}{lsl}" "r1, i, n2" unary(X_SP, X_SP, Arithmetic, 0x9100_0000).with(REMATERIALISABLE);
     ADDWrx "add {0}, {1}, {2}, {extend}" "r1, r2, i" extended(W_SP, W_SP, W, 0x0b20_0000);
     ADDXrx "add {0}, {1}, {2}, {extend}" "r1, r2, i" extended(X_SP, X_SP, W, 0x8b20_0000);
     ADDXrx64 "add {0}, {1}, {2}, {extend}" "r1, r2, i" extended(X_SP, X_SP, X, 0x8b20_0000);
@@ -25,8 +25,8 @@ instructions! {
     SUBXrr "sub {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0xcb00_0000);
     SUBWrs "sub {0}, {1}, {2}, {shift}" "r1, r2, i" binary(W, Shifted, 0x4b00_0000);
     SUBXrs "sub {0}, {1}, {2}, {shift}" "r1, r2, i" binary(X, Shifted, 0xcb00_0000);
-    SUBWri "sub {0}, {1}, #{i}, lsl #{n2}" "r1, i, n2" unary(W_SP, W_SP, Arithmetic, 0x5100_0000);
-    SUBXri "sub {0}, {1}, #{i}, lsl #{n2}" "r1, i, n2" unary(X_SP, X_SP, Arithmetic, 0xd100_0000);
+    SUBWri "sub {0}, {1}, #{i}{lsl}" "r1, i, n2" unary(W_SP, W_SP, Arithmetic, 0x5100_0000);
+    SUBXri "sub {0}, {1}, #{i}{lsl}" "r1, i, n2" unary(X_SP, X_SP, Arithmetic, 0xd100_0000);
     SUBWrx "sub {0}, {1}, {2}, {extend}" "r1, r2, i" extended(W_SP, W_SP, W, 0x4b20_0000);
     SUBXrx "sub {0}, {1}, {2}, {extend}" "r1, r2, i" extended(X_SP, X_SP, W, 0xcb20_0000);
     SUBXrx64 "sub {0}, {1}, {2}, {extend}" "r1, r2, i" extended(X_SP, X_SP, X, 0xcb20_0000);
@@ -34,8 +34,8 @@ instructions! {
     ADDSXrr "adds {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0xab00_0000).with(COMMUTES).writes_special(FLAGS);
     ADDSWrs "adds {0}, {1}, {2}, {shift}" "r1, r2, i" binary(W, Shifted, 0x2b00_0000).writes_special(FLAGS);
     ADDSXrs "adds {0}, {1}, {2}, {shift}" "r1, r2, i" binary(X, Shifted, 0xab00_0000).writes_special(FLAGS);
-    ADDSWri "adds {0}, {1}, #{i}, lsl #{n2}" "r1, i, n2" unary(W, W_SP, Arithmetic, 0x3100_0000).writes_special(FLAGS);
-    ADDSXri "adds {0}, {1}, #{i}, lsl #{n2}" "r1, i, n2" unary(X, X_SP, Arithmetic, 0xb100_0000).writes_special(FLAGS);
+    ADDSWri "adds {0}, {1}, #{i}{lsl}" "r1, i, n2" unary(W, W_SP, Arithmetic, 0x3100_0000).writes_special(FLAGS);
+    ADDSXri "adds {0}, {1}, #{i}{lsl}" "r1, i, n2" unary(X, X_SP, Arithmetic, 0xb100_0000).writes_special(FLAGS);
     ADDSWrx "adds {0}, {1}, {2}, {extend}" "r1, r2, i" extended(W, W_SP, W, 0x2b20_0000).writes_special(FLAGS);
     ADDSXrx "adds {0}, {1}, {2}, {extend}" "r1, r2, i" extended(X, X_SP, W, 0xab20_0000).writes_special(FLAGS);
     ADDSXrx64 "adds {0}, {1}, {2}, {extend}" "r1, r2, i" extended(X, X_SP, X, 0xab20_0000).writes_special(FLAGS);
@@ -43,8 +43,8 @@ instructions! {
     SUBSXrr "subs {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0xeb00_0000).writes_special(FLAGS);
     SUBSWrs "subs {0}, {1}, {2}, {shift}" "r1, r2, i" binary(W, Shifted, 0x6b00_0000).writes_special(FLAGS);
     SUBSXrs "subs {0}, {1}, {2}, {shift}" "r1, r2, i" binary(X, Shifted, 0xeb00_0000).writes_special(FLAGS);
-    SUBSWri "subs {0}, {1}, #{i}, lsl #{n2}" "r1, i, n2" unary(W, W_SP, Arithmetic, 0x7100_0000).writes_special(FLAGS);
-    SUBSXri "subs {0}, {1}, #{i}, lsl #{n2}" "r1, i, n2" unary(X, X_SP, Arithmetic, 0xf100_0000).writes_special(FLAGS);
+    SUBSWri "subs {0}, {1}, #{i}{lsl}" "r1, i, n2" unary(W, W_SP, Arithmetic, 0x7100_0000).writes_special(FLAGS);
+    SUBSXri "subs {0}, {1}, #{i}{lsl}" "r1, i, n2" unary(X, X_SP, Arithmetic, 0xf100_0000).writes_special(FLAGS);
     SUBSWrx "subs {0}, {1}, {2}, {extend}" "r1, r2, i" extended(W, W_SP, W, 0x6b20_0000).writes_special(FLAGS);
     SUBSXrx "subs {0}, {1}, {2}, {extend}" "r1, r2, i" extended(X, X_SP, W, 0xeb20_0000).writes_special(FLAGS);
     SUBSXrx64 "subs {0}, {1}, {2}, {extend}" "r1, r2, i" extended(X, X_SP, X, 0xeb20_0000).writes_special(FLAGS);
@@ -88,12 +88,12 @@ instructions! {
     // Constants and addresses.
     MOVi32imm "mov {0}, #{i}" "i" constant(W, Pseudo, 0).with(PSEUDO);
     MOVi64imm "mov {0}, #{w}" "w" constant(X, Pseudo, 0).with(PSEUDO);
-    MOVZWi "movz {0}, #{i}, lsl #{n1}" "i, n1" constant(W, MoveWide, 0x5280_0000);
-    MOVZXi "movz {0}, #{i}, lsl #{n1}" "i, n1" constant(X, MoveWide, 0xd280_0000);
-    MOVNWi "movn {0}, #{i}, lsl #{n1}" "i, n1" constant(W, MoveWide, 0x1280_0000);
-    MOVNXi "movn {0}, #{i}, lsl #{n1}" "i, n1" constant(X, MoveWide, 0x9280_0000);
-    MOVKWi "movk {0}, #{i}, lsl #{n2}" "r1, i, n2" unary(W, W, MoveKeep, 0x7280_0000).with(TIED);
-    MOVKXi "movk {0}, #{i}, lsl #{n2}" "r1, i, n2" unary(X, X, MoveKeep, 0xf280_0000).with(TIED);
+    MOVZWi "movz {0}, #{i}{lsl}" "i, n1" constant(W, MoveWide, 0x5280_0000);
+    MOVZXi "movz {0}, #{i}{lsl}" "i, n1" constant(X, MoveWide, 0xd280_0000);
+    MOVNWi "movn {0}, #{i}{lsl}" "i, n1" constant(W, MoveWide, 0x1280_0000);
+    MOVNXi "movn {0}, #{i}{lsl}" "i, n1" constant(X, MoveWide, 0x9280_0000);
+    MOVKWi "movk {0}, #{i}{lsl}" "r1, i, n2" unary(W, W, MoveKeep, 0x7280_0000).with(TIED);
+    MOVKXi "movk {0}, #{i}{lsl}" "r1, i, n2" unary(X, X, MoveKeep, 0xf280_0000).with(TIED);
     ADR "adr {0}, {p}" "p" constant(X, Address, 0x1000_0000).with(PLACE);
 
     // Extensions. `SUBREG_TO_REG` is a real 32-bit move here, so it holds whatever became of its input.

@@ -1,9 +1,9 @@
 //! The spellings of registers, classes and operands, in MIR and in assembly.
 
-use super::formats::is_wide;
+use super::formats::{condition, is_wide};
 use super::immediates::logical_fields;
 use super::instructions::{ROWS, SPELLINGS};
-use super::registers::{LR, NZCV, SP, WSP, WZR, XZR, x};
+use super::registers::{LR, NZCV, SP, WSP, WZR, XZR, x, zero};
 use core::fmt::{self, Write};
 use thimble_core::ir::{Bank, Inst, Reg, View, generic};
 use thimble_core::target::{Syntax, Target, write_template};
@@ -93,18 +93,59 @@ fn write_index(inst: &Inst, access_bytes: u8, out: &mut dyn Write) -> fmt::Resul
     if is_scaled { write!(out, " #{}", access_bytes.trailing_zeros()) } else { Ok(()) }
 }
 
+/// The template of the alias that a programmer would write, where the operands allow one.
+fn alias(name: &str, inst: &Inst, wide: bool) -> Option<&'static str> {
+    let is_zero = |slot: usize| inst.slots[slot] == zero(wide);
+    let (rotation, top_bit) = (inst.immediate, i32::from(inst.slots[2].0));
+    let (family, form) = name.split_once(['W', 'X'])?;
+    Some(match (family, form) {
+        ("ORR", "rr") if is_zero(1) => "mov {0}, {2}",
+        ("ORR", "rs") if is_zero(1) && inst.immediate == 0 => "mov {0}, {2}",
+        ("ORN", "rr") if is_zero(1) => "mvn {0}, {2}",
+        ("SUB", "rr") if is_zero(1) => "neg {0}, {2}",
+        ("MADD", _) if is_zero(3) => "mul {0}, {1}, {2}",
+        ("CSINC", _) if is_zero(1) && is_zero(2) && inst.immediate < condition::AL => {
+            "cset {0}, {opposite}"
+        }
+        ("EXTR", _) if inst.slots[1] == inst.slots[2] => "ror {0}, {1}, #{i}",
+        ("UBFM", _) if top_bit == 31 | i32::from(wide) << 5 => "lsr {0}, {1}, #{i}",
+        ("SBFM", _) if top_bit == 31 | i32::from(wide) << 5 => "asr {0}, {1}, #{i}",
+        ("UBFM", _) if top_bit + 1 == rotation => "lsl {0}, {1}, #{to}",
+        ("UBFM", _) if top_bit < rotation => "ubfiz {0}, {1}, #{to}, #{length}",
+        ("SBFM", _) if top_bit < rotation => "sbfiz {0}, {1}, #{to}, #{length}",
+        ("UBFM", _) => "ubfx {0}, {1}, #{i}, #{length}",
+        ("SBFM", _) => "sbfx {0}, {1}, #{i}, #{length}",
+        _ => return None,
+    })
+}
+
 fn write_assembly(_: &Target, inst: &Inst, place: &str, out: &mut dyn Write) -> fmt::Result {
     let own = inst.opcode.index().checked_sub(generic::COUNT);
     let spelling = own.and_then(|index| SPELLINGS.get(index)).ok_or(fmt::Error)?;
     let row = &ROWS[inst.opcode.index()];
     let code = inst.immediate;
     let slot = |digit: &u8| inst.slots[usize::from(digit & 3)];
-    write_template(spelling.assembly, inst, place, out, &mut |field, out| match field.as_bytes() {
+    let template = alias(spelling.name, inst, is_wide(row)).unwrap_or(spelling.assembly);
+    // An instruction that only sets the flags has a name of its own, and no result.
+    let compares = [("subs {0},", "cmp"), ("adds {0},", "cmn"), ("ands {0},", "tst")];
+    let compare =
+        compares.iter().find_map(|(long, short)| Some((*short, template.strip_prefix(long)?)));
+    let (mnemonic, template) =
+        compare.filter(|_| inst.slots[0] == zero(is_wide(row))).unwrap_or(("", template));
+    out.write_str(mnemonic)?;
+    let number = i32::from(inst.slots[usize::from(row.registers) & 3].0);
+    write_template(template, inst, place, out, &mut |field, out| match field.as_bytes() {
         [digit] => write_assembly_register(slot(digit), out),
         [b'w', digit] => write_assembly_register(slot(digit).with_view(View::Narrow), out),
         [b'b', digit] => write!(out, "b{}", slot(digit).unit()),
         [b'v', digit] => write!(out, "v{}.8b", slot(digit).unit()),
+        b"lsl" if number == 0 => Ok(()),
+        b"lsl" => write!(out, ", lsl #{number}"),
+        b"to" => write!(out, "{}", (32 << u32::from(is_wide(row))) - code),
+        b"length" => write!(out, "{}", number + 1 - if number < code { 0 } else { code }),
+        b"opposite" => out.write_str(CONDITIONS[code as usize & 15 ^ 1]),
         b"shift" => write!(out, "{} #{}", SHIFTS[code as usize >> 6 & 3], code & 63),
+        b"extend" if code & 7 == 0 => out.write_str(EXTENSIONS[code as usize >> 3 & 7]),
         b"extend" => write!(out, "{} #{}", EXTENSIONS[code as usize >> 3 & 7], code & 7),
         b"condition" => out.write_str(CONDITIONS[code as usize & 15]),
         b"branch" => out.write_str(CONDITIONS[usize::from(inst.slots[0].0 & 15)]),

@@ -31,7 +31,7 @@ fn evaluate(code: &[Inst]) -> u64 {
         assert!(rows::encode(&target(), &Case::new(inst)).is_ok(), "{inst:?}");
         let text = rows::spell(&target(), &Case::new(inst));
         let words: Vec<_> = text.split([' ', ',', '#']).filter(|word| !word.is_empty()).collect();
-        let number = |index: usize| words[index].parse::<u64>().unwrap();
+        let number = |index: usize| words.get(index).map_or(0, |word| word.parse::<u64>().unwrap());
         let new = match words[0] {
             "movz" => number(2) << number(4),
             "movn" => !(number(2) << number(4)),

@@ -70,9 +70,10 @@ fn ranges(row: &Row, spelling: &Spelling, wide: bool) -> (Numbers, Numbers) {
             let shifts: Vec<_> = (0..top).step_by(16).collect();
             (crossed(unsigned(16, 1), &shifts), vec![(1 << 16, 0), (-1, 0), (1, 8), (1, top + 1)])
         }
-        "sbfm" | "ubfm" | "bfm" => {
-            (crossed([0, 1, width - 1], &[0, 1, top]), vec![(width, 0), (-1, 0), (0, top + 1)])
-        }
+        "sbfm" | "ubfm" | "bfm" => (
+            crossed([0, 1, 5, width - 1], &[0, 1, top - 1, top]),
+            vec![(width, 0), (-1, 0), (0, top + 1)],
+        ),
         "extr" => (alone([0, 1, width - 1]), alone([width, -1])),
         "brk" => (alone(unsigned(16, 1)), alone([1 << 16, -1])),
         "ldp" | "stp" => (alone(signed(7, size / 2)), alone([32 * size, -33 * size, 2])),
@@ -125,7 +126,8 @@ fn spelling(target: &Target, index: usize) -> &'static Spelling {
     &target.machine.syntax.expect("the text feature is on").instructions[index - generic::COUNT]
 }
 
-const UNITS: [[u8; 4]; 6] = [
+const UNITS: [[u8; 4]; 7] = [
+    [9, 31, 31, 31],
     [0, 1, 2, 4],
     [8, 16, 30, 0],
     [31, 30, 0, 15],
@@ -147,7 +149,7 @@ fn cases(target: &Target) -> (Vec<Case>, Vec<Case>) {
         let distances = if row.has(flag::PLACE) { distances(spelling.name) } else { vec![0] };
         let case = |units, numbers| Case::new(instruction(target, index, units, numbers));
         for (turn, &numbers) in good.iter().enumerate() {
-            let sets = if good.len() > 100 { &UNITS[turn % 6..][..1] } else { &UNITS };
+            let sets = if good.len() > 100 { &UNITS[turn % UNITS.len()..][..1] } else { &UNITS };
             for &units in sets {
                 encoded.extend(distances.iter().map(|&distance| case(units, numbers).at(distance)));
             }
