@@ -1,5 +1,6 @@
 //! From an instruction to its bytes, with the longer forms of whatever cannot reach its place.
 
+use super::alignment;
 use super::formats::{FORMATS, Format, UNENCODED, condition, is_wide, shift};
 use super::immediates::logical_fields;
 use super::instructions::{ADDXri, ADR, B, BL, BLR, BR, Bcc, CBZW, EXTRXrri, ROWS, SUBXri, TBNZX};
@@ -67,7 +68,7 @@ fn numbers(inst: &Inst, row: &Row, format: Format) -> Option<u32> {
         }
         Format::SmallFloat => field(immediate, 8, 13)?,
         Format::Exception => field(immediate, 16, 5)?,
-        Format::Scaled => {
+        Format::Scaled | Format::Checked => {
             require(immediate.trailing_zeros() >= scale)?;
             field(immediate >> scale, 12, 10)?
         }
@@ -139,7 +140,7 @@ pub fn jump(opcode: Opcode, distance: i32, far: bool, out: &mut Encoding) {
 }
 
 /// Appends a conditional branch, or its opposite over a jump.
-fn branch(inst: &Inst, word: u32, width: u32, distance: i32, out: &mut Encoding) {
+pub fn branch(inst: &Inst, word: u32, width: u32, distance: i32, out: &mut Encoding) {
     if let Some(field) = signed_field(distance, 2, width, 5) {
         return put(out, word | field);
     }
@@ -162,7 +163,7 @@ pub fn encode(
     let inst = &function[id];
     let row = function.row(inst.opcode);
     let word = word(inst).ok_or(Failure::Unencodable)?;
-    if !row.has(flag::PLACE) {
+    if !row.has(flag::PLACE | flag::DETOURS) {
         put(out, word);
         return Ok(());
     }
@@ -172,6 +173,7 @@ pub fn encode(
         }
         Format::Address => far_address(word & 31, distance).into_iter().for_each(|w| put(out, w)),
         _ if distance & 3 != 0 => return Err(Failure::Unencodable),
+        Format::Checked => alignment::encode(inst, distance, out).ok_or(Failure::Unencodable)?,
         Format::Jump => {
             let far = function.far && matches!(inst.place(), Place::Label(_) | Place::Symbol(_));
             jump(inst.opcode, distance, far, out);

@@ -1,9 +1,10 @@
 //! The shapes that rows come in, and how to get from a row to its relatives.
 
 use super::registers::FLAGS;
-use super::registers::class::X_SP;
+use super::registers::class::{X_COMMON, X_SP};
 use thimble_core::ir::flag::{
-    CONDITIONAL_JUMP, CONSTRAINED_DEFS, CONSTRAINED_USES, EFFECTS, PSEUDO, REMATERIALISABLE,
+    CONDITIONAL_JUMP, CONSTRAINED_DEFS, CONSTRAINED_USES, DETOURS, EFFECTS, PSEUDO,
+    REMATERIALISABLE,
 };
 use thimble_core::ir::{ClassId, Opcode, Row};
 
@@ -52,6 +53,8 @@ formats! {
     Exception USUAL;
     Scaled USUAL;
     Unscaled USUAL;
+    /// A `Scaled` access, after a test of its base.
+    Checked USUAL;
     /// Slot 3 says whether the index is signed, and the immediate whether it is scaled.
     Indexed USUAL;
     Pair [0, 10, 5, 0];
@@ -198,6 +201,12 @@ pub const fn store(class: ClassId, format: Format, bits: u32) -> Row {
 
 pub const fn indexed(access: Row, index: ClassId) -> Row {
     Row { registers: 3, classes: [access.classes[0], X_SP, index, ClassId::NONE], ..access }
+}
+
+/// An access that first tests its base, which therefore cannot be the stack pointer.
+pub const fn tested(mut access: Row) -> Row {
+    access.classes[1] = X_COMMON;
+    access.with(DETOURS).writes_special(FLAGS)
 }
 
 /// An access that also moves its base. Slot 0 and the last use must be one register.

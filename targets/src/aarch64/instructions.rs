@@ -3,7 +3,7 @@
 use super::formats::Format::*;
 use super::formats::{
     CALL_BRACKET, accumulate, binary, branch, conditional_compare, constant, extended,
-    float_compare, indexed, load, moving, row, select, store, unary,
+    float_compare, indexed, load, moving, row, select, store, tested, unary,
 };
 use super::registers::FLAGS;
 use super::registers::class::{D, S, W, W_SP, X, X_SP};
@@ -205,22 +205,10 @@ instructions! {
     STURDi "stur {0}, [{1}, #{i}]" "r0, r1, i" store(D, Unscaled, 0xfc00_0000);
     STRDroW "str {0}, [{1}, {2}{index}]" "r0, r1, r2, n3, i" indexed(store(D, Indexed, 0xfc20_4800), W);
     STRDroX "str {0}, [{1}, {2}{index}]" "r0, r1, r2, n3, i" indexed(store(D, Indexed, 0xfc20_6800), X);
-    LDRBBui "ldrb {0}, [{1}, #{i}]" "r1, i" load(W, Scaled, 0x3940_0000);
-    LDURBBi "ldurb {0}, [{1}, #{i}]" "r1, i" load(W, Unscaled, 0x3840_0000);
-    LDRBBroW "ldrb {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(W, Indexed, 0x3860_4800), W);
-    LDRBBroX "ldrb {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(W, Indexed, 0x3860_6800), X);
     LDRHHui "ldrh {0}, [{1}, #{i}]" "r1, i/2" load(W, Scaled, 0x7940_0000);
     LDURHHi "ldurh {0}, [{1}, #{i}]" "r1, i" load(W, Unscaled, 0x7840_0000);
     LDRHHroW "ldrh {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(W, Indexed, 0x7860_4800), W);
     LDRHHroX "ldrh {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(W, Indexed, 0x7860_6800), X);
-    LDRSBWui "ldrsb {0}, [{1}, #{i}]" "r1, i" load(W, Scaled, 0x39c0_0000);
-    LDURSBWi "ldursb {0}, [{1}, #{i}]" "r1, i" load(W, Unscaled, 0x38c0_0000);
-    LDRSBWroW "ldrsb {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(W, Indexed, 0x38e0_4800), W);
-    LDRSBWroX "ldrsb {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(W, Indexed, 0x38e0_6800), X);
-    LDRSBXui "ldrsb {0}, [{1}, #{i}]" "r1, i" load(X, Scaled, 0x3980_0000);
-    LDURSBXi "ldursb {0}, [{1}, #{i}]" "r1, i" load(X, Unscaled, 0x3880_0000);
-    LDRSBXroW "ldrsb {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(X, Indexed, 0x38a0_4800), W);
-    LDRSBXroX "ldrsb {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(X, Indexed, 0x38a0_6800), X);
     LDRSHWui "ldrsh {0}, [{1}, #{i}]" "r1, i/2" load(W, Scaled, 0x79c0_0000);
     LDURSHWi "ldursh {0}, [{1}, #{i}]" "r1, i" load(W, Unscaled, 0x78c0_0000);
     LDRSHWroW "ldrsh {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(W, Indexed, 0x78e0_4800), W);
@@ -233,14 +221,41 @@ instructions! {
     LDURSWi "ldursw {0}, [{1}, #{i}]" "r1, i" load(X, Unscaled, 0xb880_0000);
     LDRSWroW "ldrsw {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(X, Indexed, 0xb8a0_4800), W);
     LDRSWroX "ldrsw {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(X, Indexed, 0xb8a0_6800), X);
-    STRBBui "strb {0}, [{1}, #{i}]" "r0, r1, i" store(W, Scaled, 0x3900_0000);
-    STURBBi "sturb {0}, [{1}, #{i}]" "r0, r1, i" store(W, Unscaled, 0x3800_0000);
-    STRBBroW "strb {0}, [{1}, {2}{index}]" "r0, r1, r2, n3, i" indexed(store(W, Indexed, 0x3820_4800), W);
-    STRBBroX "strb {0}, [{1}, {2}{index}]" "r0, r1, r2, n3, i" indexed(store(W, Indexed, 0x3820_6800), X);
     STRHHui "strh {0}, [{1}, #{i}]" "r0, r1, i/2" store(W, Scaled, 0x7900_0000);
     STURHHi "sturh {0}, [{1}, #{i}]" "r0, r1, i" store(W, Unscaled, 0x7800_0000);
     STRHHroW "strh {0}, [{1}, {2}{index}]" "r0, r1, r2, n3, i" indexed(store(W, Indexed, 0x7820_4800), W);
     STRHHroX "strh {0}, [{1}, {2}{index}]" "r0, r1, r2, n3, i" indexed(store(W, Indexed, 0x7820_6800), X);
+    LDRBBui "ldrb {0}, [{1}, #{i}]" "r1, i" load(W, Scaled, 0x3940_0000);
+    LDURBBi "ldurb {0}, [{1}, #{i}]" "r1, i" load(W, Unscaled, 0x3840_0000);
+    LDRBBroW "ldrb {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(W, Indexed, 0x3860_4800), W);
+    LDRBBroX "ldrb {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(W, Indexed, 0x3860_6800), X);
+    LDRSBWui "ldrsb {0}, [{1}, #{i}]" "r1, i" load(W, Scaled, 0x39c0_0000);
+    LDURSBWi "ldursb {0}, [{1}, #{i}]" "r1, i" load(W, Unscaled, 0x38c0_0000);
+    LDRSBWroW "ldrsb {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(W, Indexed, 0x38e0_4800), W);
+    LDRSBWroX "ldrsb {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(W, Indexed, 0x38e0_6800), X);
+    LDRSBXui "ldrsb {0}, [{1}, #{i}]" "r1, i" load(X, Scaled, 0x3980_0000);
+    LDURSBXi "ldursb {0}, [{1}, #{i}]" "r1, i" load(X, Unscaled, 0x3880_0000);
+    LDRSBXroW "ldrsb {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(X, Indexed, 0x38a0_4800), W);
+    LDRSBXroX "ldrsb {0}, [{1}, {2}{index}]" "r1, r2, n3, i" indexed(load(X, Indexed, 0x38a0_6800), X);
+    STRBBui "strb {0}, [{1}, #{i}]" "r0, r1, i" store(W, Scaled, 0x3900_0000);
+    STURBBi "sturb {0}, [{1}, #{i}]" "r0, r1, i" store(W, Unscaled, 0x3800_0000);
+    STRBBroW "strb {0}, [{1}, {2}{index}]" "r0, r1, r2, n3, i" indexed(store(W, Indexed, 0x3820_4800), W);
+    STRBBroX "strb {0}, [{1}, {2}{index}]" "r0, r1, r2, n3, i" indexed(store(W, Indexed, 0x3820_6800), X);
+
+    // The accesses above that are wider than a byte, with a test of their alignment.
+    LDRWchecked "{test}; b.ne {p}; ldr {0}, [{1}, #{i}]" "r1, i/4" tested(load(W, Checked, 0xb940_0000));
+    LDRXchecked "{test}; b.ne {p}; ldr {0}, [{1}, #{i}]" "r1, i/8" tested(load(X, Checked, 0xf940_0000));
+    LDRSchecked "{test}; b.ne {p}; ldr {0}, [{1}, #{i}]" "r1, i/4" tested(load(S, Checked, 0xbd40_0000));
+    LDRDchecked "{test}; b.ne {p}; ldr {0}, [{1}, #{i}]" "r1, i/8" tested(load(D, Checked, 0xfd40_0000));
+    STRWchecked "{test}; b.ne {p}; str {0}, [{1}, #{i}]" "r0, r1, i/4" tested(store(W, Checked, 0xb900_0000));
+    STRXchecked "{test}; b.ne {p}; str {0}, [{1}, #{i}]" "r0, r1, i/8" tested(store(X, Checked, 0xf900_0000));
+    STRSchecked "{test}; b.ne {p}; str {0}, [{1}, #{i}]" "r0, r1, i/4" tested(store(S, Checked, 0xbd00_0000));
+    STRDchecked "{test}; b.ne {p}; str {0}, [{1}, #{i}]" "r0, r1, i/8" tested(store(D, Checked, 0xfd00_0000));
+    LDRHHchecked "{test}; b.ne {p}; ldrh {0}, [{1}, #{i}]" "r1, i/2" tested(load(W, Checked, 0x7940_0000));
+    LDRSHWchecked "{test}; b.ne {p}; ldrsh {0}, [{1}, #{i}]" "r1, i/2" tested(load(W, Checked, 0x79c0_0000));
+    LDRSHXchecked "{test}; b.ne {p}; ldrsh {0}, [{1}, #{i}]" "r1, i/2" tested(load(X, Checked, 0x7980_0000));
+    LDRSWchecked "{test}; b.ne {p}; ldrsw {0}, [{1}, #{i}]" "r1, i/4" tested(load(X, Checked, 0xb980_0000));
+    STRHHchecked "{test}; b.ne {p}; strh {0}, [{1}, #{i}]" "r0, r1, i/2" tested(store(W, Checked, 0x7900_0000));
 
     // Pairs, in the order of the single accesses above.
     LDPWi "ldp {0}, {1}, [{2}, #{i}]" "r2, i/4" row(&[W, W], &[X_SP], Pair, 0x2940_0000).loads(8);

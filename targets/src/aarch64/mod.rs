@@ -11,6 +11,7 @@
 // Opcodes keep LLVM's spelling.
 #![allow(non_upper_case_globals)]
 
+mod alignment;
 mod encode;
 mod formats;
 mod frame;
@@ -170,7 +171,7 @@ static MACHINE: Machine = Machine {
     encode: encode::encode,
     relink: encode::relink,
     stub: stubs::stub,
-    detour: None,
+    detour: Some(alignment::detour),
     #[cfg(feature = "text")]
     syntax: Some(&syntax::SYNTAX),
     #[cfg(not(feature = "text"))]

@@ -8,7 +8,7 @@
 use super::encode::word;
 use super::formats::{Addressing, FORMATS, Format, condition, sized};
 use super::instructions::*;
-use super::registers::{CLASSES, NZCV, XZR, zero};
+use super::registers::{CLASSES, NZCV, XZR, x, zero};
 use thimble_core::analysis::{Graph, PhysicalLiveness};
 use thimble_core::arena::Arena;
 use thimble_core::error::Failure;
@@ -64,7 +64,9 @@ fn drop_extension(function: &mut Function, id: InstId, live_after: &Units) -> Op
         return None;
     }
     if !to.overlaps(from) {
-        let is_needed = (*live_after | function.reserved | earlier.read).touches(from);
+        // A jump to a shared epilogue does not name the result that it takes along.
+        let is_result = function.epilogue_label.is_some() && from.overlaps(x(0));
+        let is_needed = is_result || (*live_after | function.reserved | earlier.read).touches(from);
         // A trap in between leaves through code that reads only reserved registers.
         let is_busy = (earlier.read | earlier.changed | function.reserved).touches(to);
         if is_needed || is_busy || row.has(flag::TIED) {

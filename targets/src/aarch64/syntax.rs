@@ -151,6 +151,7 @@ fn write_assembly(_: &Target, inst: &Inst, place: &str, out: &mut dyn Write) -> 
         b"branch" => out.write_str(CONDITIONS[usize::from(inst.slots[0].0 & 15)]),
         b"mask" => write_mask(code, is_wide(row), out),
         b"float" => write_small_float(code, out),
+        b"test" => write!(out, "tst x{}, #{}", inst.slots[1].unit(), row.access_bytes - 1),
         b"index" => write_index(inst, row.access_bytes, out),
         _ => Err(fmt::Error),
     })

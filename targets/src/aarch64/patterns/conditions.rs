@@ -77,7 +77,8 @@ fn compare_integers(selection: &mut Selection, inst: &Inst) -> Result<i32, Failu
     let [_, mut left, mut right, _] = inst.slots;
     let mut condition = IntCondition::from_number(inst.immediate);
     let is_constant = |operand| constant_in(selection, operand).is_some();
-    let folds = |operand| folded(selection, operand, true).is_some();
+    let folds =
+        |operand| selection.has_one_use(operand) && folded(selection, operand, true).is_some();
     if !is_constant(right) && (is_constant(left) || (folds(left) && !folds(right))) {
         (left, right, condition) = (right, left, condition.swapped());
     }

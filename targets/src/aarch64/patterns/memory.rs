@@ -1,12 +1,15 @@
 //! Addressing modes: a base and an offset, or a base and an extended, scaled index.
 
+use super::super::alignment::checked;
 use super::super::formats::{Addressing, Operand, extend};
-use super::super::instructions::{ROWS, STRDui, STRSui, STRWui, STRXui, SUBREG_TO_REG};
+use super::super::instructions::{
+    ADDXri, ADDXrr, MOVi64imm, ROWS, STRDui, STRSui, STRWui, STRXui, SUBREG_TO_REG,
+};
 use super::super::registers::{class, zero};
-use super::operands::folded;
+use super::operands::{add_in_steps, folded};
 use super::{constant_in, is_wide, source, temporary};
 use thimble_core::error::Failure;
-use thimble_core::ir::generic::{G_ADD, G_CONSTANT, G_FRAME_INDEX};
+use thimble_core::ir::generic::{G_ADD, G_FRAME_INDEX};
 use thimble_core::ir::{Frame, Inst, Opcode, Part, Reg, flag};
 use thimble_core::target::pattern::Selection;
 
@@ -70,12 +73,30 @@ fn base_and_offset(selection: &Selection) -> (Reg, i32) {
     (base, offset_bytes)
 }
 
-/// Leaves `base + bytes` to be selected next.
 fn advanced(selection: &mut Selection, base: Reg, bytes: i32) -> Result<Reg, Failure> {
-    let (step, sum) = (temporary(selection, true)?, temporary(selection, true)?);
-    selection.emit(Inst::new(G_CONSTANT, [step], 0).with_wide(bytes.into()))?;
-    selection.emit(Inst::new(G_ADD, [sum, base, step], 0))?;
+    let sum = temporary(selection, true)?;
+    if base.as_frame_object().is_some() {
+        selection.emit(Inst::new(ADDXri, [sum, base, Reg(0)], bytes))?;
+    } else if bytes.unsigned_abs() < 1 << 24 {
+        add_in_steps(selection, [sum, base], bytes)?;
+    } else {
+        let step = temporary(selection, true)?;
+        selection.emit(Inst::new(MOVi64imm, [step], 0).with_wide(bytes.into()))?;
+        selection.emit(Inst::new(ADDXrr, [sum, base, step], 0))?;
+    }
     Ok(sum)
+}
+
+/// An address whose base is aligned exactly when the whole is.
+fn testable_address(selection: &mut Selection, size: u8) -> Result<Address, Failure> {
+    let (mut base, offset_bytes) = base_and_offset(selection);
+    let fits = |offset| matches!(Addressing::for_offset(offset, size), Some(Addressing::Scaled));
+    let kept = [offset_bytes, offset_bytes & 0xfff].into_iter().find(|&offset| fits(offset));
+    let kept = kept.filter(|_| base.as_frame_object().is_none()).unwrap_or(0);
+    if kept != offset_bytes || base.as_frame_object().is_some() {
+        base = advanced(selection, base, offset_bytes - kept)?;
+    }
+    Ok(Address::at_offset(Addressing::Scaled, base, kept))
 }
 
 fn address(selection: &mut Selection, size: u8) -> Result<Address, Failure> {
@@ -123,9 +144,12 @@ pub fn access(selection: &mut Selection, mut first: Opcode) -> Result<(), Failur
     } else {
         whole.with_part(if narrowed { Part::Low } else { Part::Whole })
     };
+    let (size, known_alignment) = (row.access_bytes, selection.root.slots[2].0.max(1));
+    let is_tested = selection.function.target.strict_alignment && known_alignment < size.into();
     let Address { form, slots: [base, index, is_signed], immediate } =
-        address(selection, row.access_bytes)?;
-    selection.emit(Inst::new(form.of(first), [value, base, index, is_signed], immediate))?;
+        if is_tested { testable_address(selection, size)? } else { address(selection, size)? };
+    let opcode = if is_tested { checked(first) } else { form.of(first) };
+    selection.emit(Inst::new(opcode, [value, base, index, is_signed], immediate))?;
     if narrowed && row.has(flag::LOADS) {
         selection.emit(Inst::new(SUBREG_TO_REG, [whole, value], 0))?;
     }

@@ -3,7 +3,7 @@
 
 use super::super::formats::{Operand, extend, shift};
 use super::super::immediates;
-use super::super::instructions::{ADDSWrr, ADDWrr, ADDXri, ORNWrr, SUBSWrr, SUBWrr};
+use super::super::instructions::{ADDSWrr, ADDWrr, ORNWrr, SUBSWrr, SUBWrr};
 use super::super::registers::zero;
 use super::{conditions, constant_in, is_wide, or_zero, source, temporary};
 use thimble_core::error::Failure;
@@ -134,16 +134,34 @@ fn named(selection: &Selection) -> [Reg; 3] {
     [selection.register(D), selection.register(A), selection.register(B)]
 }
 
+/// Adds less than 16 MiB either way, twelve bits at a time.
+pub fn add_in_steps(
+    selection: &mut Selection,
+    [result, mut first]: [Reg; 2],
+    value: i32,
+) -> Result<(), Failure> {
+    let wide = is_wide(selection, result);
+    let opcode = Operand::Immediate.of(if value < 0 { SUBWrr } else { ADDWrr }, wide);
+    let (upper, lower) = (value.abs() >> 12, value.abs() & 0xfff);
+    if upper != 0 {
+        let partial = if lower == 0 { result } else { temporary(selection, wide)? };
+        selection.emit(Inst::new(opcode, [partial, first, Reg(12)], upper))?;
+        first = partial;
+    }
+    if first != result {
+        selection.emit(Inst::new(opcode, [result, first, Reg(0)], lower))?;
+    }
+    Ok(())
+}
+
 pub fn add(selection: &mut Selection) -> Result<(), Failure> {
     let [result, first, second] = named(selection);
     match constant_in(selection, second) {
         // No loop changes this sum, so nothing is gained by a constant that can leave the loop.
-        Some(value @ 0x1000..=0xff_ffff)
-            if value & 0xfff != 0 && first.is_physical() && is_wide(selection, first) =>
+        Some(value @ -0xff_ffff..=0xff_ffff)
+            if first.is_physical() && selection.function.constant.covers(first) =>
         {
-            let upper = temporary(selection, true)?;
-            selection.emit(Inst::new(ADDXri, [upper, first, Reg(12)], value as i32 >> 12))?;
-            selection.emit(Inst::new(ADDXri, [result, upper, Reg(0)], value as i32 & 0xfff))
+            add_in_steps(selection, [result, first], value as i32)
         }
         None if conditions::increment(selection, [result, first, second])? => Ok(()),
         _ => operate(selection, ADDWrr, [result, first, second]),

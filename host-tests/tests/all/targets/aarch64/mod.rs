@@ -1,6 +1,8 @@
 //! AArch64's rows, sequences and options.
 
 mod constants;
+mod expressions;
+mod selection;
 mod sequences;
 mod table;
 

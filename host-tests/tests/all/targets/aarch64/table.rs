@@ -77,7 +77,7 @@ fn ranges(row: &Row, spelling: &Spelling, wide: bool) -> (Numbers, Numbers) {
         "extr" => (alone([0, 1, width - 1]), alone([width, -1])),
         "brk" => (alone(unsigned(16, 1)), alone([1 << 16, -1])),
         "ldp" | "stp" => (alone(signed(7, size / 2)), alone([32 * size, -33 * size, 2])),
-        _ if name.ends_with("ui") => {
+        _ if name.ends_with("ui") || name.ends_with("checked") => {
             let between = if size == 1 { -2 } else { size / 2 };
             (alone(unsigned(12, size)), alone([size << 12, -size, between]))
         }
@@ -94,6 +94,7 @@ fn distances(name: &str) -> Vec<i32> {
     match name {
         "ADR" => signed(21, 1).collect(),
         "B" | "BL" => signed(26, 4).collect(),
+        _ if name.ends_with("checked") => vec![12, 1 << 20],
         _ if name.starts_with("TB") => signed(14, 4).collect(),
         _ => signed(19, 4).collect(),
     }
@@ -106,8 +107,9 @@ fn instruction(target: &Target, index: usize, units: [u8; 4], numbers: (i32, u16
     let count = usize::from(row.registers);
     for (slot, class) in row.classes.iter().enumerate().take(count) {
         let class = &target.machine.classes[usize::from(class.0)];
-        let is_special = units[slot] == 31 && class.special != Reg::NONE;
-        inst.slots[slot] = if is_special { class.special } else { class.register(units[slot]) };
+        let choices = [class.register(units[slot]), class.special, class.register(29)];
+        inst.slots[slot] =
+            choices.into_iter().find(|&it| it != Reg::NONE && class.contains(it)).unwrap();
     }
     if count < 4 {
         inst.slots[count] = Reg(numbers.1);
@@ -146,11 +148,13 @@ fn cases(target: &Target) -> (Vec<Case>, Vec<Case>) {
         let spelling = spelling(target, index);
         let wide = instruction(target, index, UNITS[0], (0, 0)).slots[0].view() == View::Whole;
         let (good, bad) = ranges(row, spelling, wide);
-        let distances = if row.has(flag::PLACE) { distances(spelling.name) } else { vec![0] };
+        let distances =
+            if row.has(flag::PLACE | flag::DETOURS) { distances(spelling.name) } else { vec![0] };
         let case = |units, numbers| Case::new(instruction(target, index, units, numbers));
         for (turn, &numbers) in good.iter().enumerate() {
             let sets = if good.len() > 100 { &UNITS[turn % UNITS.len()..][..1] } else { &UNITS };
-            for &units in sets {
+            // Loading one register twice is unpredictable.
+            for &units in sets.iter().filter(|units| row.defs < 3 || units[1] != units[2]) {
                 encoded.extend(distances.iter().map(|&distance| case(units, numbers).at(distance)));
             }
         }
