@@ -11,7 +11,7 @@ use super::instructions::{
 use super::registers::{SCRATCH, SP, XZR, w, x};
 use crate::shared::put;
 use thimble_core::error::Failure;
-use thimble_core::ir::{Function, Inst, InstId, Opcode, Reg, flag};
+use thimble_core::ir::{Inst, Opcode, Reg, flag};
 use thimble_core::target::Encoding;
 
 /// Where a detour keeps the bytes, above the register that it borrows.
@@ -38,13 +38,11 @@ pub fn encode(inst: &Inst, distance: i32, out: &mut Encoding) -> Option<()> {
 }
 
 pub fn detour(
-    function: &Function,
-    id: InstId,
+    inst: &Inst,
     mut back: i32,
     write: &mut dyn FnMut(&[u8]) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
-    let inst = &function[id];
-    let row = function.row(inst.opcode);
+    let row = &ROWS[inst.opcode.index()];
     let [value, base, ..] = inst.slots;
     let loads = row.has(flag::LOADS);
     // An argument register, since nobody can have reserved one.

@@ -3,7 +3,10 @@
 use super::alignment;
 use super::formats::{FORMATS, Format, UNENCODED, condition, is_wide, shift};
 use super::immediates::logical_fields;
-use super::instructions::{ADDXri, ADR, B, BL, BLR, BR, Bcc, CBZW, EXTRXrri, ROWS, SUBXri, TBNZX};
+use super::instructions::{
+    ADDXri, ADR, B, BL, BLR, BR, Bcc, CBZW, EXTRXrri, LDRDliteral, LDRDui, LDRSliteral, LDRSui,
+    ROWS, SUBXri, TBNZX,
+};
 use super::registers::{CLASSES, SCRATCH, class};
 use crate::shared::{fits_signed, put};
 use thimble_core::error::Failure;
@@ -37,7 +40,7 @@ fn numbers(inst: &Inst, row: &Row, format: Format) -> Option<u32> {
     Some(match format {
         Format::Pseudo => return None,
         Format::Plain | Format::Sources | Format::Move => 0,
-        Format::Address | Format::Jump | Format::BranchOnZero => 0,
+        Format::Address | Format::Literal | Format::Jump | Format::BranchOnZero => 0,
         Format::Shifted => {
             let is_arithmetic = row.bits & 1 << 24 != 0;
             require(!is_arithmetic || immediate < shift::ROR)?;
@@ -174,6 +177,15 @@ pub fn encode(
         Format::Address => far_address(word & 31, distance).into_iter().for_each(|w| put(out, w)),
         _ if distance & 3 != 0 => return Err(Failure::Unencodable),
         Format::Checked => alignment::encode(inst, distance, out).ok_or(Failure::Unencodable)?,
+        Format::Literal => match signed_field(distance, 2, 19, 5) {
+            Some(field) => put(out, word | field),
+            None => {
+                let scratch = u32::from(SCRATCH.unit());
+                far_address(scratch, distance).into_iter().for_each(|word| put(out, word));
+                let load = if inst.opcode == LDRDliteral { LDRDui } else { LDRSui };
+                put(out, bits(load) | scratch << 5 | word & 31);
+            }
+        },
         Format::Jump => {
             let far = function.far && matches!(inst.place(), Place::Label(_) | Place::Symbol(_));
             jump(inst.opcode, distance, far, out);
@@ -182,6 +194,20 @@ pub fn encode(
         _ => branch(inst, word, 19, distance, out),
     }
     Ok(())
+}
+
+pub fn detour(
+    function: &Function,
+    id: InstId,
+    back: i32,
+    write: &mut dyn FnMut(&[u8]) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let inst = &function[id];
+    match inst.opcode {
+        LDRSliteral => write(&inst.immediate.to_le_bytes()),
+        LDRDliteral => write(&inst.wide().to_le_bytes()),
+        _ => alignment::detour(inst, back, write),
+    }
 }
 
 pub fn relink(code: &mut [u8], far: bool, distance: i32) -> Option<i32> {

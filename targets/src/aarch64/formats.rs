@@ -61,6 +61,8 @@ formats! {
     Moving [UNENCODED, 0, 5, 0];
     MovingPair [UNENCODED, 0, 10, 5];
     Address USUAL;
+    /// Loads its own constant, which lies after the region in place of a detour.
+    Literal USUAL;
     Jump USUAL;
     /// The condition is in slot 0.
     BranchOnFlags USUAL;

@@ -55,7 +55,7 @@ fn halfwords(value: u64) -> [u16; 4] {
 }
 
 /// How many `movk` turn one value into another.
-fn differences(from: u64, to: u64) -> usize {
+pub fn differences(from: u64, to: u64) -> usize {
     halfwords(from ^ to).iter().filter(|&&halfword| halfword != 0).count()
 }
 

@@ -277,9 +277,11 @@ instructions! {
     LDPXpost "ldp {1}, {2}, [{3}], #{i}" "r3, i/8" moving(&[X_SP, X, X], &[X_SP], 0xa8c0_0000).loads(16);
     LDPDpost "ldp {1}, {2}, [{3}], #{i}" "r3, i/8" moving(&[X_SP, D, D], &[X_SP], 0x6cc0_0000).loads(16);
 
-    // Float constants. `MOVf32imm` and `MOVf64imm` hold any bits, and go through the scratch register.
+    // Float constants. `MOVf32imm` and `MOVf64imm` hold any bits, and become a literal or moves.
     MOVf32imm "fmov {0}, #{i}" "i" constant(S, Pseudo, 0).with(PSEUDO);
     MOVf64imm "fmov {0}, #{w}" "w" constant(D, Pseudo, 0).with(PSEUDO);
+    LDRSliteral "ldr {0}, {p}" "i" constant(S, Literal, 0x1c00_0000).with(DETOURS);
+    LDRDliteral "ldr {0}, {p}" "w" constant(D, Literal, 0x5c00_0000).with(DETOURS);
     FMOVS0 "fmov {0}, wzr" "" constant(S, Plain, 0x1e27_03e0);
     FMOVD0 "fmov {0}, xzr" "" constant(D, Plain, 0x9e67_03e0);
     FMOVSi "fmov {0}, {float}" "i" constant(S, SmallFloat, 0x1e20_1000);

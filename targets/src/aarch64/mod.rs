@@ -171,7 +171,7 @@ static MACHINE: Machine = Machine {
     encode: encode::encode,
     relink: encode::relink,
     stub: stubs::stub,
-    detour: Some(alignment::detour),
+    detour: Some(encode::detour),
     #[cfg(feature = "text")]
     syntax: Some(&syntax::SYNTAX),
     #[cfg(not(feature = "text"))]

@@ -1,7 +1,7 @@
 //! Constant shifts, and the shifts and masks that together move one field of bits.
 
 use super::super::formats::sized;
-use super::super::instructions::{BFMWri, EXTRWrri, SBFMWri, UBFMWri};
+use super::super::instructions::{BFMWri, EXTRWrri, REVWr, SBFMWri, UBFMWri};
 use super::{INTEGER, constant_in, sole_source};
 use crate::shared::any;
 use thimble_core::error::Failure;
@@ -26,6 +26,7 @@ pub const PATTERNS: &[Pattern] = patterns! {
     ] => {|selection| extract(selection, [A, C], selection.number(B))};
     G_OR INTEGER [op(G_AND), reg(A), constant(C, any), reg(B), when(|s| insertion(s).is_some())]
         => {insert};
+    G_OR INTEGER [reg(A), reg(B), when(|selection| swapped(selection).is_some())] => {swap};
 };
 
 fn width(selection: &Selection) -> u32 {
@@ -41,9 +42,9 @@ struct Field {
 }
 
 impl Field {
-    /// What a constant shift or a constant mask does.
+    /// What a constant shift, rotation or mask does.
     fn of(selection: &Selection, inst: &Inst) -> Option<Self> {
-        if !matches!(inst.opcode, G_SHL | G_LSHR | G_AND) {
+        if !matches!(inst.opcode, G_SHL | G_LSHR | G_ROTL | G_ROTR | G_AND) {
             return None;
         }
         let (top, constant) = (width(selection) - 1, constant_in(selection, inst.slots[2])?);
@@ -51,13 +52,20 @@ impl Field {
         let (rotation, mask) = match inst.opcode {
             G_SHL => (amount.wrapping_neg() & top, ones << amount),
             G_LSHR => (amount, ones >> amount),
+            G_ROTL => (amount.wrapping_neg() & top, ones),
+            G_ROTR => (amount, ones),
             _ => (0, constant as u64),
         };
         Some(Self { register: inst.slots[1], rotation, mask: mask & ones })
     }
 
-    /// This applied to the result of its register's definition, if one instruction does both.
+    /// The same as `after_source`, if one instruction can do it.
     fn through(self, selection: &Selection) -> Option<Self> {
+        self.after_source(selection).filter(|both| both.top_bit(width(selection)).is_some())
+    }
+
+    /// This applied to the result of its register's definition.
+    fn after_source(self, selection: &Selection) -> Option<Self> {
         let inner = Self::of(selection, &sole_source(selection, self.register)?)?;
         let width = width(selection);
         let moved = match width {
@@ -65,8 +73,7 @@ impl Field {
             _ => inner.mask.rotate_right(self.rotation),
         };
         let rotation = (inner.rotation + self.rotation) & (width - 1);
-        let both = Self { register: inner.register, rotation, mask: moved & self.mask };
-        both.top_bit(width).map(|_| both)
+        Some(Self { register: inner.register, rotation, mask: moved & self.mask })
     }
 
     /// The field's highest bit in the source, if it starts at bit 0 of the source or of the result.
@@ -138,4 +145,35 @@ fn insertion(selection: &Selection) -> Option<(Field, Reg)> {
 fn insert(selection: &mut Selection) -> Result<(), Failure> {
     let (field, top_bit) = insertion(selection).ok_or(Failure::Internal)?;
     emit(selection, BFMWri, [selection.register(A), field.register, top_bit], field.rotation)
+}
+
+/// The register whose bytes the root reverses, in whatever order it shifts, masks and joins them.
+fn swapped(selection: &Selection) -> Option<Reg> {
+    let width = width(selection);
+    let ones = u64::MAX >> (64 - width);
+    let mut pending = heapless::Vec::<Reg, 8>::from_slice(&selection.root.slots[1..3]).ok()?;
+    let (mut origin, mut covered) = (None, 0);
+    while let Some(register) = pending.pop() {
+        let inst = sole_source(selection, register)?;
+        if inst.opcode == G_OR {
+            pending.extend_from_slice(&inst.slots[1..3]).ok()?;
+            continue;
+        }
+        let outer = Field::of(selection, &inst)?;
+        let field = outer.after_source(selection).unwrap_or(outer);
+        // A rotation brings two bytes to their places, half the width apart.
+        let twice = (width - 8).wrapping_sub(field.rotation) % width;
+        let placed =
+            if twice.is_multiple_of(16) { (0xff << (width / 2) | 0xff) << (twice / 2) } else { 0 };
+        if field.mask & !placed != 0 || *origin.get_or_insert(field.register) != field.register {
+            return None;
+        }
+        covered |= field.mask;
+    }
+    origin.filter(|_| covered == ones)
+}
+
+fn swap(selection: &mut Selection) -> Result<(), Failure> {
+    let origin = swapped(selection).ok_or(Failure::Internal)?;
+    emit(selection, REVWr, [origin, Reg::NONE, Reg::NONE], 0)
 }

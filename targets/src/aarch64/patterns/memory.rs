@@ -3,13 +3,13 @@
 use super::super::alignment::checked;
 use super::super::formats::{Addressing, Operand, extend};
 use super::super::instructions::{
-    ADDXri, ADDXrr, MOVi64imm, ROWS, STRDui, STRSui, STRWui, STRXui, SUBREG_TO_REG,
+    ADDXri, ADDXrr, MOVi64imm, ROWS, STRDui, STRSui, STRWui, STRXui, SUBREG_TO_REG, UBFMWri,
 };
 use super::super::registers::{class, zero};
 use super::operands::{add_in_steps, folded};
-use super::{constant_in, is_wide, source, temporary};
+use super::{constant_in, is_wide, sole_source, source, temporary};
 use thimble_core::error::Failure;
-use thimble_core::ir::generic::{G_ADD, G_FRAME_INDEX};
+use thimble_core::ir::generic::*;
 use thimble_core::ir::{Frame, Inst, Opcode, Part, Reg, flag};
 use thimble_core::target::pattern::Selection;
 
@@ -51,6 +51,57 @@ impl Address {
         (Self::with_folded(selection, left, right, size))
             .or_else(|| Self::with_folded(selection, right, left, size))
             .or(Some(Self { form: Addressing::WideIndex, slots, immediate: 0 }))
+    }
+}
+
+/// An upper bound on how many bits a 32-bit value has, from its definition alone.
+fn own_bits(selection: &Selection, value: Reg) -> u32 {
+    let Some(inst) = selection.function.definition(value) else { return 32 };
+    let operand = || constant_in(selection, inst.slots[2]).map(|constant| constant as u32);
+    match inst.opcode {
+        G_ZEXTLOAD8 => 8,
+        G_ZEXTLOAD16 => 16,
+        G_AND => operand().map_or(32, |mask| 32 - mask.leading_zeros()),
+        G_LSHR => operand().map_or(32, |count| 32 - count % 32),
+        _ => 32,
+    }
+}
+
+/// The same, looking one step further.
+fn significant_bits(selection: &Selection, value: Reg) -> u32 {
+    match selection.function.definition(value) {
+        Some(inst) if matches!(inst.opcode, G_OR | G_XOR | G_ADD) => {
+            let [left, right] = [1, 2].map(|slot| own_bits(selection, inst.slots[slot]));
+            left.max(right) + u32::from(inst.opcode == G_ADD)
+        }
+        _ => own_bits(selection, value),
+    }
+}
+
+/// A 32-bit byte offset as a number of elements, if that saves an instruction. The access scales in
+/// 64 bits, so a shift counts only if it cannot wrap.
+fn elements(selection: &mut Selection, offset: Reg, scale: u32) -> Result<Option<Reg>, Failure> {
+    let with_constant = |register| {
+        let inst = sole_source(selection, register)
+            .filter(|i| matches!(i.opcode, G_SHL | G_LSHR | G_AND))?;
+        Some((inst.opcode, inst.slots[1], constant_in(selection, inst.slots[2])? as u32))
+    };
+    match with_constant(offset) {
+        Some((G_SHL, index, count)) if count == scale => {
+            Ok((significant_bits(selection, index) + scale <= 32).then_some(index))
+        }
+        Some((G_AND, shifted, mask))
+            if mask != 0 && mask == ((1 << (mask >> scale).trailing_ones()) - 1) << scale =>
+        {
+            let Some((G_LSHR, word, count)) = with_constant(shifted).filter(|it| it.2 < 32 - scale)
+            else {
+                return Ok(None);
+            };
+            let (index, top_bit) = (temporary(selection, false)?, (count + mask.ilog2()).min(31));
+            let slots = [index, word, Reg(top_bit as u16)];
+            selection.emit(Inst::new(UBFMWri, slots, (count + scale) as i32)).map(|()| Some(index))
+        }
+        _ => Ok(None),
     }
 }
 
@@ -146,8 +197,15 @@ pub fn access(selection: &mut Selection, mut first: Opcode) -> Result<(), Failur
     };
     let (size, known_alignment) = (row.access_bytes, selection.root.slots[2].0.max(1));
     let is_tested = selection.function.target.strict_alignment && known_alignment < size.into();
-    let Address { form, slots: [base, index, is_signed], immediate } =
+    let Address { form, slots: [base, mut index, is_signed], mut immediate } =
         if is_tested { testable_address(selection, size)? } else { address(selection, size)? };
+    if matches!(form, Addressing::NarrowIndex)
+        && (is_signed, immediate) == (Reg(0), 0)
+        && size > 1
+        && let Some(scaled) = elements(selection, index, size.trailing_zeros())?
+    {
+        (index, immediate) = (scaled, 1);
+    }
     let opcode = if is_tested { checked(first) } else { form.of(first) };
     selection.emit(Inst::new(opcode, [value, base, index, is_signed], immediate))?;
     if narrowed && row.has(flag::LOADS) {

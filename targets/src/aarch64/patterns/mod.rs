@@ -259,13 +259,26 @@ fn multiply_add(selection: &mut Selection) -> Result<(), Failure> {
     multiply(selection, selection.register(C))
 }
 
+/// The W register that a 64-bit factor is the extension of, and the row that multiplies two such.
+fn narrow_factor(selection: &Selection, factor: Reg) -> Option<(Reg, Opcode)> {
+    let inst = source(selection, factor)?;
+    let low = |register: Reg| register.with_part(Part::Low);
+    match (inst.opcode, constant_in(selection, inst.slots[2])) {
+        (G_ZEXT, _) => Some((inst.slots[1], UMADDLrrr)),
+        (G_SEXT, _) => Some((inst.slots[1], SMADDLrrr)),
+        (G_SEXT_INREG, _) if inst.immediate == 32 => Some((low(inst.slots[1]), SMADDLrrr)),
+        (G_AND, Some(0xffff_ffff)) => Some((low(inst.slots[1]), UMADDLrrr)),
+        (G_LSHR, Some(32..64)) | (G_ZEXTLOAD32, _) => Some((low(factor), UMADDLrrr)),
+        (G_ASHR, Some(32..64)) | (G_SEXTLOAD32, _) => Some((low(factor), SMADDLrrr)),
+        _ => None,
+    }
+}
+
 /// The 64-bit `A * B + addend`, from the factors' W registers if both are extended alike.
 fn multiply(selection: &mut Selection, addend: Reg) -> Result<(), Failure> {
     let [result, left, right] = [D, A, B].map(|name| selection.register(name));
-    let (opcode, left, right) = match (source(selection, left), source(selection, right)) {
-        (Some(a), Some(b)) if a.opcode == b.opcode && matches!(a.opcode, G_ZEXT | G_SEXT) => {
-            (if a.opcode == G_ZEXT { UMADDLrrr } else { SMADDLrrr }, a.slots[1], b.slots[1])
-        }
+    let (opcode, left, right) = match [left, right].map(|it| narrow_factor(selection, it)) {
+        [Some((left, row)), Some((right, same))] if row == same => (row, left, right),
         _ => (MADDXrrr, left, right),
     };
     selection.emit(Inst::new(opcode, [result, left, right, addend], 0))

@@ -143,6 +143,23 @@ impl Generator {
         let mask = constant(32, self.pick(&[0xff, 0x3fc, 0x7fff]));
         let index = binary("and", self.value(32, depth), mask);
         let index = binary("shl", index, constant(32, self.below(2).into()));
+        let index = match self.below(3) {
+            0 => {
+                let count = constant(32, self.below(32).into());
+                let mask = constant(32, self.pick(&[0x1fe, 0x3fc, 0x7f8, 0x6f8]));
+                binary("and", binary("shr_u", self.value(32, depth), count), mask)
+            }
+            // The shift drops some top bits, which scaling in 64 bits would not.
+            1 => {
+                let (count, mask) =
+                    self.pick(&[(1, 0x8000_00ff), (2, 0xff), (2, 0x4000_00ff), (3, 0xff)]);
+                let small = binary("shr_u", self.value(32, depth), constant(32, 24));
+                let index =
+                    binary("xor", binary("and", self.value(32, depth), constant(32, mask)), small);
+                binary("shl", index, constant(32, count))
+            }
+            _ => index,
+        };
         let offset = self.pick(&[0, 0, 1, 8, 255, 257, 4096, 4097, 32768, 0xff00]);
         let (bits, sign) = (self.pick(&[8, 16, 32, width]), self.pick(&["s", "u"]));
         let suffix = if bits == width { String::new() } else { format!("{bits}_{sign}") };
@@ -167,6 +184,19 @@ impl Generator {
         expression(width, text, |call| signed(inner.values[call], bits) as u64)
     }
 
+    /// A variable's bytes in reverse, or nearly: half the time one is out of place.
+    fn swap(&mut self, width: u32) -> Expression {
+        let (source, flawed) = (self.value(width, 0), self.below(2 * width / 8) * 8);
+        let byte = |to: u32| {
+            let turn = (2 * width - 8 - 2 * to
+                + if to == flawed { self.pick(&[8, 16, 1, width - 1]) } else { 0 })
+                % width;
+            let moved = binary("rotr", source.clone(), constant(width, turn.into()));
+            binary("and", moved, constant(width, 0xff << to))
+        };
+        (0..width).step_by(8).map(byte).reduce(|all, next| binary("or", all, next)).unwrap()
+    }
+
     fn choice(&mut self, width: u32, depth: u32) -> Expression {
         let (test, yes, no) =
             (self.condition(depth), self.operand(width, depth), self.operand(width, depth));
@@ -183,7 +213,7 @@ impl Generator {
             let variables = self.variables.iter().filter(|variable| variable.width == width);
             return self.pick(&variables.cloned().collect::<Vec<_>>());
         };
-        match self.below(16) {
+        match self.below(18) {
             0..=2 => self.shifted(width, depth),
             3 | 4 => self.conversion(width, depth),
             5 | 6 => self.choice(width, depth),
@@ -201,6 +231,19 @@ impl Generator {
                 let high = binary("shl", self.value(width, depth), constant(width, count));
                 let rest = constant(width, u64::from(width) - count);
                 binary("or", high, binary("shr_u", self.value(width, depth), rest))
+            }
+            12 => self.swap(width),
+            13 if width == 64 => {
+                let mut half = || match self.below(4) {
+                    0 => binary("and", self.value(64, depth), constant(64, 0xffff_ffff)),
+                    1 => self.conversion(64, depth),
+                    _ => binary(
+                        self.pick(&["shr_u", "shr_s"]),
+                        self.value(64, depth),
+                        constant(64, self.pick(&[31, 32, 40])),
+                    ),
+                };
+                binary("mul", half(), half())
             }
             11 if self.below(2) == 0 => {
                 binary("div_u", self.value(width, depth), constant(width, self.number(width) | 1))

@@ -3,7 +3,7 @@
 use super::constants::{finalized, inserted};
 use super::{ASSEMBLER, SP, target, w, x};
 use host_tests::rows::{self, Case, opcode};
-use thimble_core::ir::{Inst, Place, Reg, Units};
+use thimble_core::ir::{Bank, Inst, Place, Reg, Units, View};
 use thimble_core::target::{Encoding, FrameLayout, Stub};
 
 const JUMP_BYTES: i32 = 1 << 27;
@@ -72,6 +72,13 @@ fn addresses_and_jumps_reach_any_distance() {
     let addresses = FAR.into_iter().chain([1 << 20, -(1 << 20) - 1]);
     let mut cases =
         Vec::from_iter(addresses.map(|d| case("ADR", d).expecting(far_address("x9", d))));
+    for (name, view, register) in
+        [("LDRSliteral", View::Narrow, "s9"), ("LDRDliteral", View::Whole, "d9")]
+    {
+        let load = Inst::new(opcode(&target(), name), [Reg::physical(Bank::Second, view, 9)], 0);
+        let text = format!("{}; ldr {register}, [x16]", far_address("x16", 1 << 20));
+        cases.push(Case::new(load).at(1 << 20).expecting(text));
+    }
     cases.extend(FAR.map(|distance| case("B", distance).expecting(far_jump("br", distance))));
     cases.extend(FAR.map(|distance| case("BL", distance).expecting(far_jump("blr", distance))));
     rows::compare(&target(), ASSEMBLER, &cases);
