@@ -1,7 +1,7 @@
 //! Deletes copies that nothing reads, and those whose source can be made in the right place.
 
-use super::{can_rename, first_copy};
-use crate::ir::generic::{BLOCK_END, COPY};
+use super::{can_rename, first_copy, is_lone_copy};
+use crate::ir::generic::BLOCK_END;
 use crate::ir::{Block, Function, InstId, Mark, Reg, Units, flag};
 
 /// How many instructions may lie between a definition and its copy.
@@ -12,7 +12,7 @@ pub fn run(function: &mut Function, block: Block, mut live: Units) {
     let mut cursor = function.backward(block);
     while let Some(id) = cursor.previous(function) {
         let inst = &function[id];
-        if inst.opcode == COPY && is_removable(function, id, live) {
+        if is_lone_copy(function, inst) && is_removable(function, id, live) {
             function.remove(id);
         } else {
             let inst = &function[id];
@@ -64,7 +64,12 @@ fn renamable_definition(function: &Function, copy: InstId, old: Reg, new: Reg) -
         id = function[id].previous();
         let inst = &function[id];
         let (row, changed) = (function.row(inst.opcode), function.units_changed(inst));
-        if inst.opcode == BLOCK_END || row.has(flag::LIST) || changed.touches(new) {
+        if inst.opcode == BLOCK_END
+            || row.has(flag::LIST)
+            || changed.touches(new)
+            || inst.is(Mark::BUNDLED)
+            || function[inst.previous()].is(Mark::BUNDLED)
+        {
             return None;
         }
         let is_definition = changed.touches(old);

@@ -1,7 +1,6 @@
 //! Forwards copies into their readers, and deletes those that change nothing.
 
-use super::can_rename;
-use crate::ir::generic::COPY;
+use super::{can_rename, is_lone_copy};
 use crate::ir::{Block, Function, InstId, Mark, Part, Reg, View};
 
 /// A copy whose two sides still hold the same value.
@@ -21,7 +20,7 @@ pub fn run(function: &mut Function, block: Block, first: InstId) -> bool {
     let mut cursor = function.forward(block);
     cursor.pending = first;
     while let Some(id) = cursor.next(function) {
-        let is_copy = function[id].opcode == COPY;
+        let is_copy = is_lone_copy(function, &function[id]);
         if !is_copy && tracker.is_empty() {
             continue;
         }

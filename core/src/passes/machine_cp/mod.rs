@@ -1,10 +1,10 @@
 //! Copy propagation on physical registers.
 //!
-//! Requires:   physical registers only, and no packets.
+//! Requires:   physical registers only.
 //! Guarantees: within a block, a renamable operand reads a copy's source instead of its result,
 //!             and a result that is only copied is made in the copy's register. No copy is left
 //!             that changes nothing or that nothing reads. An operand that was changed is no
-//!             longer renamable.
+//!             longer renamable. A packet keeps its members and what they write.
 //! Memory:     at most 28 bytes a block and 4 an edge, plus 64, whatever the number of copies.
 //!             Without that room every register counts as live between blocks. Of the copies in
 //!             force, the oldest is forgotten when a seventeenth is made.
@@ -16,7 +16,7 @@ use crate::analysis::{Graph, PhysicalLiveness};
 use crate::arena::{Arena, Exhausted};
 use crate::error::Failure;
 use crate::ir::generic::COPY;
-use crate::ir::{Block, ClassId, Function, Inst, InstId, Reg, Units, flag};
+use crate::ir::{Block, ClassId, Function, Inst, InstId, Mark, Reg, Units, flag};
 
 const EVERYTHING: Units = Units([u32::MAX; 3]);
 
@@ -57,7 +57,13 @@ fn analyse<'a>(
 }
 
 fn first_copy(function: &Function, block: Block) -> Option<InstId> {
-    function.instructions(block).find(|&id| function[id].opcode == COPY)
+    function.instructions(block).find(|&id| is_lone_copy(function, &function[id]))
+}
+
+/// Whether an instruction is a copy that is not part of a packet.
+#[inline(always)]
+fn is_lone_copy(function: &Function, inst: &Inst) -> bool {
+    inst.opcode == COPY && !inst.is(Mark::BUNDLED) && !function[inst.previous()].is(Mark::BUNDLED)
 }
 
 /// Whether an operand may be changed to this register.
