@@ -1,0 +1,102 @@
+//! The yardstick: each module through `wasm2c` and `clang -O2`, with a check on every access.
+
+use std::fmt::Write;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use host_tests::Tool;
+use thimble_cli::board::{Architecture, Board};
+use thimble_cli::process::output_of;
+use thimble_cli::setup::announce;
+
+use crate::images::{self, Figures, build_folder, package_folder};
+use crate::program::Program;
+
+const RECIPE: [&str; 4] = [
+    include_str!("checked.rs"),
+    include_str!("../checked/accesses.h"),
+    include_str!("../checked/wasm-rt.h"),
+    include_str!("../images/src/bin/checked.rs"),
+];
+
+/// wasm2c defines its loads and stores here, so ours must be in place by then.
+const FIRST_ACCESS: &str = "\nDEFINE_LOAD(i32_load,";
+
+pub fn measure(board: &Board, programs: &[Program]) -> Result<Vec<Figures>> {
+    let version = output_of(Tool::CLANG.command()?.arg("--version"))?;
+    let mut image = None;
+    let measure_one = |(position, program)| {
+        let figures = images::cached((RECIPE, board, &version), program, || {
+            let image = match &mut image {
+                Some(image) => image,
+                none => none.insert(build_image(board, programs)?),
+            };
+            images::run(board, image, program, position)
+        })?;
+        figures.checked(program, "checked LLVM")
+    };
+    (0..).zip(programs).map(measure_one).collect()
+}
+
+fn build_image(board: &Board, programs: &[Program]) -> Result<PathBuf> {
+    announce(&format!("compiling the workloads with wasm2c and clang for {board}"));
+    let folder = build_folder().join(format!("checked/{board}"));
+    fs::create_dir_all(&folder)?;
+    let (mut objects, mut index) = (Vec::new(), String::new());
+    let mut cases = String::new();
+    for (position, program) in programs.iter().enumerate() {
+        let name = program.name();
+        let source = folder.join(name).with_extension("c");
+        translate(program, &source)?;
+        objects.push(compile(board, &source, program.memory_bytes)?);
+        writeln!(index, "extern const char workload_{name}[];")?;
+        writeln!(cases, "  if (position == {position}) return workload_{name};")?;
+    }
+    writeln!(index, "const void *checked_workload(unsigned position) {{\n{cases}  return 0;\n}}")?;
+    fs::write(folder.join("index.c"), index)?;
+    objects.push(compile(board, &folder.join("index.c"), 0)?);
+    images::build(board, "checked", "release", "", &objects)
+}
+
+fn translate(program: &Program, source: &Path) -> Result<()> {
+    let name = program.name();
+    output_of(Tool::WASM2C.command()?.arg(&program.path).args(["-n", name, "-o"]).arg(source))?;
+    let text = fs::read_to_string(source)?;
+    ensure!(
+        text.contains(FIRST_ACCESS) && text.contains(&format!("Z_{name}_instantiate")),
+        "this wasm2c writes other C than wabt 1.0.32 does, which the benchmark needs"
+    );
+    let text = text.replacen(FIRST_ACCESS, &format!("\n#include \"accesses.h\"{FIRST_ACCESS}"), 1);
+    let own_lines: Vec<&str> =
+        text.lines().filter(|line| !line.starts_with("#include <")).collect();
+    let entry = format!(
+        "static Z_{name}_instance_t instance;
+static void instantiate(void) {{ Z_{name}_init_module(); Z_{name}_instantiate(&instance); }}
+static u32 run(u32 n) {{ return Z_{name}Z_run(&instance, n); }}
+const struct {{ void (*instantiate)(void); u32 (*run)(u32); }} workload_{name} = {{instantiate, run}};
+"
+    );
+    Ok(fs::write(source, format!("{}\n{entry}", own_lines.join("\n")))?)
+}
+
+fn compile(board: &Board, source: &Path, memory_bytes: u64) -> Result<PathBuf> {
+    let machine: &[&str] = match board.architecture() {
+        Architecture::Riscv32 => &["--target=riscv32", "-march=rv32imac"],
+        Architecture::Riscv64 => &["--target=riscv64", "-march=rv64gc", "-mcmodel=medany"],
+        Architecture::Aarch64 => &["--target=aarch64", "-fomit-frame-pointer"],
+        // Nothing defines the routines that it would otherwise save registers with.
+        Architecture::Hexagon => {
+            &["--target=hexagon", "-mcpu=hexagonv60", "-G0", "-mllvm", "-spill-func-threshold=99"]
+        }
+    };
+    let object = source.with_extension("o");
+    let mut clang = Tool::CLANG.command()?;
+    clang.args(machine).args(["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-ffreestanding"]);
+    clang.args(["-fno-math-errno", "-ffp-contract=off", "-w", "-c"]);
+    clang.arg(format!("-DMEMORY_BYTES={memory_bytes}u"));
+    output_of(
+        clang.arg("-I").arg(package_folder().join("checked")).arg(source).arg("-o").arg(&object),
+    )?;
+    Ok(object)
+}

@@ -1,0 +1,136 @@
+//! Thimble beside the yardstick and the peers.
+
+use anyhow::Result;
+use thimble_cli::board::{Architecture, Board};
+
+use crate::images::Figures;
+use crate::program::Program;
+use crate::table::{Table, geometric_mean, ratio, whole};
+use crate::thimble::Thimble;
+use crate::{checked, peers};
+
+/// One engine on one target.
+pub struct Series {
+    pub engine: &'static str,
+    pub architecture: Architecture,
+    /// For each program: what the engine reported, and its run cost over the yardstick's.
+    figures: Vec<Figures>,
+    run_ratios: Vec<Option<f64>>,
+}
+
+pub struct Comparison<'a> {
+    programs: &'a [Program],
+    pub series: Vec<Series>,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn measure(
+        thimble: &Thimble,
+        programs: &'a [Program],
+        architectures: &[Architecture],
+        with_peers: bool,
+    ) -> Result<Self> {
+        let mut series = Vec::new();
+        for &architecture in architectures {
+            let board = Board::new(architecture);
+            let yardstick = checked::measure(&board, programs)?;
+            let mut add = |engine, figures: Vec<Figures>| {
+                let quotient =
+                    |(own, other): (&Figures, &Figures)| Some(own.run_cost()? / other.run_cost()?);
+                let run_ratios = figures.iter().zip(&yardstick).map(quotient).collect();
+                series.push(Series { engine, architecture, figures, run_ratios });
+            };
+            let at = |level| {
+                programs
+                    .iter()
+                    .map(|program| thimble.run(&board, program, level))
+                    .collect::<Result<_>>()
+            };
+            add("Thimble", at("-O1")?);
+            if architecture == Architecture::Riscv32 {
+                add("Thimble -O0", at("-O0")?);
+                for peer in peers::ALL.iter().filter(|_| with_peers) {
+                    add(peer.name, peer.measure(programs)?);
+                }
+            }
+        }
+        Ok(Self { programs, series })
+    }
+
+    /// The run cost over the programs that every engine can run without an FPU.
+    pub fn integer_run_ratio(&self, series: &Series) -> Option<f64> {
+        self.mean(false, |index| series.run_ratios[index])
+    }
+
+    fn mean(&self, with_floats: bool, value: impl Fn(usize) -> Option<f64>) -> Option<f64> {
+        let counts = |&index: &usize| with_floats || !self.programs[index].workload.uses_floats;
+        geometric_mean((0..self.programs.len()).filter(counts).map(value))
+    }
+
+    pub fn run_costs(&self) -> Table {
+        self.table(|_| true, ratio, |series, index| series.run_ratios[index])
+    }
+
+    pub fn compile_costs(&self) -> Table {
+        self.table(Series::is_on_riscv32, whole, |series, index| {
+            let instructions = series.figures[index].number("compile_instructions")?;
+            Some(instructions / self.programs[index].operators as f64)
+        })
+    }
+
+    pub fn code_sizes(&self) -> Table {
+        self.table(
+            |series| series.engine != "wasmi",
+            ratio,
+            |series, index| {
+                Some(
+                    series.figures[index].number("code_bytes")?
+                        / self.programs[index].code_bytes as f64,
+                )
+            },
+        )
+    }
+
+    /// What the programs are, and how the first series fitted them into its arena.
+    pub fn workloads(&self) -> Table {
+        let headings =
+            ["Workload", "n", "Operators", "Regions", "Degraded", "Arena peak", "Stack peak"];
+        let mut table = Table::new(headings);
+        for (program, figures) in self.programs.iter().zip(&self.series[0].figures) {
+            let own = [program.workload.size.into(), program.operators as f64].map(Some);
+            let names = ["regions", "degraded_functions", "arena_peak_bytes", "stack_peak_bytes"];
+            let cells = own.into_iter().chain(names.map(|name| figures.number(name)));
+            table.row(program.name(), cells.map(whole));
+        }
+        table
+    }
+
+    fn table(
+        &self,
+        includes: fn(&Series) -> bool,
+        format: fn(Option<f64>) -> String,
+        value: impl Fn(&Series, usize) -> Option<f64>,
+    ) -> Table {
+        let columns = || self.series.iter().filter(|series| includes(series));
+        let mut table =
+            Table::new(["Workload".into()].into_iter().chain(columns().map(Series::label)));
+        for (index, program) in self.programs.iter().enumerate() {
+            table.row(program.name(), columns().map(|series| format(value(series, index))));
+        }
+        for (name, with_floats) in [("**Mean, integer**", false), ("**Mean, all**", true)] {
+            let mean = |series| self.mean(with_floats, |index| value(series, index));
+            table.row(name, columns().map(|series| format(mean(series))));
+        }
+        table
+    }
+}
+
+impl Series {
+    pub fn label(&self) -> String {
+        format!("{}, {}", self.engine, self.architecture.name())
+    }
+
+    fn is_on_riscv32(&self) -> bool {
+        self.architecture == Architecture::Riscv32
+    }
+}

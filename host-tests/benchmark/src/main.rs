@@ -1,0 +1,127 @@
+//! Runs the workloads through Thimble, checked LLVM and the on-device peers, checks every checksum,
+//! and prints the tables of `docs/benchmarks.md` and `docs/passes.md`.
+
+mod chart;
+mod checked;
+mod comparison;
+mod images;
+mod passes;
+mod peers;
+mod program;
+mod table;
+mod thimble;
+
+use std::fs;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Parser, ValueEnum};
+use host_tests::workloads::{self, Workload};
+use thimble_cli::board::{Architecture, Board};
+
+use comparison::Comparison;
+use program::Program;
+use table::{Table, whole};
+use thimble::Thimble;
+
+#[derive(Parser)]
+#[command(name = "cargo benchmark", about)]
+struct Arguments {
+    /// Only these targets
+    #[arg(long, value_delimiter = ',', value_parser = Architecture::parse)]
+    target: Vec<Architecture>,
+    /// Only these workloads
+    #[arg(long, value_delimiter = ',', value_parser = workload_named)]
+    workload: Vec<Workload>,
+    /// Leave out these parts
+    #[arg(long, value_delimiter = ',')]
+    without: Vec<Part>,
+    /// Also put the tables and the chart into the docs
+    #[arg(long, conflicts_with_all = ["target", "workload", "without"])]
+    write_docs: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Part {
+    /// Run cost, compile cost and code size, beside checked LLVM
+    Comparison,
+    /// wasmi and Silverfir-nano
+    Peers,
+    Flash,
+    /// The table of passes
+    Passes,
+    /// The runs that leave out one pass each
+    Savings,
+}
+
+fn workload_named(name: &str) -> Result<Workload> {
+    let names = workloads::ALL.map(|workload| workload.name).join(", ");
+    Workload::named(name).with_context(|| format!("the workloads are {names}"))
+}
+
+fn or_all<'a, T>(chosen: &'a [T], all: &'a [T]) -> &'a [T] {
+    if chosen.is_empty() { all } else { chosen }
+}
+
+fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    let wants = |part| !arguments.without.contains(&part);
+    let architectures = or_all(&arguments.target, &Architecture::ALL);
+    let programs = or_all(&arguments.workload, &workloads::ALL).iter().copied().map(Program::build);
+    let programs = programs.collect::<Result<Vec<_>>>()?;
+    let show = |page, title, table: Table| {
+        println!("{title}\n\n{table}");
+        if arguments.write_docs { replace_table(page, title, &table) } else { Ok(()) }
+    };
+
+    if wants(Part::Comparison) {
+        let measured =
+            Comparison::measure(&Thimble::build()?, &programs, architectures, wants(Part::Peers))?;
+        show("benchmarks.md", "## Run cost", measured.run_costs())?;
+        if architectures.contains(&Architecture::Riscv32) {
+            show("benchmarks.md", "## Compile cost", measured.compile_costs())?;
+        }
+        show("benchmarks.md", "## Code size", measured.code_sizes())?;
+        show("benchmarks.md", "## Workloads and memory", measured.workloads())?;
+        if arguments.write_docs {
+            fs::write(
+                host_tests::checkout_dir().join("docs/run-cost.svg"),
+                chart::draw(&measured),
+            )?;
+        }
+    }
+    if wants(Part::Flash) {
+        show("benchmarks.md", "## Flash", flash(&Thimble::build()?, architectures)?)?;
+    }
+    if wants(Part::Passes) {
+        show(
+            "passes.md",
+            "## Costs and savings",
+            passes::measure(&programs, wants(Part::Savings))?,
+        )?;
+    }
+    Ok(())
+}
+
+fn flash(thimble: &Thimble, architectures: &[Architecture]) -> Result<Table> {
+    let mut table = Table::new(["Target", "Back end", "With WebAssembly"]);
+    for &architecture in architectures {
+        let figures = thimble.size(&Board::new(architecture))?;
+        let names = ["backend_flash_bytes", "wasm_flash_bytes"];
+        table.row(architecture.name(), names.map(|name| whole(figures.number(name))));
+    }
+    Ok(table)
+}
+
+/// Replaces the first table after a heading.
+fn replace_table(page: &str, heading: &str, table: &Table) -> Result<()> {
+    let path = host_tests::checkout_dir().join("docs").join(page);
+    let text = fs::read_to_string(&path)?;
+    let lines: Vec<&str> = text.split_inclusive('\n').collect();
+    let after = |start: usize, test: &dyn Fn(&str) -> bool| {
+        start + lines[start..].iter().take_while(|line| !test(line)).count()
+    };
+    let start = after(after(0, &|line| line.trim_end() == heading), &|line| line.starts_with('|'));
+    ensure!(start < lines.len(), "{page} has no table under `{heading}`");
+    let end = after(start, &|line| !line.starts_with('|'));
+    Ok(fs::write(path, format!("{}{table}{}", lines[..start].concat(), lines[end..].concat()))?)
+}
