@@ -3,110 +3,122 @@
 //! Requires:   SSA, generic or selected.
 //! Guarantees: every instruction has an effect, writes a physical register, or feeds one that does.
 //! Memory:     3 bytes a virtual register, taken before the first edit.
+//!
+//! Going backward meets most readers before their definitions. A definition that has no reader yet
+//! is only suspected, and cleared if one turns up later.
 
 use super::values::flags_are_read;
 use crate::arena::{Arena, Exhausted, List};
 use crate::error::Failure;
 use crate::ir::{Function, Inst, InstId, Mark, Reg, flag};
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Unseen,
+    Needed,
+    Suspected,
+}
+
 struct Search<'a> {
-    needed: &'a mut [bool],
-    /// Definitions of needed registers whose operands are still to be marked.
-    pending: List<'a, InstId>,
+    states: &'a mut [State],
+    /// Suspects that were cleared, and whose operands are still to be marked.
+    cleared: List<'a, Reg>,
+    suspects: usize,
 }
 
 pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
     let count = function.registers.len();
-    let mut search = Search { needed: scratch.slice(count, false)?, pending: scratch.list(count)? };
+    let states = scratch.slice(count, State::Unseen)?;
+    let mut search = Search { states, cleared: scratch.list(count)?, suspects: 0 };
     // Deleting the reader of some flags can leave their writer dead.
     for _ in 0..2 {
-        if !search.mark(function)? || !search.sweep(function) {
+        search.mark(function)?;
+        if search.suspects == 0 || !search.sweep(function) {
             break;
         }
-        search.needed.fill(false);
     }
     Ok(())
 }
 
-#[inline(always)]
-fn is_observable(function: &Function, id: InstId) -> bool {
-    let inst = &function[id];
-    let row = function.row(inst.opcode);
-    let is_kept = |result: &Reg| result.is_physical() && *result != zero_like(function, *result);
-    row.has(flag::OBSERVABLE)
-        || inst.is(Mark::VOLATILE)
-        || function.def_slots(inst).iter().any(is_kept)
-        || (row.implicit_defs != 0 && flags_are_read(function, id))
-}
-
-/// The zero register, in another's view.
-fn zero_like(function: &Function, register: Reg) -> Reg {
-    function.target.machine.zero.with_view(register.view())
-}
-
 impl Search<'_> {
-    /// Tells whether anything may be dead.
-    fn mark(&mut self, function: &Function) -> Result<bool, Exhausted> {
-        let mut unproven = 0;
-        for block in function.block_ids() {
-            for id in function.instructions(block) {
-                if is_observable(function, id) {
-                    self.need_operands(function, &function[id])?;
+    fn mark(&mut self, function: &mut Function) -> Result<(), Exhausted> {
+        for block in function.block_ids().rev() {
+            let mut cursor = function.backward(block);
+            while let Some(id) = cursor.previous(function) {
+                let inst = &function[id];
+                let row = function.row(inst.opcode);
+                let state = self.states.get_mut(inst.slots[0].index());
+                if row.has(flag::OBSERVABLE)
+                    || state.as_deref() == Some(&State::Needed)
+                    || must_stay(function, id)
+                {
+                    self.need_operands(function, inst)?;
+                } else if let Some(state) = state {
+                    *state = State::Suspected;
+                    self.suspects += 1;
                 } else {
-                    unproven += 1;
+                    function.remove(id);
                 }
             }
         }
-        while let Some(id) = self.pending.pop() {
-            let inst = &function[id];
-            // One with several results could be counted twice, so it is never counted.
-            if !is_observable(function, id) {
-                unproven -= usize::from(function.row(inst.opcode).defs == 1);
-                self.need_operands(function, inst)?;
-            }
-        }
-        Ok(unproven > 0)
-    }
-
-    fn need_operands(&mut self, function: &Function, inst: &Inst) -> Result<(), Exhausted> {
-        for &register in function.use_slots(inst) {
-            self.need(function, register)?;
-        }
-        for entry in function.list(inst).iter().filter(|entry| !entry.is_definition()) {
-            self.need(function, entry.register)?;
+        while let Some(register) = self.cleared.pop() {
+            self.suspects -= 1;
+            self.need_operands(
+                function,
+                &function[function.registers[register.index()].definition],
+            )?;
         }
         Ok(())
     }
 
     #[inline(always)]
-    fn need(&mut self, function: &Function, register: Reg) -> Result<(), Exhausted> {
-        if let Some(needed @ false) = self.needed.get_mut(register.index()) {
-            *needed = true;
-            // A call's result, or an undefined value, has no definition in a slot.
-            let id = function.registers[register.index()].definition;
-            let names_it = |result: &Reg| result.index() == register.index();
-            if id != InstId::NONE && function.def_slots(&function[id]).iter().any(names_it) {
-                self.pending.push(id)?;
+    fn need_operands(&mut self, function: &Function, inst: &Inst) -> Result<(), Exhausted> {
+        let row = function.row(inst.opcode);
+        for slot in row.defs..row.registers {
+            self.need(inst.slots[usize::from(slot & 3)])?;
+        }
+        if row.has(flag::LIST) {
+            // A call's results count as read, which does no harm: a call always stays.
+            for entry in function.list(inst) {
+                self.need(entry.register)?;
             }
         }
         Ok(())
     }
 
-    /// Tells whether a reader of flags was deleted.
-    fn sweep(&self, function: &mut Function) -> bool {
+    #[inline(always)]
+    fn need(&mut self, register: Reg) -> Result<(), Exhausted> {
+        if let Some(state) = self.states.get_mut(register.index())
+            && core::mem::replace(state, State::Needed) == State::Suspected
+        {
+            self.cleared.push(register)?;
+        }
+        Ok(())
+    }
+
+    /// Tells whether a reader of flags was deleted, and gets ready for another search.
+    fn sweep(&mut self, function: &mut Function) -> bool {
         let mut freed_flags = false;
-        for block in function.block_ids() {
-            let mut cursor = function.forward(block);
-            while let Some(id) = cursor.next(function) {
-                let is_needed = |result: &Reg| self.needed.get(result.index()) == Some(&true);
-                if !function.def_slots(&function[id]).iter().any(is_needed)
-                    && !is_observable(function, id)
-                {
-                    freed_flags |= function.row(function[id].opcode).implicit_uses != 0;
-                    function.remove(id);
-                }
+        for (index, state) in self.states.iter_mut().enumerate() {
+            if core::mem::replace(state, State::Unseen) == State::Suspected {
+                let id = function.registers[index].definition;
+                freed_flags |= function.row(function[id].opcode).implicit_uses != 0;
+                function.remove(id);
             }
         }
+        self.suspects = 0;
         freed_flags
     }
+}
+
+/// For an instruction whose first result, if it has one, is not known to be read.
+#[inline(never)]
+fn must_stay(function: &Function, id: InstId) -> bool {
+    let inst = &function[id];
+    let (row, result) = (function.row(inst.opcode), inst.slots[0]);
+    let is_zero = result == function.target.machine.zero.with_view(result.view());
+    row.defs != 1
+        || inst.is(Mark::VOLATILE)
+        || (result.is_physical() && !is_zero)
+        || (row.implicit_defs != 0 && flags_are_read(function, id))
 }

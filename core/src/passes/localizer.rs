@@ -9,7 +9,7 @@
 use crate::arena::{Arena, HashTable};
 use crate::error::Failure;
 use crate::ir::generic::{COPY, PHI};
-use crate::ir::{Block, Entry, Function, InstId, Reg, flag};
+use crate::ir::{Block, Entry, Function, Inst, InstId, Reg, flag};
 
 #[derive(Clone, Copy)]
 struct Value {
@@ -48,16 +48,13 @@ pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> 
     let (none, local) = (Block::NONE, Reg::NONE);
     let other = Value { home: none, reader: none, local, original: Original::ForAny, phi_reads: 0 };
     let values = scratch.slice(function.registers.len(), other)?;
-    if !find_homes(function, values) {
-        return Ok(());
-    }
-    let phi_reads = count_phi_reads(function, values);
+    let Some(phi_reads) = find_homes(function, values) else { return Ok(()) };
     let mut localizer = Localizer { values, outgoing: scratch.hash_table(phi_reads)? };
     if phi_reads > 0 {
         localizer.visit_phi_inputs(function, Localizer::expect_at_end)?;
     }
     for block in function.block_ids() {
-        localizer.localize_block(function, block, phi_reads > 0)?;
+        localizer.localize_block(function, block)?;
     }
     if phi_reads > 0 {
         localizer.visit_phi_inputs(function, Localizer::provide_at_end)?;
@@ -76,32 +73,33 @@ pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> 
     Ok(())
 }
 
-/// Tells whether any value is rematerialisable.
-fn find_homes(function: &Function, values: &mut [Value]) -> bool {
-    let mut found = false;
+/// Unless no value is rematerialisable, gives the number of phi inputs that are.
+fn find_homes(function: &Function, values: &mut [Value]) -> Option<usize> {
+    let (mut found, mut phi_reads) = (false, 0);
     for block in function.block_ids() {
-        for id in function.instructions(block) {
+        let mut cursor = function.forward(block);
+        while let Some(id) = cursor.next(function) {
             let inst = &function[id];
-            if function.row(inst.opcode).has(flag::REMATERIALISABLE)
-                && function.is_rematerialisable(inst)
-            {
+            if inst.opcode == PHI {
+                for input in function.list(inst) {
+                    let definition = function.definition(input.register.whole());
+                    phi_reads += usize::from(definition.is_some_and(|it| is_cheap(function, it)));
+                }
+            } else if is_cheap(function, inst) {
                 values[inst.slots[0].index()].home = block;
                 found = true;
             }
         }
     }
-    found
+    found.then_some(phi_reads)
 }
 
-fn count_phi_reads(function: &Function, values: &[Value]) -> usize {
-    let mut count = 0;
-    for block in function.block_ids() {
-        for id in function.instructions(block).take_while(|&id| function[id].opcode == PHI) {
-            let inputs = function.list(&function[id]);
-            count += inputs.iter().filter(|input| is_movable(values, input.register)).count();
-        }
-    }
-    count
+#[inline(always)]
+fn is_cheap(function: &Function, inst: &Inst) -> bool {
+    let row = function.row(inst.opcode);
+    row.has(flag::REMATERIALISABLE)
+        && !(row.registers > 1 && inst.slots[1].is_virtual())
+        && function.is_rematerialisable(inst)
 }
 
 #[inline(always)]
@@ -170,32 +168,26 @@ impl<'a> Localizer<'a> {
         let (block, value) = (input.block(), input.register.whole());
         let mut local = self.outgoing(block, value).map_or(Reg::NONE, |row| row.local);
         if local == Reg::NONE {
-            local = self.build(function, block, function.end(block), value, true)?;
+            local = self.build(function, block, function.end(block), value)?;
         }
         Ok(local.with_part(input.register.part()))
     }
 
-    fn localize_block(
-        &mut self,
-        function: &mut Function,
-        block: Block,
-        phis_read: bool,
-    ) -> Result<(), Failure> {
+    fn localize_block(&mut self, function: &mut Function, block: Block) -> Result<(), Failure> {
         let (mut id, end) = (function.after_phis(block), function.end(block));
         while id != end {
             let row = function.row(function[id].opcode);
-            for slot in usize::from(row.defs)..row.registers.into() {
+            for slot in (row.defs..row.registers).map(|slot| usize::from(slot & 3)) {
                 let read = function[id].slots[slot];
                 if is_movable(self.values, read) {
-                    function[id].slots[slot] = self.local(function, block, id, read, phis_read)?;
+                    function[id].slots[slot] = self.local(function, block, id, read)?;
                 }
             }
-            if row.has(flag::CALLS | flag::RETURNS) && row.has(flag::LIST) {
+            if row.has(flag::LIST) {
                 for index in function[id].list_range() {
                     let read = function.pool[index].register;
                     if is_movable(self.values, read) {
-                        function.pool[index].register =
-                            self.local(function, block, id, read, phis_read)?;
+                        function.pool[index].register = self.local(function, block, id, read)?;
                     }
                 }
             }
@@ -212,10 +204,9 @@ impl<'a> Localizer<'a> {
         block: Block,
         reader: InstId,
         read: Reg,
-        phis_read: bool,
     ) -> Result<Reg, Failure> {
         if self.values[read.index()].reader != block {
-            self.build(function, block, reader, read.whole(), phis_read)?;
+            self.build(function, block, reader, read.whole())?;
         }
         Ok(self.values[read.index()].local.with_part(read.part()))
     }
@@ -227,7 +218,6 @@ impl<'a> Localizer<'a> {
         block: Block,
         reader: InstId,
         original: Reg,
-        phis_read: bool,
     ) -> Result<Reg, Failure> {
         let before = place_for(function, block, reader);
         let definition = function.registers[original.index()].definition;
@@ -245,7 +235,10 @@ impl<'a> Localizer<'a> {
             function.insert(before, clone)?;
         }
         (value.reader, value.local) = (block, local);
-        if phis_read && let Some(row) = self.outgoing(block, original) {
+        // The count is left over from the last phi to read it.
+        if value.phi_reads > 0
+            && let Some(row) = self.outgoing(block, original)
+        {
             row.local = local;
         }
         Ok(local)

@@ -5,27 +5,32 @@
 //!             store, a call or a volatile access, nor readers of a physical register across a
 //!             write of it. A value that one instruction rebuilds is kept neither far nor across
 //!             a call or into a loop.
-//! Memory:     8 bytes a virtual register, 6 an instruction, 30 a block and 4 an edge, all taken
+//! Memory:     2 bytes a virtual register, 8 an instruction, 30 a block and 4 an edge, all taken
 //!             before the first edit.
 //!
 //! Blocks are visited down the dominator tree. A value whose block does not dominate the present
-//! one will never be wanted again, so overwriting it takes the place of closing a scope.
+//! one will never be wanted again, so hiding it behind a newer one takes the place of closing a scope.
 
 use super::values::{
-    Replacements, are_interchangeable, compute_alike, flags_are_read, only_computes,
+    Replacements, are_interchangeable, compute_alike, flags_are_read, is_memory_size, may_resize,
+    only_computes,
 };
 use crate::analysis::{Dominators, Graph};
-use crate::arena::{Arena, HashTable};
+use crate::arena::Arena;
 use crate::error::Failure;
 use crate::ir::generic::{COPY, PHI};
-use crate::ir::{Block, Function, Inst, InstId, Mark, Reg, flag};
+use crate::ir::{Block, Function, Inst, InstId, Mark, Row, flag};
 
 /// How many instructions a cheap value may be kept for.
 const FARTHEST_CHEAP: u16 = 64;
 
+/// How many instructions of a bucket are tried, which keeps the time linear.
+const LONGEST_CHAIN: usize = 16;
+
 #[derive(Clone, Copy)]
 struct Known {
-    id: InstId,
+    /// The next older instruction in its bucket.
+    older: InstId,
     block: Block,
     time: u16,
 }
@@ -47,21 +52,22 @@ struct Clocks {
 struct Numbering<'a> {
     dominators: Dominators<'a>,
     replacements: Replacements<'a>,
-    /// The first instruction to have this register as its newest operand. Most have only one, and
-    /// so are never hashed.
-    first_readers: &'a mut [Known],
-    others: HashTable<'a, Known>,
+    /// The newest instruction for each hash. Chaining through a row for each instruction takes a
+    /// third of the time that a general table does.
+    buckets: &'a mut [InstId],
+    known: &'a mut [Known],
     clocks: Clocks,
 }
 
 pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
     let graph = Graph::new(function, scratch)?;
-    let nothing = Known { id: InstId::NONE, block: Block::NONE, time: 0 };
+    let rows = function.instruction_rows();
+    let nothing = Known { older: InstId::NONE, block: Block::NONE, time: 0 };
     let mut numbering = Numbering {
         dominators: Dominators::new(&graph, scratch)?,
         replacements: Replacements::new(function, scratch)?,
-        first_readers: scratch.slice(function.registers.len(), nothing)?,
-        others: scratch.hash_table(function.instruction_rows() / 3 + 8)?,
+        buckets: scratch.slice((rows / 2).next_power_of_two(), InstId::NONE)?,
+        known: scratch.slice(rows, nothing)?,
         clocks: Clocks::default(),
     };
     let at_ends = scratch.slice(graph.blocks(), Clocks::default())?;
@@ -98,90 +104,111 @@ fn clocks_at_start(predecessors: &[Block], at_ends: &[Clocks]) -> Clocks {
 impl Numbering<'_> {
     #[inline(always)]
     fn visit(&mut self, function: &mut Function, block: Block, id: InstId) {
-        if !self.replacements.is_empty() {
+        self.clocks.now += 1;
+        let row = function.row(function[id].opcode);
+        if row.has(flag::LIST) {
             self.replacements.apply(function, id);
         }
-        self.clocks.now += 1;
-        let inst = &function[id];
-        let row = function.row(inst.opcode);
+        let inst = &mut function[id];
+        // A sum, so that the operands' order does not matter.
+        let mut hash = u32::from(inst.opcode.0) << 16 ^ inst.immediate as u32;
+        for slot in row.defs..row.registers {
+            let read = &mut inst.slots[usize::from(slot & 3)];
+            *read = self.replacements.resolve(*read);
+            hash = hash.wrapping_add(u32::from(read.0) << 8);
+        }
         let [result, source, ..] = inst.slots;
         if only_computes(row, inst) {
-            let survivor = if inst.opcode == COPY
+            if inst.opcode == COPY
                 && source.is_whole_virtual()
                 && !inst.is(Mark::on(1, Mark::UNDEF))
                 && are_interchangeable(function, result, source)
             {
-                Some(source)
-            } else {
-                self.find_or_add(function, block, id).map(|earlier| function[earlier].slots[0])
-            };
-            if let Some(survivor) = survivor {
-                return self.replacements.replace(function, id, survivor);
+                return self.replacements.replace(function, id, source);
             }
-            if row.implicit_defs == 0 {
-                return;
+            if row.implicit_defs != 0 {
+                self.clocks.registers = self.clocks.now;
             }
-        } else if inst.is(Mark::TRAPS) && row.flags == flag::CONDITIONAL_JUMP && row.defs == 0 {
-            // A check that was passed once is passed again.
-            if self.find_or_add(function, block, id).is_some() {
-                return function.remove(id);
-            }
+        } else if !(inst.is(Mark::TRAPS) && row.flags == flag::CONDITIONAL_JUMP && row.defs == 0) {
+            return self.note_changes(function, row, &function[id]);
         }
-        self.note_changes(function, &function[id]);
+        match self.find_or_add(function, block, id, hash) {
+            // A check that was passed once is passed again.
+            Some(_) if row.defs == 0 => function.remove(id),
+            Some(earlier) => self.replacements.replace(function, id, function[earlier].slots[0]),
+            None => {}
+        }
     }
 
-    fn note_changes(&mut self, function: &Function, inst: &Inst) {
-        let (row, clocks) = (function.row(inst.opcode), &mut self.clocks);
+    #[inline(always)]
+    fn note_changes(&mut self, function: &Function, row: &Row, inst: &Inst) {
+        let clocks = &mut self.clocks;
+        let now = clocks.now;
         if row.has(flag::STORES | flag::CALLS | flag::EFFECTS) || inst.is(Mark::VOLATILE) {
-            clocks.memory = clocks.now;
+            clocks.memory = now;
         }
         if row.has(flag::CALLS) {
-            clocks.barrier = clocks.now;
+            clocks.barrier = now;
         }
         if row.has(flag::CALLS) || row.implicit_defs != 0 || (row.defs > 0 && inst.opcode != PHI) {
-            let changed = function.units_changed(inst);
-            if !changed.is_empty() {
-                clocks.registers = clocks.now;
-            }
-            if changed.touches(function.target.machine.memory_size) {
-                clocks.size = clocks.now;
-            }
+            clocks.registers = now;
+        }
+        if may_resize(function, row, inst) {
+            clocks.size = now;
         }
     }
 
     /// The earlier instruction that can stand for this one. Otherwise this one is remembered.
-    fn find_or_add(&mut self, function: &Function, block: Block, id: InstId) -> Option<InstId> {
+    #[inline(always)]
+    fn find_or_add(
+        &mut self,
+        function: &Function,
+        block: Block,
+        id: InstId,
+        hash: u32,
+    ) -> Option<InstId> {
         let inst = &function[id];
-        let new = Known { id, block, time: self.clocks.now };
-        // Physical registers are negative, so they lose.
-        let newest = function.use_slots(inst).iter().fold(-1, |most, read| most.max(read.0 as i16));
-        let is_alike = |known: &Known| compute_alike(function, &function[known.id], inst);
-        let known = match self.first_readers.get_mut(Reg(newest as u16).index()) {
-            Some(first) if first.id == InstId::NONE => {
-                *first = new;
-                return None;
+        let index = (hash.wrapping_mul(0x9e37_79b1) >> 17) as usize & (self.buckets.len() - 1);
+        let newest = self.buckets[index];
+        let mut earlier = newest;
+        for _ in 0..LONGEST_CHAIN {
+            let Some(known) = self.known.get(earlier.index()) else { break };
+            let other = &function[earlier];
+            if other.opcode == inst.opcode && compute_alike(function, other, inst) {
+                if self.can_reuse(function, known, block, id) {
+                    return Some(earlier);
+                }
+                break;
             }
-            Some(first) if is_alike(first) => first,
-            _ => {
-                let hash = hash(function, inst);
-                let Some(known) = self.others.find(hash, is_alike) else {
-                    // A full table starts afresh, as old values are the least useful.
-                    while self.others.insert(hash, new).is_err() {
-                        self.others.clear();
-                    }
-                    return None;
-                };
-                known
-            }
-        };
-        if self.dominators.dominates(known.block, block)
-            && known.time > oldest_usable(function, inst, &self.clocks)
-            && (function.row(inst.opcode).implicit_defs == 0 || !flags_are_read(function, id))
-        {
-            return Some(known.id);
+            earlier = known.older;
         }
-        *known = new;
+        self.buckets[index] = id;
+        self.known[id.index()] = Known { older: newest, block, time: self.clocks.now };
         None
+    }
+
+    /// Whether the value of an instruction's twin is still good, and worth keeping until now.
+    #[inline(never)]
+    fn can_reuse(&self, function: &Function, twin: &Known, block: Block, id: InstId) -> bool {
+        let (inst, clocks) = (&function[id], &self.clocks);
+        let row = function.row(inst.opcode);
+        let mut changed = if row.implicit_uses == 0 { 0 } else { clocks.registers };
+        let mut virtual_reads = 0;
+        for &read in function.use_slots(inst) {
+            virtual_reads += usize::from(read.is_virtual());
+            if read.is_physical() && !function.constant.covers(read) {
+                let is_size = is_memory_size(function, read);
+                changed = changed.max(if is_size { clocks.size } else { clocks.registers });
+            }
+        }
+        if row.has(flag::LOADS) {
+            changed = changed.max(if inst.is(Mark::INVARIANT) { 0 } else { clocks.memory });
+        } else if row.defs == 1 && virtual_reads < 2 {
+            changed = changed.max(clocks.barrier).max(clocks.now.saturating_sub(FARTHEST_CHEAP));
+        }
+        twin.time > changed
+            && self.dominators.dominates(twin.block, block)
+            && (row.implicit_defs == 0 || !flags_are_read(function, id))
     }
 
     /// Phis and unreachable blocks may read what was replaced after the walk had passed them.
@@ -199,33 +226,4 @@ impl Numbering<'_> {
             }
         }
     }
-}
-
-/// The same for operands in either order.
-fn hash(function: &Function, inst: &Inst) -> u32 {
-    let [first, a, b, rest] = inst.slots.map(|slot| u32::from(slot.0));
-    let first = if function.row(inst.opcode).defs == 0 { first } else { 0 };
-    let operands = (first + a + b + rest) << 8 ^ u32::from(inst.opcode.0);
-    operands.wrapping_mul(0x0101_0193).wrapping_add(inst.immediate as u32)
-}
-
-/// The time after which an instruction's twin must have run.
-fn oldest_usable(function: &Function, inst: &Inst, clocks: &Clocks) -> u16 {
-    let row = function.row(inst.opcode);
-    let mut oldest = 0;
-    if row.has(flag::LOADS) {
-        if !inst.is(Mark::INVARIANT) {
-            oldest = clocks.memory;
-        }
-    } else if row.defs == 1
-        && function.use_slots(inst).iter().filter(|read| read.is_virtual()).count() < 2
-    {
-        oldest = clocks.barrier.max(clocks.now.saturating_sub(FARTHEST_CHEAP));
-    }
-    let mut changing = function.units_read(inst) - function.constant;
-    if changing.touches(function.target.machine.memory_size) {
-        changing.remove(function.target.machine.memory_size);
-        oldest = oldest.max(clocks.size);
-    }
-    if changing.is_empty() { oldest } else { oldest.max(clocks.registers) }
 }

@@ -1,5 +1,6 @@
 //! The passes. Each header says what the pass requires, guarantees and costs.
 
+mod accesses;
 pub mod block_layout;
 pub mod coalescer;
 pub mod combine;

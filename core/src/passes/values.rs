@@ -26,12 +26,13 @@ impl<'a> Replacements<'a> {
         function.remove(id);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn resolve(&self, mut register: Reg) -> Reg {
         while let Some(&survivor) = self.by_index.get(register.index())
             && survivor != Reg::NONE
         {
-            register = survivor.with_part(register.part());
+            // Both are virtual, so the low bits are the part.
+            register = Reg(survivor.0 | register.0 & 3);
         }
         register
     }
@@ -62,6 +63,22 @@ pub fn only_computes(row: &Row, inst: &Inst) -> bool {
         && inst.opcode != IMPLICIT_DEF
 }
 
+/// Whether a physical register is the one that the sandbox keeps its memory's size in.
+#[inline(always)]
+pub fn is_memory_size(function: &Function, register: Reg) -> bool {
+    register == function.target.machine.memory_size && function.sandbox.is_some()
+}
+
+/// Whether an instruction may change that register.
+#[inline(always)]
+pub fn may_resize(function: &Function, row: &Row, inst: &Inst) -> bool {
+    let size = function.target.machine.memory_size;
+    if row.has(flag::CALLS) {
+        return !function.constant.covers(size);
+    }
+    row.defs > 1 || (row.defs == 1 && inst.slots[0].is_physical() && inst.slots[0].overlaps(size))
+}
+
 /// Whether every reader of one whole virtual register could read the other.
 pub fn are_interchangeable(function: &Function, one: Reg, other: Reg) -> bool {
     let (one, other) = (&function.registers[one.index()], &function.registers[other.index()]);
@@ -69,6 +86,7 @@ pub fn are_interchangeable(function: &Function, one: Reg, other: Reg) -> bool {
 }
 
 /// Whether two instructions, each with at most one result, do the same to the same operands.
+#[inline(never)]
 pub fn compute_alike(function: &Function, one: &Inst, other: &Inst) -> bool {
     if one.opcode != other.opcode || one.immediate != other.immediate || one.marks != other.marks {
         return false;

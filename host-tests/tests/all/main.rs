@@ -1,6 +1,7 @@
 //! The workstation's integration tests, as one program so that it links once.
 
 mod code_buffer;
+mod passes;
 mod setup;
 mod targets;
 mod wasm;

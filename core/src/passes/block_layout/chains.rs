@@ -5,11 +5,10 @@
 //! therefore takes its header, and the block that would close the ring falls out of the loop
 //! instead. That rotates the loop, and runs the copies of a split back edge without a jump.
 
-use super::Ending;
+use super::Node;
 use super::heat::{COLD, UNREACHABLE};
-use crate::analysis::Graph;
-use crate::arena::{Arena, Exhausted, List};
-use crate::ir::{Block, Function};
+use crate::arena::{Exhausted, List};
+use crate::ir::Block;
 
 /// The turns at each heat, from the last to the first.
 const LEAVES_LOOP: u8 = 1;
@@ -17,100 +16,78 @@ const BRANCHES: u8 = 2;
 const JUMPS: u8 = 3;
 const TURNS: u8 = 4;
 
-#[derive(Clone, Copy)]
-struct Link {
-    next: Block,
-    previous: Block,
-    /// For the first or last block of a chain, its other end.
-    far_end: Block,
-    /// Higher turns choose earlier, and 0 never does.
-    turn: u8,
-    placed: bool,
+pub fn link(nodes: &mut [Node]) {
+    let mut turns = 0u32;
+    for index in 0..nodes.len() {
+        let Node { ending, heat, .. } = nodes[index];
+        let leaves =
+            |to: Block| nodes.get(to.index()).is_some_and(|to| COLD < to.heat && to.heat < heat);
+        let turn = match ending.branch {
+            _ if heat == UNREACHABLE => continue,
+            Block::NONE if ending.jump == Block::NONE => continue,
+            Block::NONE => JUMPS,
+            branch if leaves(branch) || leaves(ending.jump) => LEAVES_LOOP,
+            _ => BRANCHES,
+        };
+        nodes[index].turn = heat * TURNS + turn;
+        turns |= 1 << nodes[index].turn;
+    }
+    for turn in (0..32).rev().filter(|turn| turns >> turn & 1 != 0) {
+        // Of several jumps to one block, the last is the one that was meant to fall into it.
+        let (mut index, step) = if turn % TURNS == JUMPS { (nodes.len() - 1, -1) } else { (0, 1) };
+        while let Some(node) = nodes.get(index) {
+            if node.turn == turn {
+                link_to_best(nodes, Block(index as u16));
+            }
+            index = index.wrapping_add_signed(step);
+        }
+    }
 }
 
-pub fn order(
-    function: &Function,
-    graph: &Graph,
-    heat: &[u8],
-    order: &mut List<Block>,
-    scratch: &mut Arena,
-) -> Result<(), Exhausted> {
-    let none = Block::NONE;
-    let alone = Link { next: none, previous: none, far_end: none, turn: 0, placed: false };
-    let links = scratch.slice(graph.blocks(), alone)?;
-    if function.optimising {
-        choose(function, graph, heat, links);
+#[inline(never)]
+fn link_to_best(nodes: &mut [Node], block: Block) {
+    let Node { ending, heat, far_end: head, .. } = nodes[block.index()];
+    let score = |to: Block| match nodes.get(to.index()) {
+        // A branch back to a loop's header is free already, and moving the header would cost a jump.
+        Some(node)
+            if (to > block || ending.branch == Block::NONE)
+                && node.previous == Block::NONE
+                && (to != head && to != Block::ENTRY)
+                && (node.heat == COLD) == (heat == COLD) =>
+        {
+            // Leave a block that others can reach to them, and otherwise keep the source's order.
+            u32::from(node.heat.min(heat)) << 17
+                | u32::from(node.ways_in == 1) << 16
+                | u32::from(!to.0)
+        }
+        _ => 0,
+    };
+    let best = score(ending.jump).max(score(ending.branch));
+    if best > 0 {
+        let to = Block(!best as u16);
+        let tail = nodes[to.index()].far_end;
+        nodes[to.index()].previous = block;
+        nodes[block.index()].next = to;
+        nodes[head.index()].far_end = tail;
+        nodes[tail.index()].far_end = head;
     }
-    for cold in [false, true] {
-        for block in function.block_ids() {
-            let heat = heat[block.index()];
-            if heat == UNREACHABLE || (heat == COLD) != cold || links[block.index()].placed {
-                continue;
-            }
-            let mut member = block;
-            while links[member.index()].previous != none {
-                member = links[member.index()].previous;
-            }
-            while let Some(link) = links.get_mut(member.index()) {
-                order.push(member)?;
-                link.placed = true;
-                member = link.next;
+}
+
+/// Each chain goes where its first block was.
+pub fn order(nodes: &[Node], order: &mut List<Block>) -> Result<(), Exhausted> {
+    for cold in 0..2 {
+        for (index, first) in nodes.iter().enumerate() {
+            if first.previous == Block::NONE
+                && first.heat != UNREACHABLE
+                && u8::from(first.heat == COLD) == cold
+            {
+                let mut member = Block(index as u16);
+                while let Some(node) = nodes.get(member.index()) {
+                    order.push(member)?;
+                    member = node.next;
+                }
             }
         }
     }
     Ok(())
-}
-
-fn choose(function: &Function, graph: &Graph, heat: &[u8], links: &mut [Link]) {
-    let mut turns = 0u32;
-    for (block, link) in function.block_ids().zip(links.iter_mut()) {
-        link.far_end = block;
-        let own = heat[block.index()];
-        if own != UNREACHABLE && Ending::of(function, block).is_some() {
-            let leaves = |to: &Block| (COLD + 1..own).contains(&heat[to.index()]);
-            link.turn = own * TURNS
-                + match graph.successors(block) {
-                    [_] => JUMPS,
-                    several if several.iter().any(leaves) => LEAVES_LOOP,
-                    _ => BRANCHES,
-                };
-            turns |= 1 << link.turn;
-        }
-    }
-    while let Some(turn) = turns.checked_ilog2() {
-        turns ^= 1 << turn;
-        // Of several jumps to one block, the last is the one that was meant to fall into it.
-        let backward = turn as u8 % TURNS == JUMPS;
-        for step in 0..links.len() {
-            let index = if backward { links.len() - 1 - step } else { step };
-            if links[index].turn == turn as u8 {
-                link_to_best(graph, Block(index as u16), heat, links);
-            }
-        }
-    }
-}
-
-fn link_to_best(graph: &Graph, block: Block, heat: &[u8], links: &mut [Link]) {
-    let (successors, head) = (graph.successors(block), links[block.index()].far_end);
-    let own = heat[block.index()];
-    let mut best = (0, Block::NONE);
-    // A branch back to a loop's header is free already, and moving the header would cost a jump.
-    for &to in successors.iter().filter(|&&to| successors.len() == 1 || to > block) {
-        let is_free = links[to.index()].previous == Block::NONE && to != head && to != Block::ENTRY;
-        let other = heat[to.index()];
-        // Leave a block that others can reach to them, and otherwise keep to the source's order.
-        let is_only_way = graph.predecessors(to).len() == 1;
-        let score =
-            u32::from(other.min(own)) << 17 | u32::from(is_only_way) << 16 | u32::from(!to.0);
-        if is_free && (other == COLD) == (own == COLD) && score > best.0 {
-            best = (score, to);
-        }
-    }
-    if let Some(link) = links.get_mut(best.1.index()) {
-        link.previous = block;
-        let tail = link.far_end;
-        links[block.index()].next = best.1;
-        links[head.index()].far_end = tail;
-        links[tail.index()].far_end = head;
-    }
 }

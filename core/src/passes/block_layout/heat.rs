@@ -1,98 +1,90 @@
 //! A guess at how often each block runs.
 
-use crate::analysis::{Graph, Loops};
-use crate::arena::{Arena, Exhausted};
-use crate::ir::{Block, Function, Mark, Place, flag};
+use super::Node;
+use crate::arena::{Arena, Exhausted, List};
+use crate::ir::{Block, Function};
 
 pub const UNREACHABLE: u8 = 0;
 pub const COLD: u8 = 1;
 /// Outside every loop. Each loop around a block adds one, up to [`HOTTEST`].
-pub const WARM: u8 = 2;
-pub const HOTTEST: u8 = 7;
+const WARM: u8 = 2;
+const HOTTEST: u8 = 7;
 
-pub fn estimate<'a>(
+/// Also counts the ways into each block.
+pub fn estimate(
     function: &Function,
-    graph: &Graph,
-    arena: &mut Arena<'a>,
-) -> Result<&'a [u8], Exhausted> {
-    let heat = arena.slice(graph.blocks(), UNREACHABLE)?;
-    let mut scratch = arena.scope();
-    let rare = scratch.slice(graph.blocks(), false)?;
-    for block in function.block_ids().rev() {
-        let (last, successors) = (&function[function.last(block)], graph.successors(block));
-        let ends_in_trap = function.is_terminator(last) && last.is(Mark::TRAPS);
-        let only_leads_on = !successors.is_empty() && !leaves_region(function, block);
-        rare[block.index()] = function.blocks[block.index()].cold
-            || ((ends_in_trap || only_leads_on) && successors.iter().all(|to| rare[to.index()]));
-    }
-    spread_from_entries(function, graph, rare, heat, &mut scratch.scope())?;
-    if function.optimising {
-        add_loop_depths(function, graph, heat, &mut scratch)?;
-    }
-    Ok(heat)
-}
-
-fn leaves_region(function: &Function, block: Block) -> bool {
-    let last = &function[function.last(block)];
-    let row = function.row(last.opcode);
-    row.has(flag::RETURNS) || (row.has(flag::PLACE) && matches!(last.place(), Place::Label(_)))
-}
-
-/// A block is warm if some path reaches it without passing a rare one.
-fn spread_from_entries(
-    function: &Function,
-    graph: &Graph,
-    rare: &[bool],
-    heat: &mut [u8],
+    nodes: &mut [Node],
     scratch: &mut Arena,
 ) -> Result<(), Exhausted> {
     // A block is pushed each time that it gets warmer, which is at most twice.
-    let mut pending = scratch.list(2 * graph.blocks())?;
-    for block in function.block_ids() {
-        let data = &function.blocks[block.index()];
-        if block == Block::ENTRY || data.label.is_some() {
-            heat[block.index()] = if data.cold && block != Block::ENTRY { COLD } else { WARM };
-            pending.push(block)?;
+    let mut pending = scratch.list(2 * nodes.len())?;
+    for (index, data) in function.blocks.iter().enumerate().rev() {
+        let ending = nodes[index].ending;
+        let is_rare = |to: Block| nodes.get(to.index()).is_none_or(|node| node.is_rare);
+        let is_doomed =
+            !ending.leaves && !ending.has_more && is_rare(ending.jump) && is_rare(ending.branch);
+        nodes[index].is_rare = data.cold || is_doomed;
+        if index == 0 || data.label.is_some() {
+            nodes[index].heat = if data.cold && index > 0 { COLD } else { WARM };
+            pending.push(Block(index as u16))?;
         }
     }
+    let mut has_loops = false;
     while let Some(block) = pending.pop() {
-        for &to in graph.successors(block) {
-            // Where there is no choice, going on is as common as having come here.
-            let is_rare = rare[to.index()] && !rare[block.index()];
-            let reached = if is_rare { COLD } else { heat[block.index()] };
-            if reached > heat[to.index()] {
-                heat[to.index()] = reached;
-                pending.push(to)?;
-            }
+        let ending = nodes[block.index()].ending;
+        let mut visit = |to| has_loops |= follow_edge(nodes, block, to, &mut pending);
+        if ending.has_more {
+            function.for_each_successor(block, &mut visit);
+        } else {
+            visit(ending.jump);
+            visit(ending.branch);
         }
+    }
+    if has_loops && function.optimising {
+        add_loop_depths(nodes);
     }
     Ok(())
 }
 
-/// A block within a loop's range only counts as inside if it can go round again.
-fn add_loop_depths(
-    function: &Function,
-    graph: &Graph,
-    heat: &mut [u8],
-    scratch: &mut Arena,
-) -> Result<(), Exhausted> {
-    let loops = Loops::new(graph, scratch)?;
-    if loops.all.is_empty() {
-        return Ok(());
+/// A block is warm if some path reaches it without turning off to a rare one. Tells whether the
+/// edge goes backward.
+#[inline(never)]
+fn follow_edge(nodes: &mut [Node], from: Block, to: Block, pending: &mut List<Block>) -> bool {
+    let Node { heat, is_rare, .. } = nodes[from.index()];
+    let Some(node) = nodes.get_mut(to.index()) else { return false };
+    let reached = if node.is_rare && !is_rare { COLD } else { heat };
+    if reached > node.heat && pending.push(to).is_ok() {
+        node.heat = reached;
     }
-    for block in function.block_ids().rev() {
-        if heat[block.index()] != WARM {
-            continue;
+    node.ways_in = node.ways_in.saturating_add(1);
+    if to <= from {
+        node.last_latch = node.last_latch.max(from);
+    }
+    to <= from
+}
+
+/// A loop spans the layout from its header to its last latch, but a block in that span only counts
+/// as inside if it can go round again.
+fn add_loop_depths(nodes: &mut [Node]) {
+    let mut open = heapless::Vec::<Block, { (HOTTEST - WARM) as usize }>::new();
+    for (index, node) in nodes.iter_mut().enumerate() {
+        while open.last().is_some_and(|last| last.index() < index) {
+            open.pop();
         }
-        for &to in graph.successors(block) {
-            let mut common = loops.around(block);
-            while let Some(inner) = common.filter(|inner| !inner.contains(to)) {
-                common = loops.parent(inner);
-            }
-            let shared = WARM + common.map_or(0, |found| found.depth).min(HOTTEST - WARM);
-            let onward = if to > block { shared.min(heat[to.index()]) } else { shared };
-            heat[block.index()] = heat[block.index()].max(onward);
+        if node.last_latch != Block::ENTRY {
+            // Deeper loops are no hotter.
+            open.push(node.last_latch).ok();
+        }
+        if node.heat == WARM {
+            node.heat += open.len() as u8;
         }
     }
-    Ok(())
+    for index in (0..nodes.len()).rev() {
+        let Node { ending, heat, .. } = nodes[index];
+        if heat > WARM && !ending.has_more {
+            let heat_of =
+                |to: Block| nodes.get(to.index()).map_or(WARM, |node| node.heat.max(WARM));
+            nodes[index].heat = heat.min(heat_of(ending.jump).max(heat_of(ending.branch)));
+        }
+    }
 }

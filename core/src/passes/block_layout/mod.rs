@@ -3,111 +3,123 @@
 //! Requires:   no phis.
 //! Guarantees: the entry is first and cold blocks are last; every block can be reached from the
 //!             entry or from a label; no jump goes to the next block.
-//! Memory:     34 bytes a block, 4 an edge and 10 a loop.
+//! Memory:     34 bytes a block.
 
 mod chains;
+mod endings;
 mod heat;
-mod tails;
-mod threading;
 
-use crate::analysis::Graph;
 use crate::arena::Arena;
 use crate::error::Failure;
-use crate::ir::{Block, Function, Inst, InstId, Place, flag};
+use crate::ir::{Block, Function, flag};
+use endings::{Ending, exchange};
+
+/// The most instructions that are copied to save a jump: up to a return, or up to a test's jump.
+const LONGEST_RETURN: usize = 2;
+const LONGEST_TEST: usize = 4;
+
+/// All that the pass knows about a block, so that it reads the terminators only once.
+#[derive(Clone, Copy)]
+struct Node {
+    ending: Ending,
+    /// For a loop's header, the last block that goes back to it. Otherwise the entry.
+    last_latch: Block,
+    /// The neighbours that it falls into and out of.
+    next: Block,
+    previous: Block,
+    /// For the first or last block of such a chain, its other end.
+    far_end: Block,
+    ways_in: u8,
+    heat: u8,
+    /// Higher turns choose their successor earlier, and 0 never does.
+    turn: u8,
+    /// Cold, or sure to end in a trap.
+    is_rare: bool,
+}
 
 pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
     if function.blocks.len() == 1 {
         return Ok(());
     }
+    let mut nodes = scratch.list(function.blocks.len())?;
     for block in function.block_ids() {
         function.end_fall_through(block)?;
+        nodes.push(Node {
+            ending: Ending::of(function, block),
+            last_latch: Block::ENTRY,
+            next: Block::NONE,
+            previous: Block::NONE,
+            far_end: block,
+            ways_in: 0,
+            heat: heat::UNREACHABLE,
+            turn: 0,
+            is_rare: false,
+        })?;
     }
-    threading::run(function, &mut scratch.scope())?;
+    endings::thread(function, &mut nodes);
+    heat::estimate(function, &mut nodes, &mut scratch.scope())?;
+    if function.optimising {
+        chains::link(&mut nodes);
+    }
+    let mut order = scratch.list(nodes.len())?;
+    chains::order(&nodes, &mut order)?;
 
-    let mut order = scratch.list(function.blocks.len())?;
-    {
-        let mut scratch = scratch.scope();
-        let graph = Graph::new(function, &mut scratch)?;
-        let heat = heat::estimate(function, &graph, &mut scratch)?;
-        for block in function.block_ids() {
-            branch_to_hotter(function, block, heat);
-        }
-        chains::order(function, &graph, heat, &mut order, &mut scratch)?;
+    let next_after = |position: usize| order.get(position + 1).copied().unwrap_or(Block::NONE);
+    for (position, &block) in order.iter().enumerate() {
+        copy_tail(function, &mut nodes, block, next_after(position));
     }
     function.reorder_blocks(&order, scratch)?;
-
-    if function.optimising {
-        tails::duplicate(function);
-    }
-    for block in function.block_ids() {
-        fall_into_next(function, block);
+    for (block, old) in function.block_ids().zip(order.iter()) {
+        let (Ending { jump, branch, .. }, next) =
+            (nodes[old.index()].ending, next_after(block.index()));
+        let heat = |to: Block| nodes.get(to.index()).map_or(0, |node| node.heat);
+        // Where neither successor is next, the commoner one costs one branch and not two.
+        let exchanged = branch != Block::NONE
+            && (jump != next || next == Block::NONE)
+            && (branch == next || heat(jump) > heat(branch))
+            && exchange(function, block);
+        if next != Block::NONE && next == if exchanged { branch } else { jump } {
+            function.remove(function.last(block));
+        }
     }
     Ok(())
 }
 
-/// The plain jump that ends a block, and the conditional branch to a block just before it.
-#[derive(Clone, Copy)]
-struct Ending {
-    jump: InstId,
-    place: Place,
-    branch: Option<(InstId, Block)>,
-}
-
-impl Ending {
-    fn of(function: &Function, block: Block) -> Option<Self> {
-        let jump = function.last(block);
-        let row = function.row(function[jump].opcode);
-        if row.flags & (flag::JUMP | flag::EFFECTS) != flag::JUMP {
-            return None;
+/// Turns a jump to a tiny block into a copy of that block, where the copy needs no jump itself.
+fn copy_tail(function: &mut Function, nodes: &mut [Node], block: Block, next: Block) {
+    let Node { ending: Ending { jump: tail, branch, .. }, heat, .. } = nodes[block.index()];
+    let Some(node) = nodes.get(tail.index()) else { return };
+    // A block that is fallen into stays reachable however many jumps to it go.
+    if tail == next || branch != Block::NONE || heat == heat::COLD || node.previous == Block::NONE {
+        return;
+    }
+    let onward = node.ending;
+    let longest = if onward.branch == Block::NONE {
+        let returns = function.row(function[function.last(tail)].opcode).has(flag::RETURNS);
+        if returns { LONGEST_RETURN } else { return }
+    } else if onward.branch == next || onward.jump == next {
+        LONGEST_TEST
+    } else {
+        return;
+    };
+    let mut cursor = function.forward(tail);
+    for length in 1.. {
+        let Some(id) = cursor.next(function) else { break };
+        if length > longest || function.row(function[id].opcode).has(flag::CALLS | flag::EFFECTS) {
+            return;
         }
-        let id = function[jump].previous();
-        let is_conditional = function.row(function[id].opcode).flags & flag::JUMP;
-        let branch = match function[id].place() {
-            Place::Block(to) if is_conditional == flag::CONDITIONAL_JUMP => Some((id, to)),
-            _ => None,
-        };
-        Some(Self { jump, place: function[jump].place(), branch })
     }
-
-    /// Exchanges the two destinations, if the branch can be inverted and can reach the jump's.
-    fn exchange(self, function: &mut Function) -> bool {
-        let Some((id, to)) = self.branch else { return false };
-        let mut branch = function[id];
-        let possible = can_go_to(function, &branch, self.place)
-            && (function.target.machine.invert_branch)(&mut branch);
-        if possible {
-            function.replace(id, branch.with_place(self.place));
-            function[self.jump] = function[self.jump].with_place(Place::Block(to));
+    let jump = function.last(block);
+    let mut cursor = function.forward(tail);
+    while let Some(id) = cursor.next(function) {
+        if function.insert(function.end(block), function[id]).is_err() {
+            while function.last(block) != jump {
+                function.remove(function.last(block));
+            }
+            function.did_less = true;
+            return;
         }
-        possible
     }
-}
-
-fn can_go_to(function: &Function, conditional: &Inst, place: Place) -> bool {
-    match place {
-        Place::Block(_) => true,
-        // A conditional trap is no terminator, so it cannot follow one.
-        Place::Trap(_) => !function.is_terminator(&function[conditional.previous()]),
-        _ => false,
-    }
-}
-
-/// Where neither successor ends up next, the commoner one then costs one branch and not two.
-fn branch_to_hotter(function: &mut Function, block: Block, heat: &[u8]) {
-    if let Some(ending) = Ending::of(function, block)
-        && let Some((_, taken)) = ending.branch
-        && let Place::Block(other) = ending.place
-        && heat[other.index()] > heat[taken.index()]
-    {
-        ending.exchange(function);
-    }
-}
-
-fn fall_into_next(function: &mut Function, block: Block) {
-    let Some(ending) = Ending::of(function, block) else { return };
-    let next = Block(block.0 + 1);
-    let branches_to_next = ending.branch.is_some_and(|(_, to)| to == next);
-    if ending.place == Place::Block(next) || (branches_to_next && ending.exchange(function)) {
-        function.remove(ending.jump);
-    }
+    function.remove(jump);
+    nodes[block.index()].ending = Ending::of(function, block);
 }

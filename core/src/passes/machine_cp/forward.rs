@@ -1,7 +1,7 @@
 //! Forwards copies into their readers, and deletes those that change nothing.
 
 use super::{can_rename, is_lone_copy};
-use crate::ir::{Block, Function, InstId, Mark, Part, Reg, View};
+use crate::ir::{Bank, Block, Function, Inst, InstId, Mark, Part, Reg, Units, View, flag};
 
 /// A copy whose two sides still hold the same value.
 #[derive(Clone, Copy)]
@@ -13,53 +13,78 @@ struct Equal {
 /// Oldest first. No two results overlap.
 type Tracker = heapless::Vec<Equal, 16>;
 
-/// Starts at a copy. Tells whether the block still has one.
-pub fn run(function: &mut Function, block: Block, first: InstId) -> bool {
+/// Gives the number of copies that are left.
+pub fn run(function: &mut Function, block: Block) -> usize {
     let mut tracker = Tracker::new();
-    let mut any_left = false;
+    // Has a bit for each unit that the tracker names, in any bank: a quick way to say no.
+    let mut named = 0;
+    let mut copies = 0;
     let mut cursor = function.forward(block);
-    cursor.pending = first;
     while let Some(id) = cursor.next(function) {
         let is_copy = is_lone_copy(function, &function[id]);
-        if !is_copy && tracker.is_empty() {
+        if !is_copy && named == 0 {
             continue;
         }
-        let mut is_redundant = is_copy && changes_nothing(function, id, &tracker);
-        if !is_redundant {
-            forward_into(function, id, &tracker);
-            is_redundant = is_copy && changes_nothing(function, id, &tracker);
-        }
-        if is_redundant {
+        let is_redundant = |function: &Function| is_copy && changes_nothing(function, id, &tracker);
+        if is_redundant(function)
+            || (named != 0 && forward_into(function, id, &tracker, named) && is_redundant(function))
+        {
             function.remove(id);
             continue;
         }
-        let changed = function.units_changed(&function[id]);
-        tracker.retain(|copy| !changed.touches(copy.result) && !changed.touches(copy.source));
+        let inst = &function[id];
+        let row = function.row(inst.opcode);
+        if named != 0
+            && (row.has(flag::CALLS)
+                || row.defs > 1
+                || (row.defs == 1 && inst.slots[0].mask() & named != 0))
+        {
+            named = forget(&mut tracker, function.units_changed(inst));
+        }
         if is_copy {
-            any_left = true;
-            track(function, id, &mut tracker);
+            copies += 1;
+            named |= track(function, inst, &mut tracker);
         }
     }
-    any_left
+    copies
 }
 
-fn track(function: &Function, id: InstId, tracker: &mut Tracker) {
-    let [result, source, ..] = function[id].slots;
-    // A reserved register may change without any instruction saying so.
-    let unsteady = function.reserved - function.constant;
-    if source.is_physical()
-        && !function[id].is(Mark::on(1, Mark::UNDEF))
-        && !function.reserved.touches(result)
-        && !unsteady.touches(source)
-        && !result.overlaps(source)
-    {
-        while tracker.push(Equal { result, source }).is_err() {
-            tracker.remove(0);
+/// Gives the units that are still named.
+fn forget(tracker: &mut Tracker, changed: Units) -> u32 {
+    let (mut kept, mut named) = (0, 0);
+    for index in 0..tracker.len() {
+        let copy = tracker[index];
+        if !changed.touches(copy.result) && !changed.touches(copy.source) {
+            named |= copy.result.mask() | copy.source.mask();
+            tracker[kept] = copy;
+            kept += 1;
         }
     }
+    tracker.truncate(kept);
+    named
+}
+
+/// Gives the units that are newly named.
+fn track(function: &Function, copy: &Inst, tracker: &mut Tracker) -> u32 {
+    let [result, source, ..] = copy.slots;
+    // A reserved or special register may change without any operand saying so.
+    let is_plain = |side: Reg| side.bank() != Bank::Special && !function.reserved.touches(side);
+    if !source.is_physical()
+        || copy.is(Mark::on(1, Mark::UNDEF))
+        || !is_plain(result)
+        || !(is_plain(source) || function.constant.covers(source))
+        || result.overlaps(source)
+    {
+        return 0;
+    }
+    while tracker.push(Equal { result, source }).is_err() {
+        tracker.remove(0);
+    }
+    result.mask() | source.mask()
 }
 
 /// The register that holds what `read` does, according to a copy to it or to something wider.
+#[inline(never)]
 fn origin(tracker: &Tracker, read: Reg) -> Option<Reg> {
     let copy = tracker.iter().find(|copy| copy.result.overlaps(read))?;
     if copy.result == read {
@@ -75,24 +100,30 @@ fn origin(tracker: &Tracker, read: Reg) -> Option<Reg> {
 
 fn changes_nothing(function: &Function, id: InstId, tracker: &Tracker) -> bool {
     let [result, source, ..] = function[id].slots;
-    let held = |register| origin(tracker, register);
+    let (old, new) = (origin(tracker, result), origin(tracker, source));
     // A copy of `undef` may be all that defines its result.
     !function[id].is(Mark::on(1, Mark::UNDEF))
         && (result == source
-            || held(result) == Some(source)
-            || held(source).is_some_and(|origin| origin == result || held(result) == Some(origin)))
+            || old == Some(source)
+            || new == Some(result)
+            || (old == new && old.is_some()))
 }
 
-fn forward_into(function: &mut Function, id: InstId, tracker: &Tracker) {
+/// Tells whether an operand changed.
+fn forward_into(function: &mut Function, id: InstId, tracker: &Tracker, named: u32) -> bool {
     let row = function.row(function[id].opcode);
-    for slot in usize::from(row.defs)..row.registers.into() {
+    let mut changed = false;
+    for slot in usize::from(row.defs)..usize::from(row.registers).min(4) {
         let inst = &function[id];
-        if inst.marks & Mark::on(slot, Mark::RENAMABLE | Mark::UNDEF)
-            == Mark::on(slot, Mark::RENAMABLE)
+        if inst.slots[slot].mask() & named != 0
+            && inst.marks & Mark::on(slot, Mark::RENAMABLE | Mark::UNDEF)
+                == Mark::on(slot, Mark::RENAMABLE)
             && let Some(source) = origin(tracker, inst.slots[slot])
             && can_rename(function, inst, slot, source)
         {
             function[id].set_register(slot, source);
+            changed = true;
         }
     }
+    changed
 }

@@ -2,62 +2,27 @@
 //!
 //! Requires:   physical registers only.
 //! Guarantees: within a block, a renamable operand reads a copy's source instead of its result,
-//!             and a result that is only copied is made in the copy's register. No copy is left
-//!             that changes nothing or that nothing reads. An operand that was changed is no
+//!             and a result that is only copied is made in the copy's register. A copy goes
+//!             if it changes nothing or if nothing reads it. An operand that was changed is no
 //!             longer renamable. A packet keeps its members and what they write.
-//! Memory:     at most 28 bytes a block and 4 an edge, plus 64, whatever the number of copies.
-//!             Without that room every register counts as live between blocks. Of the copies in
-//!             force, the oldest is forgotten when a seventeenth is made.
+//! Memory:     none of the arena, whatever the number of copies. Of the copies in force, the oldest
+//!             is forgotten when a seventeenth is made, and a copy stays unless the code close by
+//!             shows that it is not needed.
 
 mod backward;
 mod forward;
 
-use crate::analysis::{Graph, PhysicalLiveness};
-use crate::arena::{Arena, Exhausted};
+use crate::arena::Arena;
 use crate::error::Failure;
 use crate::ir::generic::COPY;
-use crate::ir::{Block, ClassId, Function, Inst, InstId, Mark, Reg, Units, flag};
+use crate::ir::{ClassId, Function, Inst, Mark, Reg, flag};
 
-const EVERYTHING: Units = Units([u32::MAX; 3]);
-
-pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
-    let mut needs_liveness = false;
+pub fn run(function: &mut Function, _: &mut Arena) -> Result<(), Failure> {
     for block in function.block_ids() {
-        let Some(first) = first_copy(function, block) else { continue };
-        if forward::run(function, block, first) {
-            let mut goes_on = false;
-            function.for_each_successor(block, &mut |_| goes_on = true);
-            needs_liveness |= goes_on;
-            if !goes_on {
-                backward::run(function, block, Units::NONE);
-            }
-        }
-    }
-    if needs_liveness {
-        let liveness = analyse(function, scratch).ok();
-        function.did_less |= liveness.is_none();
-        for block in function.block_ids() {
-            match &liveness {
-                Some((graph, _)) if graph.successors(block).is_empty() => {}
-                Some((graph, live)) => backward::run(function, block, live.live_out(graph, block)),
-                None => backward::run(function, block, EVERYTHING),
-            }
-        }
+        let copies = forward::run(function, block);
+        backward::run(function, block, copies);
     }
     Ok(())
-}
-
-fn analyse<'a>(
-    function: &Function,
-    arena: &mut Arena<'a>,
-) -> Result<(Graph<'a>, PhysicalLiveness<'a>), Exhausted> {
-    let graph = Graph::new(function, arena)?;
-    let liveness = PhysicalLiveness::new(function, &graph, arena)?;
-    Ok((graph, liveness))
-}
-
-fn first_copy(function: &Function, block: Block) -> Option<InstId> {
-    function.instructions(block).find(|&id| is_lone_copy(function, &function[id]))
 }
 
 /// Whether an instruction is a copy that is not part of a packet.
@@ -75,9 +40,9 @@ fn can_rename(function: &Function, inst: &Inst, slot: usize, register: Reg) -> b
     }
     if inst.opcode == COPY {
         // A move between banks is slower, and one into a reserved register may have no encoding.
-        let other = inst.slots[1 - slot];
-        let stays_simple = [inst.slots[slot], other].map(Reg::bank).contains(&register.bank());
-        return stays_simple && !function.reserved.touches(inst.slots[0]);
+        let [result, source, ..] = inst.slots;
+        let stays_simple = register.bank() == result.bank() || register.bank() == source.bank();
+        return stays_simple && !function.reserved.touches(result);
     }
     row.classes[slot] != ClassId::NONE && function.class(row.classes[slot]).contains(register)
 }

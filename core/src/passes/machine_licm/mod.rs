@@ -8,40 +8,32 @@
 
 mod survey;
 
-use super::values::{Replacements, compute_alike, only_computes};
+use super::values::{Replacements, compute_alike, is_memory_size, only_computes};
 use crate::analysis::{Graph, Loop, Loops};
 use crate::arena::Arena;
 use crate::error::Failure;
-use crate::ir::{Block, Function, Inst, InstId, Mark, Reg, flag};
-use survey::{Survey, demand};
+use crate::ir::{Block, Function, Inst, InstId, Mark, flag};
+use survey::{ENTERED, GOES_ROUND, OWN, RESIZES, Survey, WRITES_MEMORY, demand};
 
-/// A loop with more levels than this inside it is left alone, which keeps the time linear.
-const MOST_INNER_LEVELS: u8 = 2;
+/// Deeper loops count as part of the one around them, which keeps the time linear.
+const DEEPEST: u8 = 12;
 /// What only some rounds compute must leave this many registers free.
 const RESERVE_IF_CONDITIONAL: i32 = 4;
 
 #[derive(Clone, Copy)]
 struct Value {
     home: Block,
-    /// The header of the loop that `reads` is about.
+    /// The header of the last loop that was seen to read it.
     counted_in: Block,
-    /// The reads that would profit from hoisting. It sticks at its largest value.
+    /// The reads in loops that would profit from hoisting it. It sticks at its largest value.
     reads: u8,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Role {
-    /// The next round can be reached from it.
-    goes_round: bool,
-    /// It can be reached from the header.
-    entered: bool,
 }
 
 struct Motion<'a> {
     graph: Graph<'a>,
-    loops: Loops<'a>,
     values: &'a mut [Value],
-    roles: &'a mut [Role],
+    /// The bits of `survey`, for each block.
+    facts: &'a mut [u8],
     replacements: Replacements<'a>,
     /// What the present loop has hoisted. No target has registers for more.
     hoisted: heapless::Vec<InstId, 48>,
@@ -52,28 +44,25 @@ pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> 
         return Ok(());
     }
     let graph = Graph::new(function, scratch)?;
-    let loops = Loops::new(&graph, scratch)?;
-    if loops.all.is_empty() {
+    let loops = Loops::new(&graph, scratch)?.all;
+    if loops.is_empty() {
         return Ok(());
     }
     let unknown = Value { home: Block::NONE, counted_in: Block::NONE, reads: 0 };
     let mut motion = Motion {
         values: scratch.slice(function.registers.len(), unknown)?,
-        roles: scratch.slice(graph.blocks(), Role::default())?,
+        facts: scratch.slice(graph.blocks(), 0)?,
         replacements: Replacements::new(function, scratch)?,
         hoisted: heapless::Vec::new(),
         graph,
-        loops,
     };
+    for outermost in loops.iter().filter(|found| found.depth == 1) {
+        motion.find_homes(function, outermost);
+    }
     // Inner loops come first, so that a value can go out one level at a time.
-    let all = motion.loops.all;
-    all.iter()
-        .filter(|found| found.depth == 1)
-        .for_each(|found| motion.find_homes(function, found));
-    for found in all.iter().rev() {
-        let is_shallow = |block| motion.loops.depth(block) - found.depth <= MOST_INNER_LEVELS;
+    for found in loops.iter().rev() {
         let is_real = found.preheader != Block::ENTRY || !function.entry_is_virtual();
-        if found.preheader != Block::NONE && is_real && found.blocks().all(is_shallow) {
+        if found.preheader != Block::NONE && is_real && found.depth <= DEEPEST {
             motion.hoist_from(function, found);
         }
     }
@@ -84,9 +73,13 @@ pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> 
 impl Motion<'_> {
     fn find_homes(&mut self, function: &Function, outermost: &Loop) {
         for block in outermost.blocks() {
-            for id in function.instructions(block) {
-                for result in function.def_slots(&function[id]) {
-                    if let Some(value) = self.values.get_mut(result.index()) {
+            let mut cursor = function.forward(block);
+            while let Some(id) = cursor.next(function) {
+                let inst = &function[id];
+                for slot in 0..function.row(inst.opcode).defs {
+                    if let Some(value) =
+                        self.values.get_mut(inst.slots[usize::from(slot & 3)].index())
+                    {
                         value.home = block;
                     }
                 }
@@ -97,25 +90,21 @@ impl Motion<'_> {
     fn hoist_from(&mut self, function: &mut Function, found: &Loop) {
         let mut survey = self.survey(function, found);
         self.hoisted.clear();
-        self.roles[found.header.index()].entered = true;
+        self.facts[found.header.index()] |= ENTERED;
         // Blocks that every round runs have the first claim on registers.
-        for conditional in [false, true] {
+        for reserve in (0..2).map(|round| round * RESERVE_IF_CONDITIONAL) {
             let mut farthest_jump = found.header;
             for block in found.blocks() {
-                let role = self.roles[block.index()];
-                if !role.goes_round || !role.entered {
+                let facts = self.facts[block.index()];
+                if !facts & (GOES_ROUND | ENTERED) != 0 {
                     continue;
                 }
-                if (farthest_jump > block) == conditional
-                    && self.loops.depth(block) == found.depth
-                    && !function.blocks[block.index()].cold
-                {
-                    let reserve = if conditional { RESERVE_IF_CONDITIONAL } else { 0 };
+                if facts & OWN != 0 && (farthest_jump > block) == (reserve > 0) {
                     self.hoist_block(function, found, block, reserve, &mut survey);
                 }
-                for &to in self.graph.successors(block).iter().filter(|&&to| found.contains(to)) {
-                    self.roles[to.index()].entered = true;
-                    if self.roles[to.index()].goes_round {
+                for &to in self.graph.successors(block) {
+                    if found.contains(to) && self.facts[to.index()] & GOES_ROUND != 0 {
+                        self.facts[to.index()] |= ENTERED;
                         farthest_jump = farthest_jump.max(to);
                     }
                 }
@@ -132,37 +121,35 @@ impl Motion<'_> {
         survey: &mut Survey,
     ) {
         // An ordinary load could fault, unless the loop is sure to make it first thing.
-        let mut may_load = block == found.header && !survey.writes_memory;
+        let mut may_load = block == found.header && survey.facts & WRITES_MEMORY == 0;
         let mut cursor = function.forward(block);
         while let Some(id) = cursor.next(function) {
             let inst = &function[id];
             let row = function.row(inst.opcode);
             may_load &= !row.has(flag::BRANCHES);
             if only_computes(row, inst)
-                && self.reads_invariants(function, found, inst, survey)
-                && row.implicit_defs == 0
                 && (!row.has(flag::LOADS) || inst.is(Mark::INVARIANT) || may_load)
+                && row.implicit_defs | row.implicit_uses == 0
+                && self.reads_invariants(function, found, inst, survey.facts)
             {
                 self.try_hoist(function, found, id, reserve, survey);
             }
         }
     }
 
-    fn reads_invariants(
-        &self,
-        function: &Function,
-        found: &Loop,
-        inst: &Inst,
-        survey: &Survey,
-    ) -> bool {
-        let varies = |&read: &Reg| {
-            let value = self.values.get(self.replacements.resolve(read).index());
-            value.is_some_and(|value| found.contains(value.home))
-        };
-        !function.use_slots(inst).iter().any(varies)
-            && (function.units_read(inst) - survey.steady_units).is_empty()
+    #[inline(always)]
+    fn reads_invariants(&self, function: &Function, found: &Loop, inst: &Inst, facts: u8) -> bool {
+        (1..function.row(inst.opcode).registers).all(|slot| {
+            let read = self.replacements.resolve(inst.slots[usize::from(slot & 3)]);
+            match self.values.get(read.index()) {
+                Some(value) => !found.contains(value.home),
+                None if is_memory_size(function, read) => facts & RESIZES == 0,
+                None => !read.is_physical() || function.constant.covers(read),
+            }
+        })
     }
 
+    #[inline(never)]
     fn try_hoist(
         &mut self,
         function: &mut Function,
@@ -171,48 +158,52 @@ impl Motion<'_> {
         reserve: i32,
         survey: &mut Survey,
     ) {
-        self.replacements.apply(function, id);
-        let inst = function[id];
-        let Value { counted_in, reads, .. } = self.values[inst.slots[0].index()];
+        let result = function[id].slots[0];
+        let reads = self.values[result.index()].reads;
         // Where the value only feeds a copy, hoisting it would just leave the copy in its place.
-        if counted_in != found.header || reads == 0 {
+        if reads == 0 {
             return;
         }
-        let is_alike = |&other: &InstId| compute_alike(function, &function[other], &inst);
-        let twin = self.hoisted.iter().copied().find(is_alike);
-        let holder = twin.map_or(inst.slots[0], |twin| function[twin].slots[0]);
+        self.replacements.apply(function, id);
+        let inst = &function[id];
+        let twin = self.hoisted.iter().map(|&other| &function[other]).find(|other| {
+            other.immediate == inst.immediate && compute_alike(function, other, inst)
+        });
+        let holder = twin.map_or(result, |twin| twin.slots[0]);
 
-        let mut room = survey.room;
-        for &read in function.use_slots(&inst) {
-            if self.values.get(read.index()).is_some_and(|value| value.reads == 1) {
-                let (bank, units) = demand(function, read);
-                room[bank] += units;
+        // An operand that nothing else reads hands its register on.
+        let (bank, mut units) = demand(function, holder);
+        if holder != result && self.values[holder.index()].reads > 0 {
+            units = 0;
+        }
+        for &read in function.use_slots(inst) {
+            if self.values.get(read.index()).is_some_and(|value| value.reads == 1)
+                && let (freed_bank, freed) = demand(function, read)
+                && freed_bank == bank
+            {
+                units -= freed;
             }
         }
-        if twin.is_none() || self.values[holder.index()].reads == 0 {
-            let (bank, units) = demand(function, holder);
-            room[bank] -= units;
-            if room[bank] < reserve && room[bank] < survey.room[bank] {
-                return;
-            }
-        }
-        if twin.is_some() {
-            let value = &mut self.values[holder.index()];
-            value.reads = value.reads.saturating_add(reads);
-            self.replacements.replace(function, id, holder);
-        } else if self.hoisted.push(id).is_ok() {
-            self.values[holder.index()].home = found.preheader;
-            function.move_before(id, function.first_terminator(found.preheader));
-        } else {
+        if (units > 0 && survey.room[bank] - units < reserve)
+            || (holder == result && self.hoisted.push(id).is_err())
+        {
             return;
         }
-        survey.room = room;
-        for read in function.use_slots(&inst) {
+        survey.room[bank] -= units;
+        for read in function.use_slots(inst) {
             if let Some(value) = self.values.get_mut(read.index())
                 && value.reads != u8::MAX
             {
                 value.reads = value.reads.saturating_sub(1);
             }
+        }
+        let value = &mut self.values[holder.index()];
+        if holder == result {
+            value.home = found.preheader;
+            function.move_before(id, function.first_terminator(found.preheader));
+        } else {
+            value.reads = value.reads.saturating_add(reads);
+            self.replacements.replace(function, id, holder);
         }
     }
 }

@@ -1,0 +1,168 @@
+//! Copy hoisting: a copy that every successor makes is made once, in their predecessor.
+//!
+//! Requires:   selected code on virtual registers, in SSA form or not.
+//! Guarantees: the form stays. A copy passes nothing, the predecessor's terminators included, that
+//!             reads or writes any part of its result or writes any part of its source. The entry
+//!             block gives up no copy, since the caller is one more of its predecessors.
+//! Memory:     2 bytes a virtual register, 7 a block and 4 an edge, all taken before the first edit.
+
+use super::accesses::{WRITES, access, may_be_read};
+use super::values::{Replacements, are_interchangeable};
+use crate::analysis::Graph;
+use crate::arena::Arena;
+use crate::error::Failure;
+use crate::ir::generic::COPY;
+use crate::ir::{Block, Form, Function, Inst, InstId};
+
+/// How far into a block copies are looked for.
+const WINDOW: usize = 16;
+
+pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
+    if function.blocks.len() < 3 {
+        return Ok(());
+    }
+    let has_copy = scratch.slice(function.blocks.len(), false)?;
+    for (block, has_copy) in function.block_ids().zip(has_copy.iter_mut()) {
+        *has_copy = find_copy(function, function.first(block), function.end(block)).is_some();
+    }
+    if !has_copy[1..].contains(&true) {
+        return Ok(());
+    }
+    let graph = Graph::new(function, scratch)?;
+    let mut replacements = Replacements::new(function, scratch)?;
+    // Going backward lets a copy climb through a tree of branches.
+    for block in (function.entry_is_virtual().into()..function.blocks.len() as u16).rev().map(Block)
+    {
+        let successors = graph.successors(block);
+        let can_give = |to: &&Block| {
+            has_copy[to.index()]
+                && graph.predecessors(**to).len() == 1
+                && ![Block::ENTRY, block].contains(to)
+                && function.blocks[to.index()].label.is_none()
+        };
+        let Some(&giver) = successors.iter().find(can_give).filter(|_| successors.len() > 1) else {
+            continue;
+        };
+        if successors.iter().filter(can_give).count() == successors.len() {
+            hoist_common(function, block, successors, &mut replacements);
+            has_copy[block.index()] = true;
+        }
+        if let (&[one, other], &[header]) = (successors, graph.successors(giver))
+            && header <= block
+            && function.form != Form::Selected
+        {
+            hoist_back_edge(function, block, giver, if giver == one { other } else { one });
+        }
+    }
+    replacements.apply_everywhere(function);
+    Ok(())
+}
+
+/// The next copy that could leave its block. The allocators are quicker while no physical register
+/// is live across an edge, so none is made so.
+fn find_copy(function: &Function, mut id: InstId, end: InstId) -> Option<InstId> {
+    for _ in 0..WINDOW {
+        let inst = &function[id];
+        if id == end {
+            break;
+        }
+        if inst.opcode == COPY {
+            let [result, source, ..] = inst.slots;
+            let is_free = result.is_virtual() || !function.reserved.touches(result);
+            if (result.is_virtual() && source.is_virtual())
+                || (function.physical_across_blocks && is_free)
+            {
+                return Some(id);
+            }
+        }
+        id = inst.next();
+    }
+    None
+}
+
+fn hoist_common(
+    function: &mut Function,
+    block: Block,
+    successors: &[Block],
+    replacements: &mut Replacements,
+) {
+    let (mut next, end) = (function.first(successors[0]), function.end(successors[0]));
+    while let Some(id) = find_copy(function, next, end) {
+        next = function[id].next();
+        let has_twin = |&to: &Block| twin_in(function, to, id).is_some();
+        if twin_in(function, successors[0], id) != Some(id)
+            || !successors[1..].iter().all(has_twin)
+            || !passes_terminators(function, block, id)
+        {
+            continue;
+        }
+        let result = function[id].slots[0];
+        for &to in &successors[1..] {
+            match twin_in(function, to, id) {
+                Some(twin) if function[twin].slots[0] == result => function.remove(twin),
+                Some(twin) => replacements.replace(function, twin, result),
+                None => {}
+            }
+        }
+        function.move_before(id, function.first_terminator(block));
+    }
+}
+
+/// If a split back edge holds one copy whose result is dead on the way out, the latch makes it.
+/// The loop then ends in one branch to its header.
+fn hoist_back_edge(function: &mut Function, latch: Block, edge: Block, exit: Block) {
+    let id = function.first(edge);
+    let copy = &function[id];
+    if copy.opcode == COPY
+        && copy.slots[0].is_virtual()
+        && copy.next() == function.first_terminator(edge)
+        && exit > latch
+        && passes_terminators(function, latch, id)
+        && !may_be_read(function, function.first(exit), copy.slots[0])
+    {
+        function.move_before(id, function.first_terminator(latch));
+    }
+}
+
+/// The first copy in a block that does the same as `model`, if it could stand at the block's start.
+fn twin_in(function: &Function, block: Block, model: InstId) -> Option<InstId> {
+    let (first, end, model) = (function.first(block), function.end(block), &function[model]);
+    let mut id = first;
+    for _ in 0..WINDOW {
+        let inst = &function[id];
+        let (result, other) = (model.slots[0], inst.slots[0]);
+        if id == end {
+            break;
+        }
+        // In SSA form each successor has its own name for the result.
+        if (inst.opcode, inst.slots[1], inst.marks) == (COPY, model.slots[1], model.marks)
+            && (other == result
+                || (function.form == Form::Selected
+                    && result.is_whole_virtual()
+                    && other.is_whole_virtual()
+                    && are_interchangeable(function, result, other)))
+        {
+            return can_pass(function, inst, first, id).then_some(id);
+        }
+        id = inst.next();
+    }
+    None
+}
+
+fn passes_terminators(function: &Function, block: Block, copy: InstId) -> bool {
+    can_pass(function, &function[copy], function.first_terminator(block), function.end(block))
+}
+
+/// Whether a copy can be made before a run of instructions instead of after it.
+fn can_pass(function: &Function, copy: &Inst, mut id: InstId, end: InstId) -> bool {
+    while id != end {
+        let other = &function[id];
+        if access(function, other, copy.slots[0]) != 0
+            || access(function, other, copy.slots[1]) & WRITES != 0
+        {
+            return false;
+        }
+        id = other.next();
+    }
+    true
+}
