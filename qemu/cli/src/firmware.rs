@@ -72,6 +72,9 @@ pub fn build(
     let mut command = cargo("build", board, flags)?;
     command.args([selector, name, "--profile", profile.name()]);
     command.args(["--no-default-features", "--features", &features.join(",")]);
+    if let Program::Binary(_) = program {
+        command.args(["--features", "binaries"]);
+    }
 
     // Cargo writes every choice of features to one path, so take a copy before the next build.
     let images = Sources::locate()?.build.join("images");
