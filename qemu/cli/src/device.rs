@@ -13,6 +13,8 @@ use crate::firmware::{self, Profile, Program};
 use crate::protocol::{Command, Feature, Reply, Settings, Wire};
 
 pub const DEFAULT_ARENA_BYTES: u64 = 64 << 10;
+/// A megabyte of WebAssembly keeps an emulated compiler busy for about a minute, and is no hang.
+const PATIENCE_PER_MODULE_BYTE: Duration = Duration::from_micros(400);
 
 /// A board, and how to compile for it.
 #[derive(Clone, Debug)]
@@ -20,7 +22,9 @@ pub struct Device {
     pub board: Board,
     pub settings: Settings,
     pub profile: Profile,
-    /// How long one command may take.
+    /// Links the verifier even where it is not asked to run, so that one image serves both ways.
+    pub links_verifier: bool,
+    /// How long one command may take, before the allowance for large modules.
     pub patience: Duration,
 }
 
@@ -45,7 +49,8 @@ impl Device {
             ..Settings::default()
         };
         let profile = Profile::from_environment(Profile::Release)?;
-        Ok(Self { board, settings, profile, patience: emulator::DEFAULT_PATIENCE })
+        let links_verifier = profile == Profile::Dev;
+        Ok(Self { board, settings, profile, links_verifier, patience: emulator::DEFAULT_PATIENCE })
     }
 
     /// Boots once, and carries out `commands` in order.
@@ -58,7 +63,9 @@ impl Device {
         self.board.emulator("".as_ref())?;
         let reads_text = commands.iter().any(|command| matches!(command, Command::LoadMir { .. }));
         let image = self.image(reads_text)?;
-        let boot = emulator::boot(&self.board, &image, &request, &[], self.patience)?;
+        let allowance = PATIENCE_PER_MODULE_BYTE * largest_module_bytes(commands) as u32;
+        let patience = self.patience.saturating_add(allowance);
+        let boot = emulator::boot(&self.board, &image, &request, &[], patience)?;
         let mut bytes = &boot.reply[..];
         let replies: Vec<Reply> = std::iter::from_fn(|| Reply::take(&mut bytes)).collect();
         let cut_short = || (replies.len() < commands.len()).then(|| "QEMU stopped early".into());
@@ -71,8 +78,7 @@ impl Device {
         static BUILT: LazyLock<Mutex<HashMap<Variant, PathBuf>>> = LazyLock::new(Mutex::default);
 
         let mut features = vec!["float-helpers", "panic-message"];
-        // The quick profile always has the verifier, so that asking for it costs no second build.
-        if self.settings.verify_each || self.profile == Profile::Dev {
+        if self.settings.verify_each || self.links_verifier {
             features.push("verifier");
         }
         if reads_text {
@@ -88,4 +94,12 @@ impl Device {
         built.insert(variant, image.clone());
         Ok(image)
     }
+}
+
+pub(crate) fn largest_module_bytes(commands: &[Command]) -> usize {
+    let bytes = |command: &Command| match command {
+        Command::Load { bytes } => bytes.len(),
+        _ => 0,
+    };
+    commands.iter().map(bytes).max().unwrap_or(0)
 }

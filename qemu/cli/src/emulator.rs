@@ -45,7 +45,7 @@ impl Boot {
             Ending::Panicked => Some(format!("the firmware panicked: {console}")),
             Ending::Faulted => Some(format!("the device stopped with a {console}")),
             Ending::Hung(patience) => Some(format!(
-                "the device gave no answer for {} s and was stopped; --timeout allows longer",
+                "the device gave no answer for {:.1} s and was stopped; --timeout allows longer",
                 patience.as_secs_f32()
             )),
             Ending::Crashed(report) => Some(format!("QEMU crashed ({report})")),

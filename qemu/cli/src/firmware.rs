@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use crate::board::{Architecture, Board};
+use crate::process::die_with_parent;
 use crate::setup::{announce, cache, cross_cargo};
 use crate::sources::Sources;
 
@@ -94,7 +95,11 @@ pub fn cargo(subcommand: &str, board: &Board, flags: &[&str]) -> Result<Command>
     let sources = Sources::locate()?;
     let mut command = cross_cargo(subcommand, board.triple(), flags)?;
     command.env("DEFMT_LOG", "info");
-    command.current_dir(sources.firmware).arg("--target-dir").arg(sources.build);
+    // Hexagon's builds allow unstable features. Procedural macros notice that, so in one folder
+    // every change of board would rebuild them and all that uses them.
+    let is_hexagon = board.architecture() == Architecture::Hexagon;
+    let build = if is_hexagon { sources.build.join("unstable") } else { sources.build };
+    command.current_dir(sources.firmware).arg("--target-dir").arg(build);
     Ok(command)
 }
 
@@ -104,6 +109,7 @@ pub fn executable_from(mut command: Command, what: &str) -> Result<PathBuf> {
     let diagnostics = tempfile::NamedTempFile::new()?;
     command.arg("--message-format=json-render-diagnostics");
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(diagnostics.reopen()?);
+    die_with_parent(&mut command);
     let mut cargo = command.spawn().context("cannot start `cargo`, which builds the firmware")?;
     let (mut executable, mut announced) = (None, false);
     for line in BufReader::new(cargo.stdout.take().context("cargo has no output")?).lines() {

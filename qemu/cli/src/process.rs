@@ -49,7 +49,7 @@ impl Drop for Supervised {
 }
 
 #[cfg(target_os = "linux")]
-fn die_with_parent(command: &mut Command) {
+pub(crate) fn die_with_parent(command: &mut Command) {
     use std::os::unix::process::CommandExt;
     let no_core_file = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     // SAFETY: the closure makes two plain system calls, which is allowed between fork and exec.
@@ -63,7 +63,7 @@ fn die_with_parent(command: &mut Command) {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn die_with_parent(_: &mut Command) {}
+pub(crate) fn die_with_parent(_: &mut Command) {}
 
 /// Runs `command` to its end and returns its standard output. A failure quotes its standard error.
 pub fn output_of(command: &mut Command) -> Result<String> {

@@ -82,6 +82,10 @@ impl Script {
         Ok(tally)
     }
 
+    pub fn largest_module_bytes(&self) -> usize {
+        crate::device::largest_module_bytes(&self.plan.commands)
+    }
+
     /// The script's modules that must load, with the line of each.
     pub fn valid_modules(&self) -> impl Iterator<Item = (usize, &[u8])> {
         self.plan.valid_modules()

@@ -154,7 +154,7 @@ fn build_sysroot(source: &Path, triple: &str, sysroot: &Path) -> Result<()> {
         source.join("alloc").display()
     );
     fs::write(build.join("Cargo.toml"), manifest)?;
-    let flags = ["-Cembed-bitcode=yes", "-Zforce-unstable-if-unmarked", "--cap-lints=allow"];
+    let flags = ["-Cembed-bitcode=yes", "-Zforce-unstable-if-unmarked", "--cap-lints=warn"];
     let mut command = cargo("build", triple, &flags);
     command.args(["--release", "--offline", "--target-dir", "target"]);
     output_of(command.env("RUSTC_BOOTSTRAP", "1").current_dir(&build))?;

@@ -1,0 +1,91 @@
+//! `thimble compile` and `thimble size`.
+
+use thimble_cli::process::output_of;
+use thimble_cli::setup::Tool;
+
+use crate::{ARITHMETIC, Folder};
+
+/// A jump table and a trap put data among the instructions.
+const WITH_DATA: &str = r#"(module (memory 1)
+  (func $load (param i32) (result i32) (i32.load (local.get 0)))
+  (func (export "choose") (param i32) (result i32)
+    (block (block (block (block (block (block (br_table 0 1 2 3 4 5 1 3 0 2 4 5 (local.get 0)))
+      (return (i32.const 11))) (return (call $load (local.get 0)))) (return (i32.const 33)))
+      (return (i32.mul (local.get 0) (local.get 0)))) unreachable)
+    (i32.const 66)))"#;
+
+/// Each target, and part of how it spells a multiplication.
+const TARGETS: [(&str, &str); 4] =
+    [("riscv32", "mul"), ("riscv64", "mulw"), ("aarch64", "madd"), ("hexagon", "mpyi")];
+
+#[test]
+fn llvm_disassembles_every_instruction_of_an_object() {
+    let folder = Folder::new().with("data.wat", WITH_DATA);
+    for (target, multiply) in TARGETS {
+        let multiply = if multiply == "madd" { "mul" } else { multiply };
+        folder.thimble(&format!("compile --target {target} data.wat")).succeeds();
+        let mut objdump = Tool::LLVM_OBJDUMP.command().unwrap();
+        let listing = output_of(objdump.arg("-d").arg(folder.0.path().join("data.o"))).unwrap();
+        assert!(listing.contains("<choose>:") && listing.contains(multiply), "{listing}");
+        assert!(!listing.contains("<unknown>"), "{listing}");
+    }
+}
+
+#[test]
+fn assembly_names_functions_and_wasm_offsets() {
+    let wasm = thimble_cli::input::assemble(WITH_DATA).unwrap();
+    let multiplication = wasm.windows(3).position(|bytes| bytes == b"\x20\0\x6c").unwrap() + 2;
+    let folder = Folder::new().with("data.wasm", wasm);
+    for (target, multiply) in TARGETS {
+        let listing =
+            folder.thimble(&format!("compile --target {target} --emit asm data.wasm")).succeeds();
+        assert!(listing.contains("\nchoose:\n") && listing.contains(" function.0"), "{listing}");
+        let line = listing.lines().find(|line| line.contains(multiply));
+        assert!(line.unwrap().ends_with(&format!("wasm {multiplication:#x}")), "{listing}");
+    }
+}
+
+#[test]
+fn the_graph_shows_a_loop_as_an_edge_back() {
+    let graph =
+        Folder::new().thimble("compile --target riscv32 --emit dot arithmetic.wat").succeeds();
+    assert!(graph.starts_with("digraph") && graph.contains("label=\"count\""), "{graph}");
+    let mut edges =
+        graph.lines().filter_map(|line| line.trim().strip_suffix(';')?.split_once(" -> "));
+    assert!(edges.any(|(from, to)| from == to), "{graph}");
+}
+
+#[test]
+fn figures_alone_write_no_file() {
+    let folder = Folder::new();
+    let outcome = folder.thimble("compile --target riscv32 --json --stats arithmetic.wat");
+    assert!(outcome.json()["code_bytes"].as_u64() > Some(0));
+    assert!(outcome.stderr.contains("register-coalescer") && outcome.stderr.contains('█'));
+    let mir = folder.thimble("compile --target riscv32 --json --emit mir arithmetic.wat").json();
+    assert!(mir["output"].as_str().unwrap().contains("name:            divide"), "{mir}");
+    assert_eq!(std::fs::read_dir(folder.0.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn a_failure_leaves_earlier_files_as_they_were() {
+    let folder = Folder::new().with("bad.wat", "(module (func (result i32)))").with("out.o", "old");
+    let read = |name| std::fs::read_to_string(folder.0.path().join(name)).unwrap();
+    folder.thimble("compile --target riscv32 -o out.o bad.wat").fails(1, &["type mismatch"]);
+    folder
+        .thimble("compile --target riscv32 -o ./arithmetic.wat arithmetic.wat")
+        .fails(2, &["input"]);
+    assert_eq!((&*read("out.o"), &*read("arithmetic.wat")), ("old", ARITHMETIC));
+}
+
+#[test]
+fn size_gives_two_images() {
+    let report = Folder::new().thimble("size --target riscv32 --json").json();
+    let bytes = |image: &str| {
+        let flash_bytes = report[format!("{image}_flash_bytes")].as_u64().unwrap();
+        let file = std::fs::metadata(report[format!("{image}_elf")].as_str().unwrap()).unwrap();
+        assert!(flash_bytes < file.len(), "{report}");
+        flash_bytes
+    };
+    // Less than this would mean that the optimiser saw through the input and dropped passes.
+    assert!(48 << 10 < bytes("backend") && bytes("backend") < bytes("wasm"), "{report}");
+}
