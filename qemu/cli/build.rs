@@ -8,13 +8,14 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 /// Each entry of `carried/`, and where it belongs in a checkout.
-const CARRIED: [(&str, &str); 12] = [
+const CARRIED: &[(&str, &str)] = &[
     ("workspace.toml", "Cargo.toml"),
     ("core.toml", "core/Cargo.toml"),
     ("core", "core/src"),
     ("wasm.toml", "core/wasm/Cargo.toml"),
     ("wasm", "core/wasm/src"),
     ("targets.toml", "targets/Cargo.toml"),
+    ("targets-build.rs", "targets/build.rs"),
     ("targets", "targets/src"),
     ("firmware.toml", "qemu/firmware/Cargo.toml"),
     ("firmware.lock", "qemu/firmware/Cargo.lock"),
@@ -25,7 +26,7 @@ const CARRIED: [(&str, &str); 12] = [
 
 fn main() -> io::Result<()> {
     let mut table = String::new();
-    for (entry, place) in CARRIED {
+    for &(entry, place) in CARRIED {
         list(&Path::new("carried").join(entry), place, &mut table)?;
     }
     println!("cargo::rerun-if-changed=carried");

@@ -14,7 +14,7 @@ fn a_copy_of_the_command_builds_its_own_firmware() {
     // file could then not be run.
     Outcome::of(Command::new("cp").arg(env!("CARGO_BIN_EXE_thimble")).arg(&installed)).succeeds();
     // A cache of its own, but with what set-up has fetched already.
-    Tool::QEMU_RISCV32.command().unwrap();
+    Tool::QEMU_RISCV64.command().unwrap();
     std::fs::create_dir(&own_cache).unwrap();
     for entry in ["packages", "sysroots", "rust-src"] {
         let shared = cache::root().unwrap().join(entry);
@@ -23,7 +23,7 @@ fn a_copy_of_the_command_builds_its_own_firmware() {
     }
 
     let mut command = Command::new(installed);
-    command.args("run --target riscv32 --invoke add arithmetic.wat 40 2".split(' '));
+    command.args("run --target riscv64 --invoke add arithmetic.wat 40 2".split(' '));
     command.env("THIMBLE_CACHE", &own_cache).env("THIMBLE_PROFILE", "dev");
     assert_eq!(Outcome::of(command.current_dir(folder.0.path())).succeeds(), "42\n");
     let unpacked = std::fs::read_dir(own_cache.join("sources")).unwrap().flatten();
