@@ -16,13 +16,12 @@ const WITH_DATA: &str = r#"(module (memory 1)
 
 /// Each target, and part of how it spells a multiplication.
 const TARGETS: [(&str, &str); 4] =
-    [("riscv32", "mul"), ("riscv64", "mulw"), ("aarch64", "madd"), ("hexagon", "mpyi")];
+    [("riscv32", "mul"), ("riscv64", "mulw"), ("aarch64", "mul"), ("hexagon", "mpyi")];
 
 #[test]
 fn llvm_disassembles_every_instruction_of_an_object() {
     let folder = Folder::new().with("data.wat", WITH_DATA);
     for (target, multiply) in TARGETS {
-        let multiply = if multiply == "madd" { "mul" } else { multiply };
         folder.thimble(&format!("compile --target {target} data.wat")).succeeds();
         let mut objdump = Tool::LLVM_OBJDUMP.command().unwrap();
         let listing = output_of(objdump.arg("-d").arg(folder.0.path().join("data.o"))).unwrap();
