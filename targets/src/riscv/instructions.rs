@@ -45,7 +45,7 @@ pub const fn in_precision(single: Opcode, kind: Kind) -> Opcode {
     Opcode(single.0 + (kind.bytes() == 8) as u16)
 }
 
-/// Rounding modes. Ours are always static, so the `frm` register does not matter.
+/// Rounding modes. Ours are always static: `frm` is spelled only so that LLVM's text reads.
 pub mod rounding {
     pub const NEAREST: i32 = 0;
     pub const TOWARD_ZERO: i32 = 1;
@@ -229,21 +229,21 @@ thimble_core::instructions! {
     FLD "fld {0}, {i}({1})" "r1, i" load(FPR64, IN_D, 0x0000_3007, 8);
     FSW "fsw {0}, {i}({1})" "r0, r1, i" store(FPR32, IN_F, 0x0000_2027, 4);
     FSD "fsd {0}, {i}({1})" "r0, r1, i" store(FPR64, IN_D, 0x0000_3027, 8);
-    FADD_S "fadd.s {0}, {1}, {2}, {rm}" "r1, r2, i"
+    FADD_S "fadd.s {0}, {1}, {2}, {rm}" "r1, r2, i, implicit $frm"
         float(FPR32, FPR32, ROUNDED | IN_F, 0x0000_0053);
-    FADD_D "fadd.d {0}, {1}, {2}, {rm}" "r1, r2, i"
+    FADD_D "fadd.d {0}, {1}, {2}, {rm}" "r1, r2, i, implicit $frm"
         float(FPR64, FPR64, ROUNDED | IN_D, 0x0200_0053);
-    FSUB_S "fsub.s {0}, {1}, {2}, {rm}" "r1, r2, i"
+    FSUB_S "fsub.s {0}, {1}, {2}, {rm}" "r1, r2, i, implicit $frm"
         float(FPR32, FPR32, ROUNDED | IN_F, 0x0800_0053);
-    FSUB_D "fsub.d {0}, {1}, {2}, {rm}" "r1, r2, i"
+    FSUB_D "fsub.d {0}, {1}, {2}, {rm}" "r1, r2, i, implicit $frm"
         float(FPR64, FPR64, ROUNDED | IN_D, 0x0a00_0053);
-    FMUL_S "fmul.s {0}, {1}, {2}, {rm}" "r1, r2, i"
+    FMUL_S "fmul.s {0}, {1}, {2}, {rm}" "r1, r2, i, implicit $frm"
         float(FPR32, FPR32, ROUNDED | IN_F, 0x1000_0053);
-    FMUL_D "fmul.d {0}, {1}, {2}, {rm}" "r1, r2, i"
+    FMUL_D "fmul.d {0}, {1}, {2}, {rm}" "r1, r2, i, implicit $frm"
         float(FPR64, FPR64, ROUNDED | IN_D, 0x1200_0053);
-    FDIV_S "fdiv.s {0}, {1}, {2}, {rm}" "r1, r2, i"
+    FDIV_S "fdiv.s {0}, {1}, {2}, {rm}" "r1, r2, i, implicit $frm"
         float(FPR32, FPR32, ROUNDED | IN_F, 0x1800_0053);
-    FDIV_D "fdiv.d {0}, {1}, {2}, {rm}" "r1, r2, i"
+    FDIV_D "fdiv.d {0}, {1}, {2}, {rm}" "r1, r2, i, implicit $frm"
         float(FPR64, FPR64, ROUNDED | IN_D, 0x1a00_0053);
     FSGNJ_S "fsgnj.s {0}, {1}, {2}" "r1, r2" float(FPR32, FPR32, IN_F, 0x2000_0053);
     FSGNJ_D "fsgnj.d {0}, {1}, {2}" "r1, r2" float(FPR64, FPR64, IN_D, 0x2200_0053);
@@ -261,34 +261,46 @@ thimble_core::instructions! {
     FLT_D "flt.d {0}, {1}, {2}" "r1, r2" float(GPR, FPR64, IN_D, 0xa200_1053);
     FEQ_S "feq.s {0}, {1}, {2}" "r1, r2" float(GPR, FPR32, IN_F, 0xa000_2053);
     FEQ_D "feq.d {0}, {1}, {2}" "r1, r2" float(GPR, FPR64, IN_D, 0xa200_2053);
-    FSQRT_S "fsqrt.s {0}, {1}, {rm}" "r1, i" convert(FPR32, FPR32, ROUNDED | IN_F, 0x5800_0053);
-    FSQRT_D "fsqrt.d {0}, {1}, {rm}" "r1, i" convert(FPR64, FPR64, ROUNDED | IN_D, 0x5a00_0053);
-    FCVT_W_S "fcvt.w.s {0}, {1}, {rm}" "r1, i" convert(GPR, FPR32, ROUNDED | IN_F, 0xc000_0053);
-    FCVT_W_D "fcvt.w.d {0}, {1}, {rm}" "r1, i" convert(GPR, FPR64, ROUNDED | IN_D, 0xc200_0053);
-    FCVT_WU_S "fcvt.wu.s {0}, {1}, {rm}" "r1, i" convert(GPR, FPR32, ROUNDED | IN_F, 0xc010_0053);
-    FCVT_WU_D "fcvt.wu.d {0}, {1}, {rm}" "r1, i" convert(GPR, FPR64, ROUNDED | IN_D, 0xc210_0053);
-    FCVT_L_S "fcvt.l.s {0}, {1}, {rm}" "r1, i"
+    FSQRT_S "fsqrt.s {0}, {1}, {rm}" "r1, i, implicit $frm"
+        convert(FPR32, FPR32, ROUNDED | IN_F, 0x5800_0053);
+    FSQRT_D "fsqrt.d {0}, {1}, {rm}" "r1, i, implicit $frm"
+        convert(FPR64, FPR64, ROUNDED | IN_D, 0x5a00_0053);
+    FCVT_W_S "fcvt.w.s {0}, {1}, {rm}" "r1, i, implicit $frm"
+        convert(GPR, FPR32, ROUNDED | IN_F, 0xc000_0053);
+    FCVT_W_D "fcvt.w.d {0}, {1}, {rm}" "r1, i, implicit $frm"
+        convert(GPR, FPR64, ROUNDED | IN_D, 0xc200_0053);
+    FCVT_WU_S "fcvt.wu.s {0}, {1}, {rm}" "r1, i, implicit $frm"
+        convert(GPR, FPR32, ROUNDED | IN_F, 0xc010_0053);
+    FCVT_WU_D "fcvt.wu.d {0}, {1}, {rm}" "r1, i, implicit $frm"
+        convert(GPR, FPR64, ROUNDED | IN_D, 0xc210_0053);
+    FCVT_L_S "fcvt.l.s {0}, {1}, {rm}" "r1, i, implicit $frm"
         convert(GPR, FPR32, ROUNDED | IN_F | WIDE, 0xc020_0053);
-    FCVT_L_D "fcvt.l.d {0}, {1}, {rm}" "r1, i"
+    FCVT_L_D "fcvt.l.d {0}, {1}, {rm}" "r1, i, implicit $frm"
         convert(GPR, FPR64, ROUNDED | IN_D | WIDE, 0xc220_0053);
-    FCVT_LU_S "fcvt.lu.s {0}, {1}, {rm}" "r1, i"
+    FCVT_LU_S "fcvt.lu.s {0}, {1}, {rm}" "r1, i, implicit $frm"
         convert(GPR, FPR32, ROUNDED | IN_F | WIDE, 0xc030_0053);
-    FCVT_LU_D "fcvt.lu.d {0}, {1}, {rm}" "r1, i"
+    FCVT_LU_D "fcvt.lu.d {0}, {1}, {rm}" "r1, i, implicit $frm"
         convert(GPR, FPR64, ROUNDED | IN_D | WIDE, 0xc230_0053);
-    FCVT_S_W "fcvt.s.w {0}, {1}, {rm}" "r1, i" convert(FPR32, GPR, ROUNDED | IN_F, 0xd000_0053);
-    FCVT_D_W "fcvt.d.w {0}, {1}, {rm}" "r1, i" convert(FPR64, GPR, ROUNDED | IN_D, 0xd200_0053);
-    FCVT_S_WU "fcvt.s.wu {0}, {1}, {rm}" "r1, i" convert(FPR32, GPR, ROUNDED | IN_F, 0xd010_0053);
-    FCVT_D_WU "fcvt.d.wu {0}, {1}, {rm}" "r1, i" convert(FPR64, GPR, ROUNDED | IN_D, 0xd210_0053);
-    FCVT_S_L "fcvt.s.l {0}, {1}, {rm}" "r1, i"
+    FCVT_S_W "fcvt.s.w {0}, {1}, {rm}" "r1, i, implicit $frm"
+        convert(FPR32, GPR, ROUNDED | IN_F, 0xd000_0053);
+    FCVT_D_W "fcvt.d.w {0}, {1}, {rm}" "r1, i, implicit $frm"
+        convert(FPR64, GPR, ROUNDED | IN_D, 0xd200_0053);
+    FCVT_S_WU "fcvt.s.wu {0}, {1}, {rm}" "r1, i, implicit $frm"
+        convert(FPR32, GPR, ROUNDED | IN_F, 0xd010_0053);
+    FCVT_D_WU "fcvt.d.wu {0}, {1}, {rm}" "r1, i, implicit $frm"
+        convert(FPR64, GPR, ROUNDED | IN_D, 0xd210_0053);
+    FCVT_S_L "fcvt.s.l {0}, {1}, {rm}" "r1, i, implicit $frm"
         convert(FPR32, GPR, ROUNDED | IN_F | WIDE, 0xd020_0053);
-    FCVT_D_L "fcvt.d.l {0}, {1}, {rm}" "r1, i"
+    FCVT_D_L "fcvt.d.l {0}, {1}, {rm}" "r1, i, implicit $frm"
         convert(FPR64, GPR, ROUNDED | IN_D | WIDE, 0xd220_0053);
-    FCVT_S_LU "fcvt.s.lu {0}, {1}, {rm}" "r1, i"
+    FCVT_S_LU "fcvt.s.lu {0}, {1}, {rm}" "r1, i, implicit $frm"
         convert(FPR32, GPR, ROUNDED | IN_F | WIDE, 0xd030_0053);
-    FCVT_D_LU "fcvt.d.lu {0}, {1}, {rm}" "r1, i"
+    FCVT_D_LU "fcvt.d.lu {0}, {1}, {rm}" "r1, i, implicit $frm"
         convert(FPR64, GPR, ROUNDED | IN_D | WIDE, 0xd230_0053);
-    FCVT_S_D "fcvt.s.d {0}, {1}, {rm}" "r1, i" convert(FPR32, FPR64, ROUNDED | IN_D, 0x4010_0053);
-    FCVT_D_S "fcvt.d.s {0}, {1}, {rm}" "r1, i" convert(FPR64, FPR32, ROUNDED | IN_D, 0x4200_0053);
+    FCVT_S_D "fcvt.s.d {0}, {1}, {rm}" "r1, i, implicit $frm"
+        convert(FPR32, FPR64, ROUNDED | IN_D, 0x4010_0053);
+    FCVT_D_S "fcvt.d.s {0}, {1}, {rm}" "r1, i, implicit $frm"
+        convert(FPR64, FPR32, ROUNDED | IN_D, 0x4200_0053);
     FMV_X_W "fmv.x.w {0}, {1}" "r1" convert(GPR, FPR32, IN_F, 0xe000_0053);
     FMV_X_D "fmv.x.d {0}, {1}" "r1" convert(GPR, FPR64, IN_D | WIDE, 0xe200_0053);
     FMV_W_X "fmv.w.x {0}, {1}" "r1" convert(FPR32, GPR, IN_F, 0xf000_0053);
