@@ -98,7 +98,7 @@ pipeline! {
 
     /// Reuses values that were already computed.
     MachineCse "machine-cse":
-        Generic..=Selected => Generic, Optional, Plain(passes::machine_cse::run);
+        Generic..=Selected => Generic, Optional, Shaped(passes::machine_cse::run);
 
     /// Moves constants next to their uses.
     Localizer "localizer":
@@ -106,7 +106,7 @@ pipeline! {
 
     /// Moves invariant instructions out of loops.
     MachineLicm "machine-licm" | "early-machinelicm" | "machinelicm":
-        Selected..=Selected => Selected, Optional, Plain(passes::machine_licm::run);
+        Selected..=Selected => Selected, Optional, Shaped(passes::machine_licm::run);
 
     /// The target's own rewrites on SSA.
     MachinePeephole "machine-peephole" | "peephole-opt":
@@ -126,7 +126,7 @@ pipeline! {
 
     /// Moves a copy that every successor makes into their predecessor.
     CopyHoisting "copy-hoisting" | "hexagon-move-phicopy":
-        Selected..=Virtual => Selected, Optional, Plain(passes::copy_hoisting::run);
+        Selected..=Virtual => Selected, Optional, Shaped(passes::copy_hoisting::run);
 
     /// Assigns registers by weight, and splits and spills what does not fit.
     Regalloc "regalloc" | "greedy":

@@ -1,7 +1,7 @@
 //! Changes to the order of the blocks. A block's id is its position, so each renumbers them.
 
 use super::generic::{G_BR, PHI};
-use super::{Block, Entry, Form, Function, Inst, InstId, Opcode, Place};
+use super::{Block, Entry, Form, Function, Inst, InstId, Opcode, Place, Reg};
 use crate::arena::Arena;
 use crate::error::Failure;
 
@@ -55,7 +55,7 @@ impl Function<'_> {
         for (position, &block) in order.iter().enumerate() {
             positions[block.index()] = Block(position as u16);
             reordered[position] = self.blocks[block.index()];
-            if order.get(position + 1) != Some(&Block(block.0 + 1)) {
+            if order.get(position + 1).is_none_or(|next| next.0 != block.0 + 1) {
                 self.end_fall_through(block)?;
             }
         }
@@ -89,7 +89,7 @@ impl Function<'_> {
                 self.pool[kept] = Entry::edge(input.register, from);
                 kept += usize::from(from != Block::NONE);
             }
-            self[id] = self[id].with_list(range.start, kept - range.start);
+            self[id].slots[3] = Reg((kept - range.start) as u16);
             id = self[id].next();
         }
     }

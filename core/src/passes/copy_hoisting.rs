@@ -4,11 +4,11 @@
 //! Guarantees: the form stays. A copy passes nothing, the predecessor's terminators included, that
 //!             reads or writes any part of its result or writes any part of its source. The entry
 //!             block gives up no copy, since the caller is one more of its predecessors.
-//! Memory:     2 bytes a virtual register, 7 a block and 4 an edge, all taken before the first edit.
+//! Memory:     2 bytes a virtual register, taken before the first edit.
 
 use super::accesses::{WRITES, access, may_be_read};
 use super::values::{Replacements, are_interchangeable};
-use crate::analysis::Graph;
+use crate::analysis::Shape;
 use crate::arena::Arena;
 use crate::error::Failure;
 use crate::ir::generic::COPY;
@@ -17,41 +17,30 @@ use crate::ir::{Block, Form, Function, Inst, InstId};
 /// How far into a block copies are looked for.
 const WINDOW: usize = 16;
 
-pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
-    if function.blocks.len() < 3 {
-        return Ok(());
-    }
-    let has_copy = scratch.slice(function.blocks.len(), false)?;
-    for (block, has_copy) in function.block_ids().zip(has_copy.iter_mut()) {
-        *has_copy = find_copy(function, function.first(block), function.end(block)).is_some();
-    }
-    if !has_copy[1..].contains(&true) {
-        return Ok(());
-    }
-    let graph = Graph::new(function, scratch)?;
+pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Result<(), Failure> {
+    let graph = &shape.graph;
     let mut replacements = Replacements::new(function, scratch)?;
     // Going backward lets a copy climb through a tree of branches.
-    for block in (function.entry_is_virtual().into()..function.blocks.len() as u16).rev().map(Block)
-    {
+    for block in (function.entry_is_virtual().into()..graph.blocks() as u16).rev().map(Block) {
         let successors = graph.successors(block);
-        let can_give = |to: &&Block| {
-            has_copy[to.index()]
-                && graph.predecessors(**to).len() == 1
-                && ![Block::ENTRY, block].contains(to)
-                && function.blocks[to.index()].label.is_none()
-        };
-        let Some(&giver) = successors.iter().find(can_give).filter(|_| successors.len() > 1) else {
+        if successors.len() < 2 {
             continue;
-        };
-        if successors.iter().filter(can_give).count() == successors.len() {
-            hoist_common(function, block, successors, &mut replacements);
-            has_copy[block.index()] = true;
         }
-        if let (&[one, other], &[header]) = (successors, graph.successors(giver))
-            && header <= block
-            && function.form != Form::Selected
-        {
-            hoist_back_edge(function, block, giver, if giver == one { other } else { one });
+        let mut all_can_give = true;
+        for (index, &to) in successors.iter().enumerate() {
+            let can_give = graph.predecessors(to).len() == 1
+                && (to != Block::ENTRY && to != block)
+                && function.blocks[to.index()].label.is_none();
+            all_can_give &= can_give;
+            if can_give
+                && (successors.len() == 2 && function.form != Form::Selected)
+                && matches!(graph.successors(to), &[header] if header <= block)
+            {
+                hoist_back_edge(function, block, to, successors[1 - index]);
+            }
+        }
+        if all_can_give {
+            hoist_common(function, block, successors, &mut replacements);
         }
     }
     replacements.apply_everywhere(function);

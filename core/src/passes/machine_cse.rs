@@ -5,7 +5,7 @@
 //!             store, a call or a volatile access, nor readers of a physical register across a
 //!             write of it. A value that one instruction rebuilds is kept neither far nor across
 //!             a call or into a loop.
-//! Memory:     2 bytes a virtual register, 8 an instruction, 30 a block and 4 an edge, all taken
+//! Memory:     2 bytes a virtual register, 8 an instruction and 18 a block, all taken
 //!             before the first edit.
 //!
 //! Blocks are visited down the dominator tree. A value whose block does not dominate the present
@@ -15,7 +15,7 @@ use super::values::{
     Replacements, are_interchangeable, compute_alike, flags_are_read, is_memory_size, may_resize,
     only_computes,
 };
-use crate::analysis::{Dominators, Graph};
+use crate::analysis::{Dominators, Shape};
 use crate::arena::Arena;
 use crate::error::Failure;
 use crate::ir::generic::{COPY, PHI};
@@ -59,12 +59,12 @@ struct Numbering<'a> {
     clocks: Clocks,
 }
 
-pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
-    let graph = Graph::new(function, scratch)?;
+pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Result<(), Failure> {
+    let graph = &shape.graph;
     let rows = function.instruction_rows();
     let nothing = Known { older: InstId::NONE, block: Block::NONE, time: 0 };
     let mut numbering = Numbering {
-        dominators: Dominators::new(&graph, scratch)?,
+        dominators: Dominators::new(graph, scratch)?,
         replacements: Replacements::new(function, scratch)?,
         buckets: scratch.slice((rows / 2).next_power_of_two(), InstId::NONE)?,
         known: scratch.slice(rows, nothing)?,

@@ -3,13 +3,12 @@
 //! Requires:   selected SSA.
 //! Guarantees: a value is hoisted only while a register is left to hold it, also across the loop's
 //!             calls; equal hoisted values are one. Cold blocks and virtual entries stay as they are.
-//! Memory:     8 bytes a virtual register, 9 a block, 4 an edge and 10 a loop, all taken before the
-//!             first edit.
+//! Memory:     8 bytes a virtual register and 1 a block, taken before the first edit.
 
 mod survey;
 
 use super::values::{Replacements, compute_alike, is_memory_size, only_computes};
-use crate::analysis::{Graph, Loop, Loops};
+use crate::analysis::{Graph, Loop, Shape};
 use crate::arena::Arena;
 use crate::error::Failure;
 use crate::ir::{Block, Function, Inst, InstId, Mark, flag};
@@ -39,12 +38,8 @@ struct Motion<'a> {
     hoisted: heapless::Vec<InstId, 48>,
 }
 
-pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
-    if function.blocks.len() == 1 {
-        return Ok(());
-    }
-    let graph = Graph::new(function, scratch)?;
-    let loops = Loops::new(&graph, scratch)?.all;
+pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Result<(), Failure> {
+    let (graph, loops) = (shape.graph, shape.loops.all);
     if loops.is_empty() {
         return Ok(());
     }

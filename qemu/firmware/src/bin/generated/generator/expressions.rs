@@ -270,7 +270,8 @@ impl Generator<'_> {
                 offset,
                 of,
                 bytes,
-                alignment: 1, likely_alignment,
+                alignment: 1,
+                likely_alignment,
                 signed,
                 volatile: false,
             };

@@ -165,7 +165,8 @@ impl<'a> Generator<'a> {
             offset,
             of,
             bytes,
-            alignment: bytes, likely_alignment: 0,
+            alignment: bytes,
+            likely_alignment: 0,
             signed: false,
             volatile: false,
         }
