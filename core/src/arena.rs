@@ -161,8 +161,8 @@ impl<'a> Arena<'a> {
         let size = HashTable::<T>::bytes_for(capacity);
         let start = self.bytes(size, 1)?;
         let storage = TableStorage { start, size, lent: Cell::new(false), arena: PhantomData };
-        let mut rows = hashbrown::HashTable::new_in(storage);
-        rows.try_reserve(capacity, |_| 0).map_err(|_| Exhausted)?;
+        // This cannot fail, as the storage is large enough, and it links no code for rehashing.
+        let rows = hashbrown::HashTable::with_capacity_in(capacity, storage);
         Ok(HashTable { rows, room: capacity })
     }
 }
@@ -305,15 +305,12 @@ impl<T: Copy> HashTable<'_, T> {
     /// Adds a row that is not in the table yet.
     pub fn insert(&mut self, hash: u32, row: T) -> Result<(), Exhausted> {
         self.room = self.room.checked_sub(1).ok_or(Exhausted)?;
-        // The room was reserved, so the table never asks for a row's hash again.
+        // The room was reserved, so this never holds. It lets rustc drop the code for growing.
+        if self.rows.len() == self.rows.capacity() {
+            return Err(Exhausted);
+        }
         self.rows.insert_unique(spread(hash), row, |_| 0);
         Ok(())
-    }
-
-    /// Removes every row.
-    pub fn clear(&mut self) {
-        self.room += self.rows.len();
-        self.rows.clear();
     }
 }
 
@@ -345,4 +342,24 @@ unsafe impl Allocator for TableStorage<'_> {
     }
 
     unsafe fn deallocate(&self, _: NonNull<u8>, _: Layout) {}
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hash_table_holds_exactly_its_capacity() -> Result<(), Exhausted> {
+        let mut budget = Budget::take(1 << 16)?;
+        for capacity in 0..500u16 {
+            let mut arena = budget.arena();
+            // Alternates between the two alignments that a table's storage can have.
+            arena.slice(usize::from(capacity % 2), 0u8)?;
+            let mut table = arena.hash_table(capacity.into())?;
+            (0..capacity).try_for_each(|key| table.insert(key.into(), [key; 3]))?;
+            assert_eq!(table.insert(capacity.into(), [capacity; 3]), Err(Exhausted));
+            assert!((0..capacity).all(|key| table.find(key.into(), |row| row[0] == key).is_some()));
+        }
+        Ok(())
+    }
 }
