@@ -242,9 +242,7 @@ impl<'a> Interpreter<'a> {
             G_TRUNC if frame.routine.kind(inst.slots[0]) == Kind::S1 => a & 1,
             opcode => {
                 let kinds = [0, 1].map(|slot| frame.routine.kind(inst.slots[slot]));
-                semantics::integer(opcode, kinds[1], a, b, inst.immediate)
-                    .or_else(|| semantics::float(opcode, kinds, a, b, inst.immediate))
-                    .ok_or(unsupported)?
+                semantics::evaluate(opcode, kinds, a, b, inst.immediate).ok_or(unsupported)?
             }
         };
         self.write(frame, inst.slots[0], value);

@@ -119,6 +119,13 @@ impl Inst {
         (self.slots, self.immediate) = (other.slots, other.immediate);
     }
 
+    /// A copy that is in no block. Unlike an assignment, it needs no call to `memcpy`.
+    #[inline(always)]
+    pub const fn detached(&self) -> Self {
+        let Self { opcode, marks, slots, immediate, .. } = *self;
+        Self { opcode, marks, slots, immediate, previous: InstId::NONE, next: InstId::NONE }
+    }
+
     /// The slots that hold registers, given this instruction's row.
     #[inline(always)]
     pub fn registers(&self, row: &Row) -> &[Reg] {

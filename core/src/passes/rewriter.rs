@@ -17,6 +17,8 @@ pub struct Rewriter<'r, 'f> {
     pub before: InstId,
     /// New constants go after this one, at the top of the entry block.
     pub top: InstId,
+    /// The type that the memory's size is pinned in.
+    pub size_kind: Kind,
     /// The registers from this index on were made for the current replacement.
     first_fresh: usize,
     /// The integer constants of the entry block, by hash. A collision only costs a duplicate.
@@ -32,7 +34,8 @@ impl<'r, 'f> Rewriter<'r, 'f> {
     pub fn new(function: &'r mut Function<'f>) -> Self {
         let top = function.end(Block::ENTRY);
         let constants = [Reg::NONE; CONSTANT_SLOTS];
-        Self { function, before: top, top, first_fresh: 0, constants, failure: None }
+        let size_kind = function.kind_of(function.target.machine.memory_size).machine();
+        Self { function, before: top, top, size_kind, first_fresh: 0, constants, failure: None }
     }
 
     /// Starts the replacement of an instruction.
@@ -82,10 +85,10 @@ impl<'r, 'f> Rewriter<'r, 'f> {
     }
 
     #[inline(never)]
-    pub fn insert_before(&mut self, before: InstId, inst: Inst) -> InstId {
+    pub fn insert_before(&mut self, before: InstId, inst: &Inst) -> InstId {
         // After a failure, operands may be missing.
         if self.failure.is_none() {
-            match self.function.insert(before, inst) {
+            match self.function.insert_from(before, inst) {
                 Ok(id) => return id,
                 Err(failure) => self.fail(failure),
             }
@@ -95,7 +98,7 @@ impl<'r, 'f> Rewriter<'r, 'f> {
 
     #[inline]
     pub fn insert(&mut self, inst: Inst) -> InstId {
-        self.insert_before(self.before, inst)
+        self.insert_before(self.before, &inst)
     }
 
     #[inline(never)]
@@ -121,16 +124,16 @@ impl<'r, 'f> Rewriter<'r, 'f> {
     pub fn constant(&mut self, kind: Kind, value: i64) -> Reg {
         let value = semantics::wrap(kind, value);
         let known = self.constants[slot_of(value)];
-        if self.value(known) == Some(value) && self.kind(known) == kind {
+        if self.function.constant_value(known) == Some(value) && self.kind(known) == kind {
             return known;
         }
         let result = self.register(kind);
         let inst = Inst::new(G_CONSTANT, [result], 0).with_wide(value);
         if kind == Kind::I64 && self.function.target.classes[kind as usize] == ClassId::NONE {
             // The legaliser has to come across it, to split it.
-            self.insert(inst);
+            self.insert_before(self.before, &inst);
         } else {
-            self.insert_before(self.function[self.top].next(), inst);
+            self.insert_before(self.function[self.top].next(), &inst);
             self.remember(&inst);
         }
         result
@@ -150,7 +153,7 @@ impl<'r, 'f> Rewriter<'r, 'f> {
             (a, b, left, right) = (b, a, right, left);
         }
         if let (Some(left), Some(right)) = (left, right)
-            && let Some(value) = semantics::integer(opcode, kind, left, right, 0)
+            && let Some(value) = semantics::basic(opcode, kind, left, right, 0)
         {
             return self.constant(kind, value);
         }
@@ -203,7 +206,7 @@ impl<'r, 'f> Rewriter<'r, 'f> {
     #[inline(never)]
     pub fn unary(&mut self, opcode: Opcode, kind: Kind, a: Reg, immediate: i32) -> Reg {
         let from = self.kind(a);
-        match self.value(a).and_then(|a| semantics::integer(opcode, from, a, 0, immediate)) {
+        match self.value(a).and_then(|a| semantics::basic(opcode, from, a, 0, immediate)) {
             Some(value) if !kind.is_float() => self.constant(kind, value),
             _ => self.define(opcode, kind, a, Reg::NONE, immediate),
         }
@@ -225,7 +228,7 @@ impl<'r, 'f> Rewriter<'r, 'f> {
             (_, Some(a), Some(b)) => semantics::holds(condition, a, b),
             (UnsignedLess, _, Some(0)) | (UnsignedGreater, _, Some(-1)) => false,
             _ if a == b => semantics::holds(condition, 0, 0),
-            (Equal | NotEqual, _, Some(0)) if let Some(&inner) = self.defined_by(a, G_ICMP) => {
+            (Equal | NotEqual, _, Some(0)) if let Some(inner) = self.defined_by(a, G_ICMP) => {
                 if condition == NotEqual {
                     return a;
                 }
@@ -262,14 +265,15 @@ impl<'r, 'f> Rewriter<'r, 'f> {
 
     /// The better way to widen an `I32` that is not negative.
     pub fn cheapest_extension(&self) -> Opcode {
-        let memory_size = self.function.target.machine.memory_size;
-        if self.kind(memory_size) == Kind::I64 { G_SEXT } else { G_ZEXT }
+        if self.size_kind == Kind::I64 { G_SEXT } else { G_ZEXT }
     }
 
     /// A sandbox index in the type of a pointer.
     pub fn extend_index(&mut self, index: Reg) -> Reg {
-        let pointer = self.function.target.machine.pointer.machine();
-        self.convert(self.cheapest_extension(), pointer, index)
+        match self.function.target.pointer_bytes() {
+            4 => index,
+            _ => self.unary(self.cheapest_extension(), Kind::I64, index, 0),
+        }
     }
 
     /// Whether the target has a total pattern for an operation on one type.
@@ -286,13 +290,15 @@ impl<'r, 'f> Rewriter<'r, 'f> {
             return false;
         }
         let last = self.function[self.before].previous();
-        let mut inst = self.function[last];
+        let defines = self.function.registers.get(value.index()).map(|row| row.definition);
         // A constant may have been offered for reuse.
-        if self.function.def_slots(&inst) != [value] || inst.opcode == G_CONSTANT {
+        if defines != Some(last) || self.function[last].opcode == G_CONSTANT {
             return false;
         }
-        inst.slots[0] = result;
-        self.function.replace(last, inst);
+        self.function[last].slots[0] = result;
+        if let Some(row) = self.function.registers.get_mut(result.index()) {
+            row.definition = last;
+        }
         if value.index() + 1 == self.function.registers.len() {
             self.function.registers.pop();
         }

@@ -63,11 +63,12 @@ impl Combiner<'_, '_, '_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn checked_address(&mut self, inst: &Inst) -> Option<Reg> {
         let minimum = self.out.function.sandbox?.minimum_memory_bytes;
         let [result, index, ..] = inst.slots;
         let end = inst.immediate as u32;
-        let facts = self.facts(index);
+        let facts = *self.facts(index);
         // The memory's base is a multiple of 8.
         self.learn(result, Facts::new(Range::FULL, facts.zeros.min(3), false));
         if !index.is_whole_virtual() || end >= BIAS {
@@ -110,7 +111,7 @@ impl Combiner<'_, '_, '_> {
         }
         match room {
             Some(room) if room >= end => {
-                if self.out.value(index).is_none() {
+                if facts.range.span != 0 {
                     self.record(root, index, result, room);
                 }
                 Some(self.unchecked(index, root, constant))

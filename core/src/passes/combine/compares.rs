@@ -1,13 +1,13 @@
 //! Compares, selects and the conditions of branches.
 
 use super::Combiner;
-use super::range::Range;
 use crate::ir::IntCondition::{self, *};
 use crate::ir::generic::*;
-use crate::ir::{Inst, Kind, Reg};
+use crate::ir::{Inst, InstId, Kind, Mark, Reg};
 
 impl Combiner<'_, '_, '_> {
-    pub(super) fn compare(&mut self, inst: &Inst, kind: Kind, right: Option<i64>) -> Option<Reg> {
+    #[inline(never)]
+    pub(super) fn compare(&mut self, inst: &Inst, kind: Kind) -> Option<Reg> {
         let [_, a, b, _] = inst.slots;
         let condition = IntCondition::from_number(inst.immediate);
         let (left_facts, right_facts) = (self.facts(a), self.facts(b));
@@ -29,16 +29,16 @@ impl Combiner<'_, '_, '_> {
                 return Some(self.out.word(1));
             }
         }
-        match (condition, right) {
+        let is_boolean = kind == Kind::I32 && left_facts.range.highest() <= 1;
+        let is_known = right_facts.range.span == 0 && right_facts.is_whole(kind);
+        match (condition, is_known.then_some(right_facts.range.low)) {
             (UnsignedLess, Some(1)) | (UnsignedLessOrEqual, Some(0)) => {
                 Some(self.out.compare_with(Equal, a, 0))
             }
             (UnsignedGreaterOrEqual, Some(1)) | (UnsignedGreater, Some(0)) => {
                 Some(self.out.compare_with(NotEqual, a, 0))
             }
-            (Equal | NotEqual, Some(constant @ (0 | 1)))
-                if kind == Kind::I32 && left_facts.range.is_within(Range::up_to(1)) =>
-            {
+            (Equal | NotEqual, Some(constant @ (0 | 1))) if is_boolean => {
                 if (condition == Equal) == (constant == 1) {
                     return Some(a);
                 }
@@ -53,27 +53,32 @@ impl Combiner<'_, '_, '_> {
         }
     }
 
-    /// A register that is zero exactly when this one is.
-    pub(super) fn condition(&self, condition: Reg) -> Reg {
-        match self.tested_for_zero(condition) {
-            Some((NotEqual, tested)) => tested,
-            _ => condition,
+    #[inline(never)]
+    pub(super) fn branch(&mut self, id: InstId) {
+        let inst = &self.out.function[id];
+        let condition = inst.slots[0];
+        if inst.is(Mark::TRAPS) && self.constant(condition) == Some(0) {
+            self.out.function.remove(id);
+        } else if let Some((NotEqual, tested)) = self.tested_for_zero(condition) {
+            self.out.function[id].slots[0] = tested;
         }
     }
 
     fn tested_for_zero(&self, condition: Reg) -> Option<(IntCondition, Reg)> {
-        let compare = self.out.defined_by(condition, G_ICMP)?;
+        let compare =
+            self.out.function.definition(condition).filter(|inst| inst.opcode == G_ICMP)?;
         let [_, tested, zero, _] = compare.slots;
         let is_test = compare.immediate <= NotEqual as i32
-            && self.out.value(zero) == Some(0)
+            && self.constant(zero) == Some(0)
             && tested.is_virtual()
             && self.out.kind(tested) == Kind::I32;
         is_test.then(|| (IntCondition::from_number(compare.immediate), tested))
     }
 
+    #[inline(never)]
     pub(super) fn select(&mut self, inst: &Inst) -> Option<Reg> {
         let [_, condition, yes, no] = inst.slots;
-        if yes == no || self.out.value(condition).is_some() {
+        if yes == no || self.constant(condition).is_some() {
             return Some(self.out.select(condition, yes, no));
         }
         match self.tested_for_zero(condition) {

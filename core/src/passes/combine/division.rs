@@ -8,6 +8,16 @@ use crate::ir::generic::*;
 use crate::ir::{Kind, Opcode, Reg};
 use crate::semantics;
 
+/// The position of the highest bit that is set, and whether it is the only one.
+#[inline(never)]
+fn logarithm(value: u64) -> (u32, bool) {
+    let (mut position, mut rest) = (0, value >> 1);
+    while rest != 0 {
+        (position, rest) = (position + 1, rest >> 1);
+    }
+    (position, value != 0 && value & (value - 1) == 0)
+}
+
 /// The quotient, modulo 2⁶⁴, and the remainder of 2 to the `power` divided by `divisor`.
 fn divide_power(power: u32, divisor: u64) -> (u64, u64) {
     let (mut quotient, mut remainder) = (0u64, 1u64);
@@ -22,8 +32,8 @@ fn divide_power(power: u32, divisor: u64) -> (u64, u64) {
 impl Combiner<'_, '_, '_> {
     pub(super) fn multiply(&mut self, kind: Kind, a: Reg, factor: i64) -> Option<Reg> {
         let exponent = |value: i64| {
-            let value = semantics::unsigned(kind, value);
-            value.is_power_of_two().then(|| value.trailing_zeros() as i32)
+            let (exponent, is_exact) = logarithm(semantics::unsigned(kind, value));
+            is_exact.then_some(exponent as i32)
         };
         match factor {
             0 => return Some(self.out.constant(kind, 0)),
@@ -42,13 +52,14 @@ impl Combiner<'_, '_, '_> {
         })
     }
 
+    #[inline(never)]
     pub(super) fn divide(&mut self, opcode: Opcode, kind: Kind, a: Reg, by: i64) -> Option<Reg> {
-        let facts = self.facts(a);
+        let facts = *self.facts(a);
         let is_remainder = matches!(opcode, G_SREM | G_UREM);
         let is_signed =
             matches!(opcode, G_SDIV | G_SREM) && !(by > 0 && facts.is_non_negative(kind));
         let divisor = if is_signed { by.unsigned_abs() } else { semantics::unsigned(kind, by) };
-        if divisor.is_power_of_two() {
+        if logarithm(divisor).1 {
             if is_remainder && !is_signed {
                 return Some(self.out.with_wide(G_AND, a, by.wrapping_sub(1)));
             }
@@ -75,18 +86,17 @@ impl Combiner<'_, '_, '_> {
     }
 
     fn remainder(&mut self, a: Reg, quotient: Reg, divisor: u64) -> Reg {
-        let product = if divisor.is_power_of_two() {
-            self.out.with(G_SHL, quotient, divisor.trailing_zeros() as i32)
-        } else {
-            self.out.with_wide(G_MUL, quotient, divisor as i64)
+        let product = match logarithm(divisor) {
+            (shift, true) => self.out.with(G_SHL, quotient, shift as i32),
+            _ => self.out.with_wide(G_MUL, quotient, divisor as i64),
         };
         self.out.binary(G_SUB, a, product)
     }
 
     /// The top word of `a` is at most `highest`.
     fn unsigned_quotient(&mut self, kind: Kind, a: Reg, divisor: u64, highest: u32) -> Reg {
-        let shift = divisor.checked_ilog2().unwrap_or(0);
-        if divisor.is_power_of_two() {
+        let (shift, is_power) = logarithm(divisor);
+        if is_power {
             return self.out.with(G_LSHR, a, shift as i32);
         }
         let (reciprocal, remainder) = divide_power(kind.bits() + shift, divisor);
@@ -105,12 +115,12 @@ impl Combiner<'_, '_, '_> {
     }
 
     fn signed_quotient(&mut self, kind: Kind, a: Reg, divisor: u64) -> Reg {
-        let shift = divisor.checked_ilog2().unwrap_or(0);
+        let (shift, is_power) = logarithm(divisor);
         if shift == 0 {
             return a;
         }
         let sign = self.out.sign(a);
-        if divisor.is_power_of_two() {
+        if is_power {
             let bias = self.out.with(G_LSHR, sign, (kind.bits() - shift) as i32);
             let biased = self.out.binary(G_ADD, a, bias);
             return self.out.with(G_ASHR, biased, shift as i32);

@@ -71,34 +71,30 @@ impl Facts {
         Self::new(range, 0, is_narrow)
     }
 
-    pub fn join(self, other: Self) -> Self {
+    pub fn join(&self, other: &Self) -> Self {
         let zeros = self.zeros.min(other.zeros);
         Self::new(self.range.join(other.range), zeros, self.is_narrow & other.is_narrow)
     }
 
     /// The bits of the low half that may be set.
-    pub fn possible_ones(self) -> u32 {
+    pub fn possible_ones(&self) -> u32 {
         smear(self.range.highest()) & u32::MAX.checked_shl(self.zeros.into()).unwrap_or(0)
     }
 
     /// Whether the range describes the whole of a value of this type.
     #[inline(always)]
-    pub fn is_whole(self, kind: Kind) -> bool {
+    pub fn is_whole(&self, kind: Kind) -> bool {
         self.is_narrow || kind.bytes() == 4
     }
 
-    pub fn is_non_negative(self, kind: Kind) -> bool {
+    pub fn is_non_negative(&self, kind: Kind) -> bool {
         if kind.bytes() == 4 { self.range.highest() < BIAS } else { self.is_narrow }
     }
 }
 
-/// Few are ever worth knowing, and small machines have no instruction that counts them.
-fn trailing_zeros(value: u32) -> u8 {
-    let mut zeros = 0;
-    while zeros < 4 && value >> zeros & 1 == 0 {
-        zeros += 1;
-    }
-    zeros
+/// Up to 4. More are seldom worth knowing, and small machines have no instruction to count them.
+pub fn trailing_zeros(value: u32) -> u8 {
+    [4, 0, 1, 0, 2, 0, 1, 0, 3, 0, 1, 0, 2, 0, 1, 0][value as usize & 15]
 }
 
 /// Sets every bit below the highest that is set.
@@ -111,17 +107,16 @@ fn smear(mut value: u32) -> u32 {
 }
 
 impl Combiner<'_, '_, '_> {
-    #[inline]
-    pub(super) fn facts(&self, register: Reg) -> Facts {
-        match self.facts.get(register.index()) {
-            Some(row) if register.is_whole_virtual() => *row,
-            _ => self.facts_of_new(register),
-        }
+    #[inline(always)]
+    pub(super) fn facts(&self, register: Reg) -> &Facts {
+        // A part of a register lands past the table's end.
+        self.facts.get(usize::from(register.0.rotate_right(2))).unwrap_or(&Facts::UNKNOWN)
     }
 
-    #[inline(never)]
-    fn facts_of_new(&self, register: Reg) -> Facts {
-        self.out.defined_by(register, G_CONSTANT).map_or(Facts::UNKNOWN, Facts::constant)
+    /// The value of a constant that the walk has seen.
+    #[inline(always)]
+    pub(super) fn constant(&self, register: Reg) -> Option<i64> {
+        if self.facts(register).range.span == 0 { self.out.value(register) } else { None }
     }
 
     #[inline]
@@ -131,16 +126,15 @@ impl Combiner<'_, '_, '_> {
         }
     }
 
-    /// What is known about an operation's result. `kind` is the type of its first operand, and
-    /// `count` its second if that is a constant.
-    #[inline(always)]
-    pub(super) fn infer(&self, inst: &Inst, kind: Kind, count: Option<i64>) -> Facts {
+    /// What is known about an operation's result. `kind` is the type of its first operand.
+    #[inline(never)]
+    pub(super) fn infer(&self, inst: &Inst, kind: Kind) -> Facts {
         let a = self.facts(inst.slots[1]);
         let b = self.facts(inst.slots[2]);
         let (left, right) = (a.range, b.range);
         let fewest_zeros = a.zeros.min(b.zeros);
         let both_narrow = a.is_narrow & b.is_narrow;
-        let count = count.map(|count| count as u32 & (kind.bits() - 1));
+        let count = (right.span == 0).then_some(right.low & (kind.bits() - 1));
         let scaled = |factor: u32, zeros: u8| {
             let fits = a.is_narrow && left.highest().checked_mul(factor).is_some();
             Facts::new(left.times(factor), (a.zeros + zeros).min(32), fits)
@@ -162,11 +156,6 @@ impl Combiner<'_, '_, '_> {
                 Facts::new(Range::up_to(highest), fewest_zeros, both_narrow)
             }
             (G_MUL, Some(_)) if b.is_whole(kind) => scaled(right.low, b.zeros),
-            (G_MUL, _) => {
-                let highest = left.highest().checked_mul(right.highest());
-                let range = Range::up_to(highest.unwrap_or(u32::MAX));
-                Facts::new(range, (a.zeros + b.zeros).min(32), both_narrow && highest.is_some())
-            }
             (G_SHL, Some(count @ ..32)) => scaled(1 << count, count as u8),
             (G_LSHR, Some(count @ 32..)) => at_most(u32::MAX >> (count - 32)),
             (G_LSHR, Some(count)) if a.is_whole(kind) => {
@@ -180,13 +169,10 @@ impl Combiner<'_, '_, '_> {
                 Facts::new(Range::between(lowest, highest), 0, false)
             }
             (G_LSHR, _) if a.is_whole(kind) => at_most(left.highest()),
-            (G_UDIV, _) if a.is_whole(kind) && right.lowest() > 0 => {
-                at_most(left.highest() / right.lowest())
+            (G_UDIV, Some(_)) if a.is_whole(kind) && right.low != 0 => {
+                at_most(left.highest() / right.low)
             }
-            (G_UREM, _) if b.is_whole(kind) && right.lowest() > 0 => at_most(right.highest() - 1),
-            (G_UMIN, _) if a.is_whole(kind) && b.is_whole(kind) => {
-                at_most(left.highest().min(right.highest()))
-            }
+            (G_UREM, Some(_)) if b.is_whole(kind) && right.low != 0 => at_most(right.low - 1),
             (G_ICMP | G_FCMP, _) => at_most(1),
             (G_CTLZ | G_CTTZ | G_CTPOP, _) => at_most(kind.bits()),
             (G_SEXT_INREG, _) if (1..32).contains(&inst.immediate) => {

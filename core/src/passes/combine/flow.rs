@@ -1,10 +1,10 @@
 //! What control flow proves: the ranges that branches leave, and those of loop counters.
 
 use super::Combiner;
-use super::facts::Facts;
+use super::facts::{Facts, trailing_zeros};
 use super::range::Range;
 use crate::ir::generic::*;
-use crate::ir::{Block, Inst, IntCondition, Kind, Place, Reg};
+use crate::ir::{Block, Inst, InstId, IntCondition, Kind, Mark, Reg};
 
 /// How far above a loop's back edge its test is looked for, in dominators.
 const TEST_DISTANCE: usize = 4;
@@ -19,6 +19,7 @@ pub struct Refinement {
 
 impl Combiner<'_, '_, '_> {
     /// Forgets what does not hold in a block, and learns what its only edge proves.
+    #[inline(never)]
     pub(super) fn enter(&mut self, block: Block) {
         self.block = block;
         self.forget_checks();
@@ -44,47 +45,50 @@ impl Combiner<'_, '_, '_> {
         let function = &*self.out.function;
         let jump = &function[function.last(from)];
         let branch = &function[jump.previous()];
-        let is_taken = branch.place() == Place::Block(to);
-        let is_plain = jump.opcode == G_BR
-            && branch.opcode == G_BRCOND
-            && matches!(branch.place(), Place::Block(_))
-            && !function.is_terminator(&function[branch.previous()]);
-        if !is_plain || is_taken == (jump.place() == Place::Block(to)) {
+        let is_fork = |inst: &Inst| inst.opcode == G_BRCOND && !inst.is(Mark::TRAPS);
+        let is_taken = branch.immediate == to.0.into();
+        if jump.opcode != G_BR
+            || !is_fork(branch)
+            || is_fork(&function[branch.previous()])
+            || jump.immediate == branch.immediate
+        {
             return None;
         }
         let mut condition = if is_taken { IntCondition::NotEqual } else { IntCondition::Equal };
         let (mut left, mut right) = (self.resolve(branch.slots[0]), Range::only(0));
         // The walk may not have reached these compares, and so not have merged them yet.
-        while right == Range::only(0)
-            && condition as u8 <= IntCondition::NotEqual as u8
-            && let Some(compare) = self.out.defined_by(left, G_ICMP)
-        {
+        while let Some(compare) = function.definition(left).filter(|inst| inst.opcode == G_ICMP) {
             let negates = i32::from(condition == IntCondition::Equal);
             condition = IntCondition::from_number(compare.immediate ^ negates);
             left = self.resolve(compare.slots[1]);
-            right = self.range_ahead(compare.slots[2]);
-            if self.out.kind(left) != Kind::I32 || !self.dominators.is_reachable(from) {
+            let other = self.resolve(compare.slots[2]);
+            right = self.facts(other).range;
+            if right.span != 0 {
+                right = self.out.value(other).map_or(right, |value| Range::only(value as u32));
+            }
+            if right.span == u32::MAX || function.kind_of(left).bytes() != 4 {
                 return None;
+            }
+            if right != Range::only(0) || condition as u8 > IntCondition::NotEqual as u8 {
+                break;
             }
         }
         left.is_whole_virtual().then_some((left, right.related(condition)?))
     }
 
-    /// The range of an operand of an instruction that the walk may not have reached.
-    fn range_ahead(&self, operand: Reg) -> Range {
-        let operand = self.resolve(operand);
-        self.out.value(operand).map_or(self.facts(operand).range, |value| Range::only(value as u32))
-    }
-
-    pub(super) fn phi(&mut self, inst: &Inst) -> Option<Reg> {
+    #[inline(never)]
+    pub(super) fn phi(&mut self, id: InstId) -> Option<Reg> {
+        let inst = &self.out.function[id];
         let result = inst.slots[0];
         let inputs = self.out.function.list(inst);
         let mut others = inputs.iter().map(|input| input.register).filter(|&input| input != result);
         let first = others.next()?;
-        let (mut facts, mut is_trivial) = (self.facts(first), true);
+        let (mut facts, mut is_trivial) = (*self.facts(first), true);
         for input in others {
             is_trivial &= input == first;
-            facts = facts.join(self.facts(input));
+            if facts.range.span != u32::MAX || facts.zeros != 0 || facts.is_narrow {
+                facts = facts.join(self.facts(input));
+            }
         }
         if is_trivial {
             // A phi cannot become a copy, so the input has to be able to stand for it.
@@ -99,13 +103,13 @@ impl Combiner<'_, '_, '_> {
                 && counter == result
             {
                 let start = self.facts(start.register);
-                let zeros = start.zeros.min((step as u32 | 8).trailing_zeros() as u8);
+                let zeros = start.zeros.min(trailing_zeros(step as u32));
                 let counter = Counter { value: result, next: back.register, step: step as i32 };
                 let range = self.counter_range(counter, start.range, back.block());
                 facts = Facts::new(range.unwrap_or(Range::FULL), zeros, false);
             }
         }
-        self.learn(result, facts);
+        self.learn(result, Facts::new(facts.range, facts.zeros, facts.is_narrow));
         None
     }
 

@@ -20,8 +20,8 @@ use super::rewriter::Rewriter;
 use crate::analysis::{Dominators, Graph, Shape};
 use crate::arena::{Arena, List};
 use crate::error::Failure;
-use crate::ir::generic::{self, *};
-use crate::ir::{Block, Function, Inst, InstId, Mark, Opcode, Reg, flag};
+use crate::ir::generic::*;
+use crate::ir::{Block, Function, Inst, InstId, Opcode, Reg};
 use checks::Check;
 use facts::{Facts, Link};
 use flow::Refinement;
@@ -52,56 +52,89 @@ pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Resul
     };
     for &block in combiner.dominators.preorder() {
         combiner.enter(block);
-        let mut cursor = combiner.out.function.forward(block);
-        while let Some(id) = cursor.next(combiner.out.function) {
-            combiner.visit(id);
-        }
+        combiner.walk(block);
     }
     combiner.resolve_the_rest();
     Ok(())
 }
 
+/// Makes an operand name what stands for it.
+#[inline(always)]
+fn resolve_operand(facts: &[Facts], operand: &mut Reg) {
+    if let Some(row) = facts.get(operand.index())
+        && let Some(replacement) = row.link.replacement()
+    {
+        *operand = Reg(replacement.0 | operand.0 & 3);
+    }
+}
+
 impl Combiner<'_, '_, '_> {
-    #[inline(always)]
-    fn visit(&mut self, id: InstId) {
-        self.resolve_uses(id);
-        let inst = self.out.function[id];
-        self.out.start(id);
-        let value = match inst.opcode {
-            G_CONSTANT => {
-                if self.block == Block::ENTRY {
-                    self.out.remember(&inst);
+    #[inline(never)]
+    fn walk(&mut self, block: Block) {
+        let mut next = self.out.function.first(block);
+        loop {
+            let id = next;
+            self.out.start(id);
+            let (facts, inst) = (&*self.facts, &mut self.out.function[id]);
+            next = inst.next();
+            let (opcode, result) = (inst.opcode, inst.slots[0]);
+            let value = match opcode {
+                _ if (G_ADD.0..G_LOAD.0).contains(&opcode.0) => {
+                    // Slots that an operation does not use are empty.
+                    resolve_operand(facts, &mut inst.slots[1]);
+                    resolve_operand(facts, &mut inst.slots[2]);
+                    resolve_operand(facts, &mut inst.slots[3]);
+                    self.operation(id)
                 }
-                return self.learn(inst.slots[0], Facts::constant(&inst));
+                _ if (G_LOAD.0..=G_CHECKED_ADDRESS.0).contains(&opcode.0) => {
+                    resolve_operand(facts, &mut inst.slots[0]);
+                    resolve_operand(facts, &mut inst.slots[1]);
+                    let inst = inst.detached();
+                    if opcode != G_CHECKED_ADDRESS {
+                        self.access(id, &inst);
+                        continue;
+                    }
+                    self.checked_address(&inst)
+                }
+                BLOCK_END => return,
+                G_BR => continue,
+                G_BRCOND => {
+                    resolve_operand(facts, &mut inst.slots[0]);
+                    self.branch(id);
+                    continue;
+                }
+                G_CONSTANT => {
+                    let inst = inst.detached();
+                    if block == Block::ENTRY {
+                        self.out.remember(&inst);
+                    }
+                    self.learn(result, Facts::constant(&inst));
+                    continue;
+                }
+                COPY => {
+                    resolve_operand(facts, &mut inst.slots[1]);
+                    let from = inst.slots[1];
+                    self.copy(result, from)
+                }
+                _ => {
+                    self.resolve_uses(id);
+                    if opcode == PHI { self.phi(id) } else { None }
+                }
+            };
+            if let Some(value) = value {
+                self.replace(id, result, value);
             }
-            PHI => self.phi(&inst),
-            COPY => self.copy(&inst),
-            G_CHECKED_ADDRESS => self.checked_address(&inst),
-            G_BRCOND => return self.branch(id, &inst),
-            opcode if (G_LOAD.0..=G_STORE32.0).contains(&opcode.0) => {
-                return self.access(id, &inst);
-            }
-            opcode if (G_ADD.0..G_LOAD.0).contains(&opcode.0) => self.operation(id, inst),
-            _ => None,
-        };
-        if let Some(value) = value {
-            self.replace(id, inst.slots[0], value);
         }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn resolve_uses(&mut self, id: InstId) {
         let facts = &*self.facts;
-        self.out.function.change_uses(id, |register| {
-            if let Some(row) = facts.get(register.index())
-                && let Some(replacement) = row.link.replacement()
-            {
-                *register = replacement.with_part(register.part());
-            }
-        });
+        self.out.function.change_uses(id, |operand| resolve_operand(facts, operand));
     }
 
     /// The walk saw neither the inputs that reach phis from below, nor unreachable blocks.
+    #[inline(never)]
     fn resolve_the_rest(&mut self) {
         for block in self.out.function.block_ids() {
             let is_reachable = self.dominators.is_reachable(block);
@@ -114,36 +147,40 @@ impl Combiner<'_, '_, '_> {
         }
     }
 
-    fn resolve(&self, register: Reg) -> Reg {
-        let row = self.facts.get(register.index());
-        row.and_then(|row| row.link.replacement()).unwrap_or(register)
+    fn resolve(&self, mut register: Reg) -> Reg {
+        resolve_operand(self.facts, &mut register);
+        register
     }
 
-    /// Whether everything asked of the rewriter was written. If not, the old instruction stays.
-    fn succeeded(&mut self) -> bool {
-        let succeeded = self.out.forgive();
-        self.out.function.did_less |= !succeeded;
-        succeeded
-    }
-
-    /// Deletes the instruction that defines `result`, whose readers get `value`.
+    /// Deletes the instruction that defines `result`, whose readers get `value`. If the rewriter
+    /// could not write everything, the instruction stays.
     #[inline(never)]
     fn replace(&mut self, id: InstId, result: Reg, value: Reg) {
-        if !self.succeeded() {
+        if !self.out.forgive() {
+            self.out.function.did_less = true;
             return;
         }
-        if !self.out.rename(value, result) {
-            match self.facts.get_mut(result.index()) {
-                Some(row) if value.is_whole_virtual() => row.link = Link::replaced_by(value),
-                _ => return self.out.function.replace(id, Inst::new(COPY, [result, value], 0)),
+        // A register without facts would hide a constant from its readers.
+        if value.index() >= self.facts.len() {
+            if let Some(constant) = self.out.value(value) {
+                let inst = Inst::new(G_CONSTANT, [result], 0).with_wide(constant);
+                self.learn(result, Facts::constant(&inst));
+                return self.out.function.replace(id, inst);
             }
+            if self.out.rename(value, result) {
+                return self.out.function.remove(id);
+            }
+        }
+        match self.facts.get_mut(result.index()) {
+            Some(row) if value.is_whole_virtual() => row.link = Link::replaced_by(value),
+            _ => return self.out.function.replace(id, Inst::new(COPY, [result, value], 0)),
         }
         self.out.function.remove(id);
     }
 
-    fn copy(&self, inst: &Inst) -> Option<Reg> {
+    #[inline(always)]
+    fn copy(&self, to: Reg, from: Reg) -> Option<Reg> {
         let registers = &self.out.function.registers;
-        let [to, from, ..] = inst.slots;
         let (to_row, from_row) = (registers.get(to.index())?, registers.get(from.index())?);
         let is_plain = to.is_whole_virtual() && from.is_whole_virtual();
         let is_alike =
@@ -153,10 +190,9 @@ impl Combiner<'_, '_, '_> {
 
     /// The definition of a register, if it has this opcode and reads nothing that can change.
     #[inline(never)]
-    fn inner(&self, register: Reg, opcode: Opcode) -> Option<Inst> {
+    fn inner(&self, register: Reg, opcode: Opcode) -> Option<&Inst> {
         let inst = self.out.function.definition(register).filter(|inst| inst.opcode == opcode)?;
-        let is_binary = generic::ROWS[opcode.index()].registers > 2;
-        (inst.slots[1].is_virtual() && (!is_binary || inst.slots[2].is_virtual())).then_some(*inst)
+        (inst.slots[1].is_virtual() && !inst.slots[2].is_physical()).then_some(inst)
     }
 
     /// The same for an operation with a constant on the right: its left side, and that constant.
@@ -168,31 +204,29 @@ impl Combiner<'_, '_, '_> {
         inst.slots[1].is_virtual().then_some((inst.slots[1], constant))
     }
 
-    fn branch(&mut self, id: InstId, inst: &Inst) {
-        let condition = self.condition(inst.slots[0]);
-        if inst.is(Mark::TRAPS) && self.out.value(condition) == Some(0) {
-            self.out.function.remove(id);
-        } else {
-            self.out.function[id].slots[0] = condition;
+    #[inline(always)]
+    fn access(&mut self, id: InstId, inst: &Inst) {
+        if self.out.function.target.strict_alignment {
+            self.raise_alignment(id, inst);
+        }
+        match inst.opcode {
+            G_LOAD | G_STORE | G_STORE32 => {}
+            G_STORE8 | G_STORE16 => {
+                let stored = if inst.opcode == G_STORE8 { 0xff } else { 0xffff };
+                if let Some((unmasked, mask)) = self.inner_with_constant(inst.slots[0], G_AND)
+                    && mask as u32 & stored == stored
+                {
+                    self.out.function[id].slots[0] = unmasked;
+                }
+            }
+            opcode => self.learn(inst.slots[0], Facts::loaded(opcode)),
         }
     }
 
-    fn access(&mut self, id: InstId, inst: &Inst) {
-        let [value, address, alignment, _] = inst.slots;
-        let row = self.out.function.row(inst.opcode);
-        if self.out.function.target.strict_alignment {
-            let bits = 1 << self.facts(address).zeros.min(3) | inst.immediate;
-            let known = bits & bits.wrapping_neg();
-            let bytes = self.out.function.access_bytes(inst);
-            self.out.function[id].slots[2] = Reg(alignment.0.max((known as u32).min(bytes) as u16));
-        }
-        if row.has(flag::LOADS) {
-            self.learn(value, Facts::loaded(inst.opcode));
-        } else if row.access_bytes != 0
-            && let Some((unmasked, mask)) = self.inner_with_constant(value, G_AND)
-            && (mask as u32).trailing_ones() >= 8 * u32::from(row.access_bytes)
-        {
-            self.out.function[id].slots[0] = unmasked;
-        }
+    #[inline(never)]
+    fn raise_alignment(&mut self, id: InstId, inst: &Inst) {
+        let bits = 1 << self.facts(inst.slots[1]).zeros.min(3) | inst.immediate as u32;
+        let known = (bits & bits.wrapping_neg()).min(self.out.function.access_bytes(inst));
+        self.out.function[id].slots[2] = Reg(inst.slots[2].0.max(known as u16));
     }
 }

@@ -9,47 +9,61 @@ use crate::semantics;
 
 impl Combiner<'_, '_, '_> {
     /// Learns about a pure operation's result, and gives a better way to get it.
-    #[inline(always)]
-    pub(super) fn operation(&mut self, id: InstId, mut inst: Inst) -> Option<Reg> {
-        let function = &mut *self.out.function;
-        let (opcode, result) = (inst.opcode, inst.slots[0]);
-        let row = function.row(opcode);
-        let mut left = function.constant_value(inst.slots[1]);
-        let mut right = function.constant_value(inst.slots[2]);
-        if left.is_some() && right.is_none() && (row.has(flag::COMMUTES) || opcode == G_ICMP) {
-            inst.slots.swap(1, 2);
-            (left, right) = (right, left);
-            if opcode == G_ICMP {
-                inst.immediate = IntCondition::from_number(inst.immediate).swapped() as i32;
-            }
-            function[id] = inst;
-        }
-        let (kind, result_kind) =
-            (function.kind_of(inst.slots[1]).machine(), function.kind_of(result));
-        if result_kind == Kind::S1 && opcode == G_TRUNC {
+    #[inline(never)]
+    pub(super) fn operation(&mut self, id: InstId) -> Option<Reg> {
+        let mut inst = self.out.function[id].detached();
+        let (opcode, [result, a, b, _]) = (inst.opcode, inst.slots);
+        let kind = self.out.function.kind_of(a).machine();
+        if opcode == G_TRUNC && self.out.function.kind_of(result) == Kind::S1 {
             self.learn(result, Facts::new(Range::up_to(1), 0, true));
             return None;
         }
-        if let Some(a) = left
-            && let Some(b) = right.or((row.registers == 2).then_some(0))
-            && let Some(value) = semantics::integer(opcode, kind, a, b, inst.immediate)
+        if self.facts(a).range.span == 0
+            && let Some(folded) = self.constant_on_the_left(id, &mut inst, kind)
         {
-            return Some(self.out.constant(result_kind.machine(), value));
+            return Some(folded);
         }
-        let facts = self.infer(&inst, kind, right);
+        let facts = self.infer(&inst, kind);
         self.learn(result, facts);
-        if facts.range.span == 0 && facts.is_whole(result_kind) && !result_kind.is_float() {
-            return Some(self.out.constant(result_kind.machine(), facts.range.low.into()));
+        if facts.range.span == 0
+            && let result_kind @ (Kind::I32 | Kind::I64) = self.out.kind(result)
+            && facts.is_whole(result_kind)
+        {
+            return Some(self.out.constant(result_kind, facts.range.low.into()));
         }
-        match right {
-            _ if opcode == G_ICMP => self.compare(&inst, kind, right),
-            _ if opcode == G_SELECT => self.select(&inst),
-            Some(constant) => self.with_constant(&inst, kind, constant),
-            None => self.without_constant(&inst, kind),
-        }
-        .or_else(|| if kind == Kind::I64 { self.narrow(&inst, facts) } else { None })
+        let simpler = match opcode {
+            G_ICMP => return self.compare(&inst, kind),
+            G_SELECT => return self.select(&inst),
+            _ if b != Reg::NONE
+                && let Some(constant) = self.constant(inst.slots[2]) =>
+            {
+                self.with_constant(&inst, kind, constant)
+            }
+            _ => self.without_constant(&inst, kind),
+        };
+        if simpler.is_none() && kind == Kind::I64 { self.narrow(&inst) } else { simpler }
     }
 
+    /// Folds the operation, or moves the constant to the right if it can go there.
+    #[inline(never)]
+    fn constant_on_the_left(&mut self, id: InstId, inst: &mut Inst, kind: Kind) -> Option<Reg> {
+        let [result, a, b, _] = inst.slots;
+        let left = self.out.value(a)?;
+        if let Some(right) = if b == Reg::NONE { Some(0) } else { self.out.value(b) } {
+            let value = semantics::basic(inst.opcode, kind, left, right, inst.immediate)?;
+            return Some(self.out.constant(self.out.kind(result), value));
+        }
+        if inst.opcode == G_ICMP {
+            inst.immediate = IntCondition::from_number(inst.immediate).swapped() as i32;
+        } else if !self.out.function.row(inst.opcode).has(flag::COMMUTES) {
+            return None;
+        }
+        (inst.slots[1], inst.slots[2]) = (b, a);
+        self.out.function.replace_from(id, inst);
+        None
+    }
+
+    #[inline(never)]
     fn with_constant(&mut self, inst: &Inst, kind: Kind, constant: i64) -> Option<Reg> {
         let (opcode, a) = (inst.opcode, inst.slots[1]);
         match opcode {
@@ -80,7 +94,7 @@ impl Combiner<'_, '_, '_> {
             _ => {}
         }
         if let Some((inner, first)) = self.inner_with_constant(a, opcode) {
-            let both = semantics::integer(opcode, kind, first, constant, 0)?;
+            let both = semantics::basic(opcode, kind, first, constant, 0)?;
             return Some(self.out.with_wide(opcode, inner, both));
         }
         let is_identity = constant == 0 || (constant == -1 && opcode != G_XOR);
@@ -107,6 +121,7 @@ impl Combiner<'_, '_, '_> {
         (count == 0 || given != count.into()).then(|| self.out.with(opcode, a, count))
     }
 
+    #[inline(never)]
     fn without_constant(&mut self, inst: &Inst, kind: Kind) -> Option<Reg> {
         let [_, a, b, _] = inst.slots;
         match inst.opcode {
@@ -128,7 +143,7 @@ impl Combiner<'_, '_, '_> {
                 if inst.opcode == G_SEXT && self.facts(a).range.highest() >= BIAS {
                     return None;
                 }
-                if let Some(Inst { slots: [_, wide, ..], .. }) = self.inner(a, G_TRUNC)
+                if let Some(&Inst { slots: [_, wide, ..], .. }) = self.inner(a, G_TRUNC)
                     && self.out.function.kind_of(a) != Kind::S1
                     && self.facts(wide).is_narrow
                 {
@@ -148,15 +163,15 @@ impl Combiner<'_, '_, '_> {
 
     /// On a 32-bit machine, does in 32 bits what needs no more.
     #[inline(never)]
-    fn narrow(&mut self, inst: &Inst, result: Facts) -> Option<Reg> {
-        let [_, a, b, _] = inst.slots;
+    fn narrow(&mut self, inst: &Inst) -> Option<Reg> {
+        let [result, a, b, _] = inst.slots;
         if self.out.function.target.pointer_bytes() == 8
             || !(self.facts(a).is_narrow && self.facts(b).is_narrow)
         {
             return None;
         }
         let opcode = match inst.opcode {
-            G_ADD | G_MUL if result.is_narrow => inst.opcode,
+            G_ADD | G_MUL if self.facts(result).is_narrow => inst.opcode,
             G_UDIV | G_SDIV => G_UDIV,
             G_UREM | G_SREM => G_UREM,
             _ => return None,
@@ -166,6 +181,7 @@ impl Combiner<'_, '_, '_> {
         Some(self.out.convert(G_ZEXT, Kind::I64, value))
     }
 
+    #[inline(never)]
     pub(super) fn low_half(&mut self, wide: Reg) -> Reg {
         match self.inner(wide, G_ZEXT) {
             Some(extension) => extension.slots[1],

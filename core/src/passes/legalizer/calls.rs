@@ -71,7 +71,7 @@ impl Legalizer<'_, '_, '_> {
             Location::Register(register) => {
                 self.function.live_in.insert(register);
                 let first = self.function[self.top].next();
-                self.top = self.insert_before(first, Inst::new(COPY, [value, register], 0));
+                self.top = self.insert_before(first, &Inst::new(COPY, [value, register], 0));
             }
             Location::Stack(offset) => {
                 let kind = self.kind(value);
@@ -110,7 +110,7 @@ impl Legalizer<'_, '_, '_> {
         if inst.opcode == G_RETURN && transfer.assigner.stack_bytes != 0 {
             self.fail(Misuse::WrongArgumentCount.into());
         }
-        self.complete(&mut transfer, *inst, result);
+        self.complete(&mut transfer, inst, result);
     }
 
     pub(super) fn call_helper(&mut self, inst: &Inst) {
@@ -131,7 +131,7 @@ impl Legalizer<'_, '_, '_> {
             self.pass(&mut transfer, b);
         }
         let call = Inst::new(G_CALL_INDIRECT, [callee], 0).with_list(0, 0);
-        self.complete(&mut transfer, call, Some(answer));
+        self.complete(&mut transfer, &call, Some(answer));
         if negates {
             let differs = self.compare_with(IntCondition::Equal, answer, 0);
             self.finish(result, differs);
@@ -189,7 +189,8 @@ impl Legalizer<'_, '_, '_> {
         match location {
             Location::Register(register) => {
                 let value = self.rewriter.convert(G_BITCAST, self.carried(register, value), value);
-                let copy = self.insert_before(transfer.root, Inst::new(COPY, [register, value], 0));
+                let copy =
+                    self.insert_before(transfer.root, &Inst::new(COPY, [register, value], 0));
                 if transfer.registers.is_empty() {
                     self.before = copy;
                 }
@@ -208,7 +209,7 @@ impl Legalizer<'_, '_, '_> {
     }
 
     /// Writes the call or return itself, and takes the result.
-    fn complete(&mut self, transfer: &mut Transfer, inst: Inst, result: Option<Reg>) {
+    fn complete(&mut self, transfer: &mut Transfer, inst: &Inst, result: Option<Reg>) {
         self.before = transfer.root;
         let stack_bytes = core::mem::take(&mut transfer.assigner).stack_bytes;
         if stack_bytes > Frame::LARGEST_BYTES {
@@ -234,7 +235,7 @@ impl Legalizer<'_, '_, '_> {
             start = self.function.pool.len();
             entries.iter().for_each(|&entry| self.push_entry(entry));
         }
-        self.insert(inst.with_list(start, entries.len()));
+        self.insert(inst.detached().with_list(start, entries.len()));
 
         let Some(result) = result else { return };
         // A callee extends an integer, but not a float. Floats without a class have been retyped.

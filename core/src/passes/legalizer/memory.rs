@@ -7,34 +7,35 @@ use crate::ir::generic::*;
 use crate::ir::{Inst, Kind, Opcode, Place, Reg, flag};
 
 impl Legalizer<'_, '_, '_> {
+    /// Writes the check, and makes the instruction itself the sum.
+    #[inline(never)]
     pub(super) fn checked_address(&mut self, inst: &Inst) {
         let Some(sandbox) = self.function.sandbox else {
             return self.fail(Misuse::NeedsSandbox.into());
         };
         let machine = self.function.target.machine;
         let (size, code, end) = (machine.memory_size, inst.upper(), inst.immediate as u32);
-        let (index, size_kind) = (inst.slots[1], self.kind(size));
+        let (index, size_kind) = (inst.slots[1], self.size_kind);
         // A sign-extended index is either right or past every memory.
         let extended = self.extend_index(index);
         let compared = if size_kind == Kind::I64 { extended } else { index };
-        if let Some(index) = self.value(index) {
-            let needed = (index as u32).saturating_add(end);
-            if needed > sandbox.minimum_memory_bytes {
-                let needed = self.constant(size_kind, needed.into());
-                self.trap_if(UnsignedLess, size, needed, code);
-            }
-        } else if end == 1 {
+        let known = self.value(index);
+        let needed = end.saturating_add(known.unwrap_or(0) as u32);
+        if needed > sandbox.minimum_memory_bytes && (known.is_some() || end != 1) {
+            let needed = self.constant(size_kind, needed.into());
+            self.trap_if(UnsignedLess, size, needed, code);
+        }
+        if known.is_none() && end == 1 {
             self.trap_if(UnsignedGreaterOrEqual, compared, size, code);
-        } else {
-            if end > sandbox.minimum_memory_bytes {
-                let end = self.constant(size_kind, end.into());
-                self.trap_if(UnsignedLess, size, end, code);
-            }
-            let limit = self.with_wide(G_ADD, size, -i64::from(end));
+        } else if known.is_none() {
+            let back = self.constant(size_kind, -i64::from(end));
+            let limit = self.define(G_ADD, size_kind, size, back, 0);
             self.trap_if(UnsignedGreater, compared, limit, code);
         }
-        let address = self.binary(G_ADD, machine.memory_base, extended);
-        self.finish(inst.slots[0], address);
+        if self.status().is_ok() {
+            let (id, slots) = (self.before, [inst.slots[0], machine.memory_base, extended]);
+            self.function.replace(id, Inst::new(G_ADD, slots, 0));
+        }
     }
 
     fn trap_if(&mut self, condition: IntCondition, a: Reg, b: Reg, code: u32) {
@@ -67,7 +68,7 @@ impl Legalizer<'_, '_, '_> {
     }
 
     pub(super) fn access(&mut self, inst: &Inst) {
-        let mut inst = *inst;
+        let mut inst = inst.detached();
         // The pieces' offsets must not wrap.
         if inst.immediate > i32::MAX - 8 && self.pointer == Kind::I64 {
             let mut base = inst.slots[1];

@@ -20,7 +20,7 @@ use super::rewriter::Rewriter;
 use crate::arena::{Arena, List};
 use crate::error::Failure;
 use crate::ir::generic::{self, *};
-use crate::ir::{Block, ClassId, Function, Inst, Kind, Opcode, Reg};
+use crate::ir::{Block, ClassId, Function, Inst, InstId, Kind, Opcode, Reg};
 use crate::target::pattern::Types;
 use core::ops::{Deref, DerefMut};
 
@@ -28,6 +28,8 @@ struct Legalizer<'r, 'f, 'a> {
     rewriter: Rewriter<'r, 'f>,
     /// The integer type of a pointer.
     pointer: Kind,
+    /// Some value may be twice as wide as a pointer.
+    has_doubles: bool,
     /// `I64` has no class.
     splits: bool,
     /// The low and high half of each split register, as far as any has been named.
@@ -57,8 +59,11 @@ impl DerefMut for Legalizer<'_, '_, '_> {
 pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
     let target = function.target;
     let lacks = |kind: Kind| target.classes[kind as usize] == ClassId::NONE;
-    if lacks(Kind::F64) {
+    let pointer = target.machine.pointer.machine();
+    let mut kinds_seen = 0;
+    if pointer == Kind::I32 || lacks(Kind::F64) {
         for register in function.registers.iter_mut() {
+            kinds_seen |= register.kind as u8;
             if register.kind.is_float() && lacks(register.kind) {
                 register.kind = register.kind.integer();
             }
@@ -68,7 +73,8 @@ pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> 
     let mut legalizer = Legalizer {
         halves: scratch.list(if splits { function.registers.capacity() } else { 0 })?,
         rewriter: Rewriter::new(function),
-        pointer: target.machine.pointer.machine(),
+        pointer,
+        has_doubles: pointer == Kind::I32 && kinds_seen & Kind::I64 as u8 != 0,
         splits,
         legal: [Types(0); generic::COUNT],
         parameters: (0, Assigner::default()),
@@ -77,43 +83,73 @@ pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> 
 }
 
 impl Legalizer<'_, '_, '_> {
+    #[inline(never)]
     fn walk(&mut self, block: Block) -> Result<(), Failure> {
-        let end = self.function.end(block);
-        let mut id = self.function[end].next();
-        while id != end {
-            let inst = self.function[id];
-            if self.is_legal(&inst) {
-                if block == Block::ENTRY && inst.opcode == G_CONSTANT {
-                    self.remember(&inst);
-                }
-                id = inst.next();
-                continue;
-            }
+        let mut id = self.function.first(block);
+        loop {
+            id = self.next_doubtful(id);
+            let inst = &self.function[id];
+            let (previous, next, inst) = (inst.previous(), inst.next(), inst.detached());
             self.start(id);
-            self.rewrite(&inst);
-            self.status()?;
-            self.function.remove(id);
-            id = self.function[inst.previous()].next();
+            match inst.opcode {
+                BLOCK_END => return self.status(),
+                // It is common, and what it becomes is legal.
+                G_CHECKED_ADDRESS => self.checked_address(&inst),
+                _ if self.is_legal(&inst) => {
+                    if block == Block::ENTRY && inst.opcode == G_CONSTANT {
+                        self.remember(&inst);
+                    }
+                }
+                _ => {
+                    self.rewrite(&inst);
+                    self.status()?;
+                    self.function.remove(id);
+                    id = self.function[previous].next();
+                    continue;
+                }
+            }
+            id = next;
         }
-        Ok(())
+    }
+
+    /// Skips what is plainly legal, which is nearly everything.
+    #[inline(never)]
+    fn next_doubtful(&self, mut id: InstId) -> InstId {
+        let function = &*self.function;
+        let is_wide = |register: Reg| {
+            function.registers.get(register.index()).is_some_and(|row| row.kind.bytes() == 8)
+        };
+        let doubts = if function.target.strict_alignment { Doubt::Aligned } else { Doubt::Always };
+        loop {
+            let inst = &function[id];
+            let doubt = DOUBTS.get(inst.opcode.index()).map_or(Doubt::Wide, |&doubt| doubt);
+            if doubt >= doubts
+                || (self.has_doubles && (is_wide(inst.slots[0]) || is_wide(inst.slots[1])))
+            {
+                return id;
+            }
+            id = inst.next();
+        }
     }
 
     #[inline(always)]
     fn is_legal(&mut self, inst: &Inst) -> bool {
         let [first, second, ..] = inst.slots;
-        let is_wide = |register: Reg| {
-            self.function.registers.get(register.index()).is_some_and(|row| row.kind.bytes() == 8)
-        };
-        let is_double = self.pointer == Kind::I32 && (is_wide(first) || is_wide(second));
         match inst.opcode {
-            G_PARAMETER | G_CHECKED_ADDRESS | G_BRJT => false,
+            G_CONSTANT if !self.has_doubles || self.kind(first).bytes() == 4 => true,
+            G_PARAMETER | G_BRJT => false,
             G_CALL | G_CALL_INDIRECT | G_RETURN => self.is_lowered(inst),
             opcode if opcode.index() >= generic::COUNT => true,
-            opcode if is_access(opcode) && self.may_be_misaligned(inst) => false,
-            G_TRUNC if self.function.kind_of(first) == Kind::S1 => false,
-            G_BITCAST if self.kind(first) == self.kind(second) => false,
-            opcode if is_basic(opcode) && !is_double => true,
-            opcode => self.has_pattern(opcode, self.kind(first), self.kind(second)),
+            opcode => {
+                let kinds = (self.kind(first), self.kind(second));
+                match opcode {
+                    _ if is_access(opcode) && self.may_be_misaligned(inst) => false,
+                    _ if is_access(opcode) && kinds.0.bytes() <= self.pointer.bytes() => true,
+                    G_TRUNC if self.function.kind_of(first) == Kind::S1 => false,
+                    G_BITCAST if kinds.0 == kinds.1 => false,
+                    _ => self.has_pattern(opcode, kinds.0, kinds.1),
+                }
+            }
         }
     }
 
@@ -143,7 +179,6 @@ impl Legalizer<'_, '_, '_> {
         match inst.opcode {
             G_PARAMETER => self.parameter(inst),
             G_CALL | G_CALL_INDIRECT | G_RETURN => self.call_or_return(inst),
-            G_CHECKED_ADDRESS => self.checked_address(inst),
             G_BRJT => self.jump_table(inst),
             G_TRUNC if self.function.kind_of(result) == Kind::S1 => {
                 let low = self.convert(G_TRUNC, Kind::I32, operand);
@@ -166,15 +201,32 @@ impl Legalizer<'_, '_, '_> {
 }
 
 #[inline(always)]
-fn is_access(opcode: Opcode) -> bool {
-    (G_LOAD.0..=G_STORE32.0).contains(&opcode.0)
+const fn is_access(opcode: Opcode) -> bool {
+    G_LOAD.0 <= opcode.0 && opcode.0 <= G_STORE32.0
 }
 
-/// Whether every target can select an operation on values of a word or less.
-#[inline(always)]
-fn is_basic(opcode: Opcode) -> bool {
-    opcode.0 <= G_SUB.0
-        || opcode.0 >= G_LOAD.0
-        || (G_AND.0..=G_ASHR.0).contains(&opcode.0)
-        || opcode == G_ICMP
+/// When an operation needs a closer look. Each case includes those before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Doubt {
+    /// On a value wider than a pointer. Every target can select it otherwise.
+    Wide,
+    /// Also on a target with strict alignment.
+    Aligned,
+    Always,
 }
+
+static DOUBTS: [Doubt; generic::COUNT] = {
+    let mut doubts = [Doubt::Always; generic::COUNT];
+    let mut index = 0;
+    while index < generic::COUNT {
+        doubts[index] = match Opcode(index as u16) {
+            COPY | PHI | IMPLICIT_DEF | REGION_ENTRIES | G_FRAME_INDEX | G_CODE_ADDRESS | G_ADD
+            | G_SUB | G_AND | G_OR | G_XOR | G_SHL | G_LSHR | G_ASHR | G_ICMP | G_BR | G_BRCOND
+            | G_BRINDIRECT => Doubt::Wide,
+            opcode if is_access(opcode) => Doubt::Aligned,
+            _ => Doubt::Always,
+        };
+        index += 1;
+    }
+    doubts
+};

@@ -27,17 +27,21 @@ impl Legalizer<'_, '_, '_> {
     /// If the walk has not reached the definition yet, this names the halves that it must define.
     pub(super) fn halves(&mut self, wide: Reg) -> Halves {
         let row = self.row_of(wide).copied();
-        match (row, self.function.definition(wide).copied()) {
-            (Some(named), _) if named != UNNAMED => named,
-            (_, Some(inst)) if inst.opcode == G_CONSTANT => self.constant_halves(&inst),
-            (Some(_), _) => {
+        if let Some(named) = row.filter(|&named| named != UNNAMED) {
+            return named;
+        }
+        let inst = self.function.definition(wide).map_or(Inst::new(PHI, [], 0), Inst::detached);
+        let [_, low, high, _] = inst.slots;
+        match inst.opcode {
+            G_CONSTANT => self.constant_halves(&inst),
+            _ if row.is_some() => {
                 let named = [self.register(Kind::I32), self.register(Kind::I32)];
                 self.halves[wide.index()] = named;
                 named
             }
-            (_, Some(Inst { opcode: G_MERGE_VALUES, slots: [_, low, high, _], .. })) => [low, high],
-            (_, Some(Inst { opcode: G_ZEXT, slots: [_, low, ..], .. })) => [low, self.word(0)],
-            (_, Some(Inst { opcode: G_SEXT, slots: [_, low, ..], .. })) => [low, self.sign(low)],
+            G_MERGE_VALUES => [low, high],
+            G_ZEXT => [low, self.word(0)],
+            G_SEXT => [low, self.sign(low)],
             _ => [0, 32].map(|bit| self.define(G_EXTRACT, Kind::I32, wide, Reg::NONE, bit)),
         }
     }
