@@ -189,6 +189,10 @@ fn check_encodings(verifier: &mut Verifier, scratch: &mut Arena) -> Result<(), E
         }
         let encoded = if function.form < Form::Physical {
             inst.marks &= !Mark::BUNDLED;
+            // A tied use may still be a pinned register, which a copy will stand in for.
+            if row.has(flag::TIED) {
+                inst.slots[row.defs as usize] = inst.slots[0];
+            }
             trial.replace(stand_in, inst);
             (machine.encode)(&trial, stand_in, 0, &mut Encoding::new())
         } else {

@@ -99,7 +99,10 @@ pub fn run(function: &Function, output: Output, scratch: &mut Arena) -> Result<u
         }
     }
     for (index, fixup) in layout.instructions().iter().enumerate() {
-        let symbol = match function[fixup.id].place() {
+        let inst = &function[fixup.id];
+        let symbol = match inst.place() {
+            // The immediate of a row with a detour is only a number.
+            _ if !function.row(inst.opcode).has(flag::PLACE) => continue,
             Place::Label(label) => labels.get_mut(label as usize),
             Place::Symbol(symbol) => symbols.get_mut(symbol as usize),
             _ => continue,
