@@ -117,7 +117,7 @@ fn operands(inst: &Inst) -> Option<u32> {
         fits(number, layout.number_mask, layout.is(Layout::SIGNED_NUMBER)).then_some(())?;
         word |= deposit(number as u32, layout.number_mask);
     }
-    (!row.has(flag::TIED) || inst.slots[0] == inst.slots[1]).then_some(word)
+    Some(word)
 }
 
 fn first_writer(members: &[Inst]) -> usize {

@@ -142,7 +142,7 @@ static MACHINE: Machine = Machine {
     encode: encode::encode,
     relink: encode::relink,
     stub: stubs::stub,
-    detour: Some(stubs::detour),
+    detour: Some(packets::detour),
     #[cfg(feature = "text")]
     syntax: Some(&syntax::SYNTAX),
     #[cfg(not(feature = "text"))]

@@ -11,6 +11,7 @@
 //! under the opposite predicate if it is not.
 
 mod check;
+mod detour;
 mod flow;
 mod loops;
 mod memory;
@@ -20,6 +21,7 @@ mod rules;
 mod spread;
 
 pub use check::check;
+pub use detour::detour;
 
 use super::forms::{Condition, likely, new_value_jump, produces_new_value, takes_new_value};
 use super::instructions::*;

@@ -3,7 +3,7 @@
 
 use super::super::encode::always_extended;
 use super::super::instructions::*;
-use super::super::stubs::DETOUR_BYTES_PER_BYTE;
+use super::detour::DETOUR_BYTES_PER_BYTE;
 use thimble_core::arena::{Arena, Exhausted};
 use thimble_core::ir::{Block, Function, Inst, Mark, Place, flag};
 

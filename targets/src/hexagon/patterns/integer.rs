@@ -60,7 +60,8 @@ fn field_is_inside(selection: &Selection) -> bool {
 /// Accumulating needs a register of its own, which a constant or a pinned register does not have.
 fn accumulates(selection: &Selection) -> bool {
     let sum = selection.register(C);
-    selection.has_one_use(sum) && selection.function.constant_value(sum).is_none()
+    let dies = selection.has_one_use(sum) || sum == selection.register(A);
+    dies && selection.function.constant_value(sum).is_none()
 }
 
 const ZERO: Source = number(0);
@@ -92,6 +93,8 @@ pub const WORDS: &[Pattern] = patterns! {
     G_AND I32 [reg(A), reg(B)] => [A2_and(D, A, B)];
     G_OR I32 [reg(A), constant(B, high_bit)] => [S2_setbit_i(D, A; B)];
     G_OR I32 [reg(A), constant(B, any)] => [A2_orir(D, A; B)];
+    // How LLVM spells a byte swap in WebAssembly.
+    G_OR I32 [op(G_ROTR), op(G_AND), reg(A), is(0xff00ff), is(8), op(G_AND), op(G_ROTR), reg(A), is(24), is(0xff00ff)] => [A2_swiz(D, A)];
     G_OR I32 [op(G_SHL), reg(A), constant(B, modulo::<32>), reg(C), when(accumulates)] => [S2_asl_i_r_or(D, C, A; B)];
     G_OR I32 [op(G_LSHR), reg(A), constant(B, modulo::<32>), reg(C), when(accumulates)] => [S2_lsr_i_r_or(D, C, A; B)];
     G_OR I32 [op(G_XOR), reg(A), is(-1), reg(B)] => [A4_orn(D, B, A)];

@@ -15,6 +15,7 @@ macro_rules! accesses {
         patterns! {
             $(
                 $load ANY [field_is(0), shared(G_ADD, ANY), reg(A), reg(B), when(can_index)] => {indexed};
+                $load ANY [op(G_ADD), reg(A), reg(B), when(can_index), when(base_is_pinned)] => {indexed};
                 $load ANY [any_address(A, B, any)] => {at_offset};
             )*
             $(
@@ -41,6 +42,11 @@ fn needs_test(selection: &Selection) -> bool {
 
 fn can_index(selection: &Selection) -> bool {
     selection.function.constant_value(selection.register(B)).is_none() && !needs_test(selection)
+}
+
+/// Adding the offset to a pinned base can happen before the index is known, or outside a loop.
+fn base_is_pinned(selection: &Selection) -> bool {
+    selection.register(A).is_physical()
 }
 
 fn is_store(selection: &Selection) -> bool {
@@ -83,7 +89,10 @@ fn indexed(selection: &mut Selection) -> Result<(), Failure> {
         Some(([selection.register(base), index], count as i32))
     };
     let plain = ([selection.register(A), selection.register(B)], 0);
-    let (address, count) = scaled(A, B).or_else(|| scaled(B, A)).unwrap_or(plain);
+    let (mut address, count) = scaled(A, B).or_else(|| scaled(B, A)).unwrap_or(plain);
+    if selection.root.immediate != 0 {
+        address[0] = selection.define(A2_addi, &address[..1], selection.root.immediate)?;
+    }
     access(selection, [L4_loadrb_rr, S4_storerb_rr], &address, count)
 }
 
