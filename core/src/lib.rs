@@ -12,6 +12,9 @@ pub mod code;
 pub mod analysis;
 #[doc(hidden)]
 pub mod arena;
+#[cfg(feature = "checker")]
+#[doc(hidden)]
+pub mod checker;
 #[doc(hidden)]
 pub mod compiler;
 #[doc(hidden)]

@@ -4,6 +4,7 @@
 
 mod compile;
 mod diagnostics;
+mod intervals;
 mod liveness;
 mod names;
 mod opt;
@@ -14,6 +15,7 @@ mod source;
 mod spelling;
 
 pub use diagnostics::Problem;
+pub use intervals::print_intervals;
 pub use names::Names;
 pub use opt::Opt;
 pub use print::{print, print_named};

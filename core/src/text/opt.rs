@@ -2,7 +2,7 @@
 
 use super::names::Remarks;
 use super::source::{forget_liveness, instructions, operands};
-use super::{File, Names, Problem, Source, print_named};
+use super::{File, Names, Problem, Source, print_intervals, print_named};
 use crate::arena::{Arena, Budget};
 use crate::error::Failure;
 use crate::ir::generic::{COPY, PHI};
@@ -28,6 +28,8 @@ pub type Watcher<'w> = &'w mut dyn FnMut(Pass, &Function);
 pub struct Opt<'w> {
     pub passes: Vec<Pass>,
     pub verify_each: bool,
+    /// Puts the live intervals before each function that has no phis, as comments.
+    pub print_intervals: bool,
     /// Receives the function after each pass.
     pub print_after_all: Option<&'w mut dyn Write>,
     pub watcher: Option<Watcher<'w>>,
@@ -61,6 +63,10 @@ impl Opt<'_> {
             let mut function = function.map_err(|full| failed(full.into()))?;
             source.fill(&mut function, &mut arena).map_err(failed)?;
             let names = self.run_passes(source, &mut function, &mut arena)?;
+            if self.print_intervals && instructions(&function).all(|inst| inst.opcode != PHI) {
+                print_intervals(&function, &names, &mut arena, &mut text)
+                    .map_err(|_| failed(Failure::Internal))?;
+            }
             print_named(&function, &source.name, &names, &mut text)
                 .map_err(|_| failed(Failure::Internal))?;
         }

@@ -3,12 +3,13 @@
 //! Requires:   nothing. Each step only relies on what the steps before it have checked.
 //! Guarantees: the function is untouched, and lack of memory is never an error, so switching the
 //!             verifier on changes no output.
-//! Memory:     [`scratch_bytes`], which is less than either allocator takes. With less than that,
-//!             the checks that do not fit are skipped and the report says so.
+//! Memory:     [`scratch_bytes`]; to check intervals, what the coalescer takes for them and a byte
+//!             a segment. A check that does not fit is skipped, and the report says so.
 
 mod control;
 pub mod edges;
 mod frame;
+mod intervals;
 mod operands;
 mod physical;
 mod report;
@@ -22,6 +23,7 @@ pub use rule::Rule;
 #[cfg(feature = "text")]
 pub use types::needs_float;
 
+use crate::analysis::{Graph, Intervals};
 use crate::arena::{Arena, Exhausted};
 use crate::error::Failure;
 use crate::ir::{Block, Function, InstId, Reg};
@@ -45,12 +47,37 @@ pub fn verify(
     structure::check(&mut verifier);
     if verifier.report.is_empty() {
         type Step = fn(&mut Verifier, &mut Arena) -> Result<(), Exhausted>;
-        let steps: [Step; 5] =
-            [control::check, operands::check, frame::check, values::check, physical::check];
+        let steps: [Step; 6] = [
+            control::check,
+            operands::check,
+            frame::check,
+            values::check,
+            physical::check,
+            intervals::check,
+        ];
         for step in steps {
             verifier.report.incomplete |= step(&mut verifier, &mut arena.scope()).is_err();
         }
     }
+    for fault in report.faults.iter_mut().filter(|fault| fault.rule.concerns_liveness()) {
+        fault.range = Some(intervals::needed_range(function, fault));
+    }
+    if report.is_empty() { Ok(()) } else { Err(Failure::Verification) }
+}
+
+/// Checks intervals that a pass holds against a function that [`verify`] accepts.
+pub fn verify_intervals(
+    function: &Function,
+    intervals: &Intervals,
+    arena: &mut Arena,
+    after: Pass,
+    report: &mut Report,
+) -> Result<(), Failure> {
+    report.start(function.target.machine, after);
+    let mut verifier = Verifier { function, report, block: Block::NONE, at: InstId::NONE };
+    let mut scratch = arena.scope();
+    let graph = Graph::new(function, &mut scratch)?;
+    intervals::compare(&mut verifier, &graph, intervals, &mut scratch)?;
     if report.is_empty() { Ok(()) } else { Err(Failure::Verification) }
 }
 

@@ -9,7 +9,7 @@ use core::fmt;
 /// The faults that the verifier found in one function. It keeps the first eight.
 #[derive(Clone, Default)]
 pub struct Report {
-    faults: heapless::Vec<Fault, 8>,
+    pub(super) faults: heapless::Vec<Fault, 8>,
     count: u32,
     after: Option<Pass>,
     machine: Option<&'static Machine>,
@@ -34,7 +34,7 @@ pub struct Fault {
     /// The predecessor that is concerned.
     pub predecessor: Block,
     /// For liveness: the start and end of a range as slot indices, and its value number.
-    pub range: Option<(u32, u32, u16)>,
+    pub range: Option<(u32, u32, u32)>,
     /// The target's words for the rule that a packet breaks.
     pub detail: &'static str,
 }

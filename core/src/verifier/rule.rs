@@ -21,6 +21,11 @@ impl Rule {
     pub fn is_structural(self) -> bool {
         self as u8 <= Self::BrokenList as u8
     }
+
+    /// Whether a register lacks a value where one is needed.
+    pub(super) fn concerns_liveness(self) -> bool {
+        (Self::UndefinedVirtual as u8..=Self::LiveInNotProvided as u8).contains(&(self as u8))
+    }
 }
 
 impl fmt::Display for Rule {
@@ -70,6 +75,13 @@ rules! {
     UndefinedPhysical "an undefined physical register is read",
     Clobbered "a physical register is read after a call clobbered it",
     LiveInNotProvided "a live-in register is not live out of a predecessor",
+
+    SegmentsOutOfOrder "an interval's segments are empty, overlap or are out of order",
+    NotLiveAtUse "the interval does not cover a use",
+    NoValueAtDefinition "the interval has no new value at a definition",
+    SegmentTooLong "a segment starts or ends where nothing defines or needs the register",
+    NotLiveOut "the interval is live into a block, but not out of a predecessor",
+    OtherValueLiveOut "another value is live out of a predecessor",
 
     ObjectAfterFrame "a frame object is left after the frame was laid out",
     OutsideSpillSlot "a spill slot is not accessed by a load or store within its bounds",

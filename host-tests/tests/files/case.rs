@@ -9,6 +9,7 @@ pub struct Case<'a> {
     pub board: Board,
     pub passes: &'a str,
     pub fails: bool,
+    pub prints_intervals: bool,
     /// Whether the file says why LLVM disagrees.
     pub explains_llvm: bool,
     /// The file without its expectation.
@@ -31,6 +32,7 @@ impl<'a> Case<'a> {
             board: Board::new(architecture).with_features(setting("features").unwrap_or(""))?,
             passes: setting("passes").context("no '# passes:' line")?,
             fails: setting("expect") == Some("error"),
+            prints_intervals: setting("print") == Some("intervals"),
             explains_llvm: setting("llc").is_some_and(|reason| !reason.is_empty()),
             input,
             expected: lines.map(|it| format!("{}\n", it.strip_prefix(' ').unwrap_or(it))).collect(),

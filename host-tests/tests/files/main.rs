@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use libtest_mimic::{Arguments, Trial};
 use thimble_core::Target;
+use thimble_core::checker::Checker;
+use thimble_core::ir::Function;
 use thimble_core::text::{self, Opt};
 
 use case::Case;
@@ -37,19 +39,33 @@ fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// What `thimble opt --verify-each` prints, or its error.
-fn opt(target: &Target, passes: &str, input: &str) -> Result<Result<String, String>> {
+/// What `thimble opt --verify-each` prints, or its error. The allocation checker must agree.
+fn opt(
+    target: &Target,
+    passes: &str,
+    intervals: bool,
+    input: &str,
+) -> Result<Result<String, String>> {
+    let (mut checker, mut checked) = (Checker::default(), Ok(()));
+    let mut watcher = |pass, function: &Function| {
+        checked = checked.and(checker.after_pass(pass, function));
+    };
     let mut opt = Opt::new(passes).map_err(anyhow::Error::msg)?;
-    opt.verify_each = true;
+    (opt.verify_each, opt.print_intervals) = (true, intervals);
+    opt.watcher = Some(&mut watcher);
     let file = text::read(target, input.as_bytes()).map_err(|error| error.to_string());
-    Ok(file.and_then(|file| opt.run(target, &file).map_err(|problem| problem.to_string())))
+    let outcome = file.and_then(|file| opt.run(target, &file).map_err(|it| it.to_string()));
+    checked.with_context(|| {
+        format!("the allocation checker rejects:\n{}", outcome.clone().unwrap_or_default())
+    })?;
+    Ok(outcome)
 }
 
 fn run(path: &Path) -> Result<()> {
     let text = std::fs::read_to_string(path)?;
     let case = Case::parse(&text)?;
     let target = thimble_cli::workstation::target(&case.board)?;
-    let outcome = opt(&target, case.passes, case.input)?;
+    let outcome = opt(&target, case.passes, case.prints_intervals, case.input)?;
     // Blessing must not turn a test of a pass into a test of an error, or the reverse.
     let found = match (&outcome, case.fails) {
         (Ok(text), false) | (Err(text), true) => text,
@@ -64,12 +80,14 @@ fn run(path: &Path) -> Result<()> {
     }
 
     if let Ok(output) = &outcome {
-        let again = opt(&target, "none", output)?.map_err(anyhow::Error::msg);
+        let again =
+            opt(&target, "none", case.prints_intervals, output)?.map_err(anyhow::Error::msg);
         let again = again.context("the output does not read back")?;
         ensure!(again == *output, "printing does not round-trip:\n{}", difference(output, &again));
     }
-    let is_valid = opt(&target, "none", case.input)?.is_ok();
-    let reads = |text: &str| opt(&target, "none", text)?.map(drop).map_err(anyhow::Error::msg);
+    let is_valid = opt(&target, "none", false, case.input)?.is_ok();
+    let reads =
+        |text: &str| opt(&target, "none", false, text)?.map(drop).map_err(anyhow::Error::msg);
     llvm::compare(&case, is_valid, outcome.as_deref().ok(), &reads)
 }
 

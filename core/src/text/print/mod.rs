@@ -160,9 +160,13 @@ impl<'p> Printer<'p> {
         Ok(())
     }
 
-    /// Writes the blocks. `margin` gives the text before an instruction, or before a block's label
-    /// when it gets the block's end.
-    pub fn body(&self, margin: &dyn Fn(InstId) -> String, out: &mut dyn Write) -> fmt::Result {
+    /// Writes the blocks. `margin` gives the text before a line: it gets the instruction, or for a
+    /// label the block's end.
+    pub fn body(
+        &self,
+        margin: &dyn Fn(Option<InstId>) -> String,
+        out: &mut dyn Write,
+    ) -> fmt::Result {
         let function = self.function;
         let successors = liveness::successors(function);
         let live_ins = self.live_ins(&successors);
@@ -170,7 +174,7 @@ impl<'p> Printer<'p> {
             if block != Block::ENTRY {
                 out.write_str("\n")?;
             }
-            write!(out, "{}  bb.{}", margin(function.end(block)), block.0)?;
+            write!(out, "{}  bb.{}", margin(Some(function.end(block))), block.0)?;
             let data = function.blocks[block.index()];
             match (data.label, data.cold) {
                 (Some(label), true) => write!(out, " (label {label}, cold)")?,
@@ -179,7 +183,8 @@ impl<'p> Printer<'p> {
                 (None, false) => {}
             }
             out.write_str(":\n")?;
-            self.block_lists(block, &successors[block.index()], live_ins[block.index()], out)?;
+            let (successors, live_in) = (&successors[block.index()], live_ins[block.index()]);
+            self.block_lists(block, successors, live_in, &margin(None), out)?;
 
             let mut in_bundle = false;
             let mut written_in_bundle = Units::NONE;
@@ -189,7 +194,7 @@ impl<'p> Printer<'p> {
                     self.bundle_header(id, function.end(block), out)?;
                 }
                 let indent = if continues || in_bundle { "      " } else { "    " };
-                write!(out, "{}{indent}", margin(id))?;
+                write!(out, "{}{indent}", margin(Some(id)))?;
                 self.instruction(id, written_in_bundle, out)?;
                 out.write_str(if in_bundle && !continues { "\n    }\n" } else { "\n" })?;
                 in_bundle = continues;
@@ -207,6 +212,7 @@ impl<'p> Printer<'p> {
         block: Block,
         successors: &[Block],
         live_in: Units,
+        margin: &str,
         out: &mut dyn Write,
     ) -> fmt::Result {
         let remarks = &self.names.remarks;
@@ -218,10 +224,10 @@ impl<'p> Printer<'p> {
         let declared = remarks.live_ins.get(&block.0).cloned();
         let live_in = declared.unwrap_or_else(|| self.unit_names(live_in, "").join(", "));
         if !successors.is_empty() {
-            writeln!(out, "    successors: {successors}")?;
+            writeln!(out, "{margin}    successors: {successors}")?;
         }
         if !live_in.is_empty() {
-            writeln!(out, "    liveins: {live_in}")?;
+            writeln!(out, "{margin}    liveins: {live_in}")?;
         }
         if !(successors.is_empty() && live_in.is_empty()) {
             out.write_str("\n")?;
