@@ -1,7 +1,7 @@
 //! Finds which of the reference's values each lane of the new code is sure to hold.
 
-use super::program::{Lane, Operand, Program, Role, Step};
-use super::reference::{Anchor, Reference, Value};
+use super::program::{Body, Lane, Operand, Program, Role, Step};
+use super::reference::{Anchor, Reference, Value, phi_inputs};
 use super::{Cause, Mismatch};
 use crate::ir::{Block, InstId, flag};
 use crate::pipeline::Pass;
@@ -72,7 +72,17 @@ impl State {
         Self { origin: self.origin, held, arbitrary }
     }
 
+    /// A pass that runs on SSA leaves the phis in place.
+    fn take_phi_inputs(&mut self, body: &Body, source: usize) {
+        let inputs = phi_inputs(body, source).into_iter();
+        let taken: Vec<_> = inputs.map(|(lane, input)| (lane, self.values(input))).collect();
+        self.held.extend(taken);
+    }
+
     fn execute(&mut self, step: &Step, is_anchor: bool, reference: &mut Reference) {
+        if step.role == Role::Phi {
+            return;
+        }
         let moved: Vec<_> = match step.role {
             Role::Move => step.reads[0].lanes.iter().map(|&lane| self.values(lane)).collect(),
             _ => Vec::new(),
@@ -130,12 +140,14 @@ pub fn check(reference: &mut Reference, program: &Program, after: Pass) -> Resul
             state.execute(step, anchor(reference, state.origin, step).is_some(), reference);
         }
         for &successor in &program.blocks[index].successors {
+            let mut state = state.clone();
+            state.take_phi_inputs(&program.blocks[successor], index);
             let mut arriving = match reference.block(program.blocks[successor].id) {
                 Some(to) => {
                     let carried = reference.edges.get(&(state.origin, to));
                     state.cross(to, carried.ok_or(wrong_edge(successor))?)
                 }
-                None => state.clone(),
+                None => state,
             };
             if let Some(earlier) = &starts[successor] {
                 if earlier.origin != arriving.origin {

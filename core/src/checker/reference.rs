@@ -75,7 +75,7 @@ fn value_in(values: &Values, lane: Lane) -> Value {
 }
 
 /// For each lane that a block's phis write, the lane that it takes on the edge from `source`.
-fn phi_inputs(body: &Body, source: usize) -> BTreeMap<Lane, Lane> {
+pub fn phi_inputs(body: &Body, source: usize) -> BTreeMap<Lane, Lane> {
     let phis = body.steps.iter().take_while(|step| step.role == Role::Phi);
     let inputs = phis.filter_map(|phi| {
         let read = &phi.reads[phi.sources.iter().position(|&block| block == source)?];

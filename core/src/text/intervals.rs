@@ -32,7 +32,7 @@ pub fn print_intervals(
         }
     }
     let mut slots = vec![0; function.instruction_rows()];
-    for (block, &start) in function.block_ids().zip(intervals.block_starts) {
+    for (block, start) in function.block_ids().zip(intervals.blocks.iter().map(|it| it.slot)) {
         slots[function.end(block).index()] = start;
         let mut slot = start + 1;
         for id in function.instructions(block) {

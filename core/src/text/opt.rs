@@ -20,6 +20,10 @@ const GROWTH: usize = 24;
 /// Scratch memory for each instruction row: several times what the hungriest pass takes.
 const BYTES_PER_ROW: usize = 256;
 
+/// `none`, and LLVM's passes whose work is part of another pass here.
+const NO_PASS: [&str; 5] =
+    ["none", "machineverifier", "regbankselect", "twoaddressinstruction", "virtregrewriter"];
+
 /// Sees the function as it was read, which counts as `Build`, and after each pass.
 pub type Watcher<'w> = &'w mut dyn FnMut(Pass, &Function);
 
@@ -39,7 +43,7 @@ impl Opt<'_> {
     /// Takes names with commas between them. `none` stands for no pass.
     pub fn new(list: &str) -> Result<Self, String> {
         let known = |name| Pass::from_name(name).filter(|&pass| Stage::of(pass).is_some());
-        let names = list.split(',').map(str::trim).filter(|&name| name != "none");
+        let names = list.split(',').map(str::trim).filter(|name| !NO_PASS.contains(name));
         let passes = names.map(|name| {
             known(name).ok_or_else(|| {
                 let all = Pass::ALL.iter().map(|pass| pass.name()).filter(|it| known(it).is_some());

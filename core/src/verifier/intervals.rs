@@ -31,7 +31,7 @@ pub fn compare(
     scratch: &mut Arena,
 ) -> Result<(), Exhausted> {
     let function = verifier.function;
-    let registers = (0..intervals.first.len()).map(Reg::from_index);
+    let registers = (0..intervals.lives.len()).map(Reg::from_index);
     verifier.block = Block::NONE;
     for register in registers.clone() {
         let mut end = 0;
@@ -39,15 +39,15 @@ pub fn compare(
             let follows = core::mem::replace(&mut end, segment.end) <= segment.start;
             !follows || segment.start >= end || usize::from(end) > intervals.slots()
         });
-        if let Some(segment) = misplaced {
+        if let Some(&segment) = misplaced {
             verifier.fault_in(segment, Block::NONE, Rule::SegmentsOutOfOrder, register);
             return Ok(());
         }
     }
 
     let reasons = scratch.slice(intervals.segments.len(), 0u8)?;
-    for (block, start) in function.block_ids().zip(intervals.block_starts) {
-        let mut slot = start + 1;
+    for (block, start) in function.block_ids().zip(intervals.blocks) {
+        let mut slot = start.slot + 1;
         verifier.walk_block(block, &mut |verifier, id| {
             let inst = &function[id];
             for_each_read(function, inst, &mut |register, _| match covering(
@@ -75,7 +75,7 @@ pub fn compare(
         });
     }
     for register in registers {
-        let mut index = usize::from(intervals.first[register.index()]);
+        let mut index = usize::from(intervals.lives[register.index()].first);
         while let Some(&segment) = intervals.segments.get(index) {
             check_segment(verifier, graph, intervals, register, segment, reasons[index]);
             index = segment.next.into();
@@ -86,7 +86,7 @@ pub fn compare(
 
 /// The segment that covers the gap after a slot, and its index.
 fn covering(intervals: &Intervals, register: Reg, slot: u16) -> Option<(usize, Segment)> {
-    let mut index = usize::from(*intervals.first.get(register.index())?);
+    let mut index = usize::from(intervals.lives.get(register.index())?.first);
     loop {
         let segment = *intervals.segments.get(index).filter(|segment| segment.start <= slot)?;
         if slot < segment.end {
@@ -104,15 +104,15 @@ fn check_segment(
     segment: Segment,
     reasons: u8,
 ) {
-    let starts = intervals.block_starts;
-    let block_at = |slot: u16| Block(starts.partition_point(|&start| start <= slot) as u16 - 1);
+    let starts = intervals.blocks;
+    let block_at = |slot: u16| Block(starts.partition_point(|start| start.slot <= slot) as u16 - 1);
     let (first, last) = (block_at(segment.start), block_at(segment.end - 1));
     for block in (first.0..last.0 + 1).map(Block) {
-        let (start, end) = (starts[block.index()], starts[block.index() + 1]);
+        let (start, end) = (starts[block.index()].slot, starts[block.index() + 1].slot);
         verifier.block = block;
         if segment.start <= start {
             for &earlier in graph.predecessors(block) {
-                match covering(intervals, register, starts[earlier.index() + 1] - 1) {
+                match covering(intervals, register, starts[earlier.index() + 1].slot - 1) {
                     Some((_, it)) if it.value == segment.value || segment.value == start => {}
                     Some(_) => {
                         verifier.fault_in(segment, earlier, Rule::OtherValueLiveOut, register)
@@ -122,7 +122,7 @@ fn check_segment(
             }
         }
         let is_live_into =
-            |next: &Block| covering(intervals, register, starts[next.index()]).is_some();
+            |next: &Block| covering(intervals, register, starts[next.index()].slot).is_some();
         let may_start = segment.start <= start || reasons & STARTS_AT_DEFINITION != 0;
         let may_end = (block == last && reasons & ENDS_AT_OPERAND != 0)
             || (segment.end >= end && graph.successors(block).iter().any(is_live_into));

@@ -50,7 +50,8 @@ fn check_instruction(verifier: &mut Verifier, id: InstId) {
             let is_fixed = register.is_physical() && function.constant.covers(register);
             verifier.require_of(register, register.is_virtual() || is_fixed, Rule::PhiOperand);
         } else if !row.has(flag::BRANCHES) {
-            verifier.require(register != Reg::NONE, Rule::MissingOperand);
+            let is_register = register.is_virtual() || register.is_physical();
+            verifier.require_of(register, is_register, Rule::MissingOperand);
             let is_renamable = entry.tag & Mark::RENAMABLE != 0;
             verifier.require_of(register, !is_renamable, Rule::RenamableMisplaced);
         }
@@ -157,7 +158,8 @@ fn check_encodings(verifier: &mut Verifier, scratch: &mut Arena) -> Result<(), E
         let row = function.row(inst.opcode);
         let continues_packet = function[inst.previous()].is(Mark::BUNDLED);
         if !continues_packet {
-            let check = machine.check_packet.filter(|_| is_packed || inst.is(Mark::BUNDLED));
+            let is_packet = function.form >= Form::Physical && inst.is(Mark::BUNDLED);
+            let check = machine.check_packet.filter(|_| is_packed || is_packet);
             let closed = !function[function.last(verifier.block)].is(Mark::BUNDLED);
             let verdict = check.filter(|_| closed).map_or(Ok(()), |check| check(function, id));
             packet_is_legal = closed && verdict.is_ok();

@@ -63,7 +63,7 @@ pub(super) fn check(verifier: &mut Verifier, inst: &Inst) {
     let row = function.row(inst.opcode);
     let set_of = |kind: Kind| 1u8 << kind.machine() as u8;
     let result = function.kind_of(inst.slots[0]);
-    let mut previous = ANY;
+    let (mut previous, faults_before) = (ANY, verifier.report.len());
     for (&register, allowed) in
         inst.slots[..row.registers.into()].iter().zip(signature(inst.opcode))
     {
@@ -93,7 +93,8 @@ pub(super) fn check(verifier: &mut Verifier, inst: &Inst) {
         }
         _ => true,
     };
-    verifier.require_of(inst.slots[0], types_agree, Rule::WrongType);
+    let is_reported = verifier.report.len() != faults_before;
+    verifier.require_of(inst.slots[0], types_agree || is_reported, Rule::WrongType);
 
     let number = inst.immediate as u32;
     let is_allowed = match inst.opcode {

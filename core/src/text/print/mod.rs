@@ -4,7 +4,7 @@ mod instruction;
 mod operand;
 
 use super::{Names, liveness};
-use crate::ir::generic::{G_CALL, G_CALL_INDIRECT, G_PARAMETER, G_RETURN};
+use crate::ir::generic::{G_BR, G_CALL, G_CALL_INDIRECT, G_PARAMETER, G_RETURN};
 use crate::ir::{Bank, Block, Form, Function, InstId, Mark, ObjectKind, Reg, Units, View};
 use crate::target::Syntax;
 use alloc::string::String;
@@ -87,7 +87,7 @@ impl<'p> Printer<'p> {
         if !self.names.untracked {
             out.write_str("tracksRegLiveness: true\n")?;
         }
-        if self.function.form == Form::Virtual {
+        if self.function.form == Form::Virtual && self.defined.contains(&true) {
             out.write_str("isSSA:           false\n")?;
         }
         Ok(())
@@ -223,7 +223,11 @@ impl<'p> Printer<'p> {
         });
         let declared = remarks.live_ins.get(&block.0).cloned();
         let live_in = declared.unwrap_or_else(|| self.unit_names(live_in, "").join(", "));
-        if !successors.is_empty() {
+        // LLVM's trap is no terminator, so without the line LLVM would take it to fall through.
+        let last = &self.function[self.function.last(block)];
+        if successors.is_empty() && last.opcode == G_BR && last.is(Mark::TRAPS) {
+            writeln!(out, "{margin}    successors:")?;
+        } else if !successors.is_empty() {
             writeln!(out, "{margin}    successors: {successors}")?;
         }
         if !live_in.is_empty() {

@@ -52,11 +52,10 @@ impl<'t> Reader<'_, 't> {
         for &successor in text.successors.iter().flatten() {
             listed.push((self.block(successor.split('(').next().unwrap_or(successor))?, successor));
         }
-        for line in &text.lines {
-            self.line(line)?;
-            // LLVM's trap is no terminator, so a return may follow it that is never reached.
-            if line.opcode == "G_TRAP" && listed.is_empty() {
-                break;
+        for (index, line) in text.lines.iter().enumerate() {
+            match line.opcode {
+                "G_TRAP" => self.trap(line, listed.is_empty() && index + 1 == text.lines.len())?,
+                _ => self.line(line)?,
             }
         }
         let mut items = core::mem::take(&mut self.items);

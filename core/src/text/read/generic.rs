@@ -9,7 +9,7 @@ use crate::text::spelling::generic_operands;
 use alloc::vec;
 
 /// LLVM's names for operations that ours can stand for.
-const ALIASES: [(&str, Opcode); 14] = [
+const ALIASES: [(&str, Opcode); 16] = [
     ("G_PHI", PHI),
     ("G_IMPLICIT_DEF", IMPLICIT_DEF),
     ("G_FCONSTANT", G_CONSTANT),
@@ -24,6 +24,8 @@ const ALIASES: [(&str, Opcode); 14] = [
     ("G_FPTOUI", G_FPTOUI_SAT),
     ("G_SEXTLOAD", G_LOAD),
     ("G_ZEXTLOAD", G_LOAD),
+    ("G_ASSERT_SEXT", COPY),
+    ("G_ASSERT_ZEXT", COPY),
 ];
 
 /// Operations with two results: ours for the value, and for whether it overflows.
@@ -45,10 +47,6 @@ fn own_opcode(name: &str) -> Option<Opcode> {
 impl<'t> Reader<'_, 't> {
     pub(super) fn generic(&mut self, line: &Line<'t>) -> Reading<'t, ()> {
         let name = line.opcode;
-        if let ("G_TRAP", [], []) = (name, &line.defs[..], &line.operands[..]) {
-            self.push(line, Inst::new(G_BR, [], 0).with_place(Place::Trap(0)));
-            return Ok(());
-        }
         if self.two_results(line)? {
             return Ok(());
         }
@@ -60,7 +58,12 @@ impl<'t> Reader<'_, 't> {
                 "the opcode '{name}' is unknown, or outside the subset of MIR supported for {target}"
             );
         };
-        let mut item = self.item(line, opcode, generic_operands(opcode))?;
+        // An assertion's number only tells LLVM what it may assume.
+        let operands = if name.starts_with("G_ASSERT_") { "r1, n2" } else { generic_operands(opcode) };
+        let mut item = self.item(line, opcode, operands)?;
+        if opcode == COPY {
+            item.inst.slots[2] = Reg::NONE;
+        }
         let [result, source, ..] = item.inst.slots;
         if opcode == G_CONSTANT
             && let Some(is_float) = self.registers.floats.get_mut(result.index())
@@ -106,6 +109,22 @@ impl<'t> Reader<'_, 't> {
         let only_alias = ALIASES[6..12].iter().find(|(alias, _)| *alias == name);
         item.remark.opcode = only_alias.map(|(alias, _)| *alias);
         self.items.push(item);
+        Ok(())
+    }
+
+    /// LLVM's trap is no terminator. Where the text goes on after one, it becomes a conditional
+    /// trap that is always taken, which leaves the graph as the text has it.
+    pub(super) fn trap(&mut self, line: &Line<'t>, ends_block: bool) -> Reading<'t, ()> {
+        if !(line.defs.is_empty() && line.operands.is_empty()) {
+            return refuse!(line.opcode, "G_TRAP takes no operands");
+        }
+        let mut trap = Inst::new(G_BR, [], 0);
+        if !ends_block {
+            let always = self.registers.temporary(line.at, Kind::S1)?;
+            self.push(line, Inst::new(G_CONSTANT, [always], 0).with_wide(1));
+            trap = Inst::new(G_BRCOND, [always], 0);
+        }
+        self.push(line, trap.with_place(Place::Trap(0)));
         Ok(())
     }
 

@@ -53,7 +53,7 @@ impl<'t> Reader<'_, 't> {
     /// LLVM's bookkeeping, which stands for no code.
     fn is_dropped(&mut self, line: &Line<'t>) -> Reading<'t, bool> {
         match (line.opcode, &line.defs[..], &line.operands[..]) {
-            ("CFI_INSTRUCTION", ..) => Ok(true),
+            ("CFI_INSTRUCTION" | "LIFETIME_START" | "LIFETIME_END", ..) => Ok(true),
             ("ADJCALLSTACKDOWN" | "ADJCALLSTACKUP", _, [bytes, ..]) => {
                 let bytes = number(bytes.value, 0..=Frame::LARGEST_BYTES.into())? as u32;
                 let outgoing = &mut self.keys.frame.outgoing_bytes;

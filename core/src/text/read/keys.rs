@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 
 /// Keys whose values follow from the body, or only matter to LLVM.
 const IGNORED: &str = "alignment selected noPhis noVRegs liveins machineFunctionInfo \
-    tracksDebugUserValues debugInstrRef";
+    tracksDebugUserValues debugInstrRef failsVerification";
 const IGNORED_IN_FRAME: &str = "maxAlignment adjustsStack hasCalls localFrameSize";
 const IGNORED_IN_OBJECT: &str = "name isImmutable isAliased callee-saved-register \
     callee-saved-restored";

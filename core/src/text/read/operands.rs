@@ -3,7 +3,7 @@
 use super::Reader;
 use super::error::{Reading, refuse};
 use super::syntax::{Line, Operand, argument, first_word, integer, numbered};
-use crate::ir::{Block, Inst, Kind, Mark, Opcode, Place, Reg};
+use crate::ir::{Block, Inst, Kind, Mark, Opcode, Place, Reg, flag};
 use crate::text::spelling::{FLOAT_PREDICATES, Field, INT_PREDICATES, fields};
 use alloc::string::String;
 use core::ops::RangeInclusive;
@@ -52,7 +52,13 @@ impl<'t> Reader<'_, 't> {
             self.field(&mut inst, Field::Register(slot), operand)?;
         }
         let mut rest = &line.operands[..];
-        for field in fields(spelling) {
+        let mut all = fields(spelling).peekable();
+        while let Some(field) = all.next() {
+            let takes_object = matches!(all.peek(), Some(Field::Immediate(_) | Field::Offset))
+                && self.row(opcode).has(flag::LOADS | flag::STORES | flag::REMATERIALISABLE);
+            if let Some(next) = rest.first().filter(|it| it.is_frame_object() && !takes_object) {
+                return refuse!(next.at, "{name} cannot take a stack object here");
+            }
             let has_offset = rest.first().is_some_and(|next| next.value.starts_with("offset("));
             match (field, rest) {
                 (Field::Literal(text), _) if text.starts_with("implicit") => {}

@@ -55,6 +55,10 @@ impl Operand<'_> {
         self.value.starts_with('%') && !others.iter().any(|prefix| self.value.starts_with(prefix))
     }
 
+    pub fn is_frame_object(&self) -> bool {
+        self.value.starts_with("%stack.") || self.value.starts_with("%fixed-stack.")
+    }
+
     pub fn is_register(&self) -> bool {
         self.is_virtual() || self.value.starts_with('$')
     }

@@ -1,0 +1,132 @@
+//! The reader on files as editors and operating systems leave them, and on files that are damaged.
+
+use thimble_cli::board::Architecture;
+use thimble_core::text::{self, Opt};
+use thimble_core::{Compiler, Options, Type};
+
+use super::target;
+
+const PLAIN: &str = "---
+name: choose
+tracksRegLiveness: true
+stack:
+  - { id: 0, size: 8, alignment: 8 }
+body: |
+  bb.0:
+    successors: %bb.1, %bb.2
+    liveins: $x10, $x11
+    %a:_(s32) = COPY $x10
+    %b:_(s32) = COPY $x11
+    %slot:_(p0) = G_FRAME_INDEX %stack.0
+    G_STORE %a(s32), %slot(p0) :: (store (s16), align 1)
+    %less:_(s1) = G_ICMP intpred(slt), %a(s32), %b
+    G_BRCOND %less(s1), %bb.2
+  bb.1:
+    %0:_(s32) = G_CONSTANT i32 -7
+  bb.2:
+    %1:_(s32) = G_PHI %b(s32), %bb.0, %0(s32), %bb.1
+    $x10 = COPY %1(s32)
+    PseudoRET implicit $x10
+...
+";
+
+fn reprinted(bytes: &[u8]) -> Result<String, String> {
+    let target = target(Architecture::Riscv32);
+    let file = text::read(&target, bytes).map_err(|error| error.to_string())?;
+    Opt::default().run(&target, &file).map_err(|problem| problem.to_string())
+}
+
+#[test]
+fn layout_comments_and_line_ends_make_no_difference() {
+    let body = PLAIN.find("  bb.0").unwrap();
+    let variants = [
+        PLAIN.replace('\n', "\r\n"),
+        PLAIN.replace('\n', "\r"),
+        format!("\u{feff}{PLAIN}"),
+        PLAIN.replace('\n', "  \n\n"),
+        PLAIN.replace('\n', "\n# a comment: with a colon\n"),
+        format!("{}{}", &PLAIN[..body], PLAIN[body..].replace('\n', " ; a (comment\n")),
+        PLAIN.replace("    ", "\t"),
+        PLAIN.replace(", ", " ,").replace(" = ", "="),
+        PLAIN.replace("---\n", "").replace("\n...\n", ""),
+        PLAIN.replace("name: choose", "name: 'choose' # quoted"),
+        PLAIN.replace("- { id: 0, size: 8, alignment: 8 }", "- id: 0\n    size: 8"),
+    ];
+    let expected = reprinted(PLAIN.as_bytes()).unwrap();
+    for variant in variants {
+        assert_eq!(reprinted(variant.as_bytes()).as_ref(), Ok(&expected), "{variant:?}");
+    }
+    let latin_1 = [b"# caf\xe9\n", PLAIN.as_bytes()].concat();
+    assert_eq!(reprinted(&latin_1), Ok(expected));
+}
+
+#[test]
+fn an_error_has_the_same_line_and_column_however_lines_end() {
+    let wrong = PLAIN.replace("i32 -7", "i32 x");
+    for text in [wrong.replace('\n', "\r\n"), wrong.replace('\n', "\r"), format!("\u{feff}{wrong}")]
+    {
+        let expected = "17:32: expected an integer, found 'x' (in function 'choose')";
+        assert_eq!(reprinted(text.as_bytes()), Err(expected.into()));
+    }
+}
+
+#[test]
+fn what_is_not_mir_is_named() {
+    let wide: Vec<_> = PLAIN.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert!(reprinted(&wide).unwrap_err().contains("UTF-16"));
+    assert_eq!(reprinted(b"# nothing\n"), Err("1:1: the file holds no function".into()));
+    let nested = format!("name: {}", "[".repeat(100_000));
+    assert!(reprinted(nested.as_bytes()).unwrap_err().contains("nested too deeply"));
+}
+
+#[test]
+fn a_signature_follows_from_live_ins_and_the_return() {
+    let signature = |architecture, body: &str| {
+        let (target, mir) = (target(architecture), format!("name: f\nbody: |\n bb.0:\n{body}"));
+        text::read(&target, mir.as_bytes()).unwrap().functions[0].signature(&target)
+    };
+    let mixed =
+        " liveins: $x0, $w1, $s0\n $w0 = COPY $w1\n $s1 = COPY $s0\n RET_ReallyLR implicit $w0";
+    let expected = (vec![Type::I64, Type::I32, Type::F32], Some(Type::I32));
+    assert_eq!(signature(Architecture::Aarch64, mixed), expected);
+    let pair = " $x10 = COPY $x11\n PseudoRET implicit $x10, implicit $x11";
+    assert_eq!(signature(Architecture::Riscv32, pair), (vec![Type::I32; 2], Some(Type::I64)));
+    assert_eq!(signature(Architecture::Riscv64, " PseudoRET"), (vec![], None));
+}
+
+/// Whatever is left of a file either compiles or is refused: neither the reader nor a pass panics.
+#[test]
+fn damaged_text_is_refused_or_compiles() {
+    let target = target(Architecture::Riscv32);
+    let mut compiler = Compiler::new(target, Options::new().verify_each(true)).unwrap();
+    let mut code = vec![0; 4096];
+    let (mut compiled, mut refused) = (0, 0);
+    let mut attempt = |text: String| {
+        let Ok(file) = text::read(&target, text.as_bytes()) else { return refused += 1 };
+        match file.compile(&mut compiler, &mut code) {
+            Ok(_) => compiled += 1,
+            Err(problem @ text::Problem::Failed { .. }) => {
+                panic!("{text}{problem}\n{}", compiler.report())
+            }
+            Err(_) => refused += 1,
+        }
+    };
+    for at in 0..PLAIN.len() {
+        attempt(PLAIN[..at].into());
+        for other in ["", "é", "1", "("] {
+            attempt(format!("{}{other}{}", &PLAIN[..at], &PLAIN[at + 1..]));
+        }
+    }
+    let words =
+        ["%a", "%less", "%slot", "%0", "%bb.0", "%bb.1", "$x10", "$x2", "$noreg", "%stack.0"];
+    for old in words {
+        for ((at, _), new) in
+            PLAIN.match_indices(old).flat_map(|found| words.map(|new| (found, new)))
+        {
+            let rest =
+                PLAIN[at + old.len()..].trim_start_matches("(s32)").trim_start_matches("(p0)");
+            attempt(format!("{}{new}{rest}", &PLAIN[..at]));
+        }
+    }
+    assert!(compiled > 100 && refused > 1000, "{compiled} compiled, {refused} refused");
+}
