@@ -173,6 +173,9 @@ pub fn check(reference: &mut Reference, program: &Program, after: Pass) -> Resul
                 Some(anchor) if !is_original || kept.last() > Some(&anchor.position) => {
                     Some(Cause::Unexpected)
                 }
+                Some(anchor) if !goes_the_same_way(reference, program, step, anchor) => {
+                    Some(Cause::WrongEdge)
+                }
                 Some(anchor) => {
                     kept.push(anchor.position);
                     reads += step.reads.len();
@@ -194,6 +197,17 @@ pub fn check(reference: &mut Reference, program: &Program, after: Pass) -> Resul
         }
     }
     Ok(reads)
+}
+
+/// Whether a branch reaches the blocks that it did, perhaps through blocks that a pass added.
+fn goes_the_same_way(reference: &Reference, program: &Program, step: &Step, anchor: &Anchor) -> bool {
+    let reached = |&block: &usize| {
+        let next = |&block: &usize| program.blocks[block].successors.first().copied();
+        let mut path = core::iter::successors(Some(block), next).take(program.blocks.len());
+        path.find_map(|block| reference.block(program.blocks[block].id))
+    };
+    let original = &reference.program.blocks[anchor.block].steps[anchor.position];
+    step.blocks.iter().map(reached).eq(original.blocks.iter().copied().map(Some))
 }
 
 fn wrong_operand(state: &State, step: &Step, anchor: &Anchor) -> Option<Cause> {

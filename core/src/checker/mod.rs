@@ -48,7 +48,7 @@ pub enum Cause {
     Unexpected,
     /// An instruction with an effect is gone.
     Missing,
-    /// The reference has no such edge.
+    /// The reference has no such edge, or this branch did not take it.
     WrongEdge,
 }
 
@@ -101,7 +101,7 @@ impl fmt::Display for Mismatch {
             }
             Cause::Unexpected => out.write_str(": the instruction is new, changed or out of order"),
             Cause::Missing => out.write_str(": an instruction with an effect is gone"),
-            Cause::WrongEdge => out.write_str(": the block is entered by a new edge"),
+            Cause::WrongEdge => out.write_str(": control takes another way"),
         }
     }
 }

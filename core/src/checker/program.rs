@@ -61,8 +61,8 @@ pub struct Step {
     pub writes: Vec<Operand>,
     /// The lanes that lose their values, before the writes.
     pub clobbers: Vec<Lane>,
-    /// For a phi, the block that each read comes from.
-    pub sources: Vec<usize>,
+    /// For a phi, the block that each read comes from. For a branch, where it goes.
+    pub blocks: Vec<usize>,
 }
 
 pub struct Body {
@@ -151,9 +151,13 @@ fn step(function: &Function, id: InstId) -> Step {
         }
         clobbers.extend(slot.lanes.iter().filter(|_| row.has(flag::STORES)));
     }
-    let sources = function.list(inst).iter().map(|entry| entry.block().index()).collect();
+    let listed = function.list(inst).iter().filter(|_| role == Role::Phi || row.has(flag::BRANCHES));
+    let mut blocks: Vec<_> = listed.map(|entry| entry.block().index()).collect();
+    if let (true, Place::Block(block)) = (row.has(flag::PLACE), inst.place()) {
+        blocks.push(block.index());
+    }
     let identity = identity(function, inst);
-    Step { id, role, identity, flags: row.flags, reads, writes, clobbers, sources }
+    Step { id, role, identity, flags: row.flags, reads, writes, clobbers, blocks }
 }
 
 fn identity(function: &Function, inst: &Inst) -> Identity {

@@ -78,7 +78,7 @@ fn value_in(values: &Values, lane: Lane) -> Value {
 pub fn phi_inputs(body: &Body, source: usize) -> BTreeMap<Lane, Lane> {
     let phis = body.steps.iter().take_while(|step| step.role == Role::Phi);
     let inputs = phis.filter_map(|phi| {
-        let read = &phi.reads[phi.sources.iter().position(|&block| block == source)?];
+        let read = &phi.reads[phi.blocks.iter().position(|&block| block == source)?];
         Some(phi.writes[0].lanes.iter().copied().zip(read.lanes.iter().copied()))
     });
     inputs.flatten().collect()

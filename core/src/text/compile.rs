@@ -1,11 +1,12 @@
 //! Compiles functions that were read, from whatever form each is in.
 
-use super::source::forget_liveness;
+use super::source::{forget_liveness, operands};
 use super::{File, Problem, Source, liveness};
 use crate::arena::Arena;
 use crate::compiler::{Compiled, Compiler, Symbol};
 use crate::error::{Error, Failure};
-use crate::ir::{Block, Form, Function, Inst, Mark, Place, flag};
+use crate::ir::generic::COPY;
+use crate::ir::{Block, Form, Function, Inst, Mark, Place, Reg, flag};
 use crate::pipeline::Pass;
 use crate::target::Target;
 use alloc::format;
@@ -50,6 +51,9 @@ impl File {
                 &mut |function, arena| {
                     source.fill(function, arena)?;
                     function.far = far;
+                    if source.has_prologue {
+                        finish_frame(function)?;
+                    }
                     make_ordinary(function, arena)
                 },
             );
@@ -61,6 +65,21 @@ impl File {
         let length = all.last().map_or(0, |last| last.end as usize);
         Ok((all, length))
     }
+}
+
+/// LLVM still has copies and pseudo-instructions after its prologue is in. Our `frame` pass does not.
+fn finish_frame(function: &mut Function) -> Result<(), Failure> {
+    for block in function.block_ids() {
+        let mut cursor = function.forward(block);
+        while let Some(id) = cursor.next(function) {
+            let opcode = function[id].opcode;
+            if opcode == COPY || function.row(opcode).has(flag::PSEUDO) {
+                (function.target.machine.finalize)(function, id)?;
+            }
+        }
+    }
+    function.form = Form::Framed;
+    Ok(())
 }
 
 /// Gives the function what built code has: an entry without predecessors, and an end.
@@ -109,9 +128,11 @@ impl Source {
         if self.sandbox.is_some() {
             return refuse("it follows the sandbox convention");
         }
-        let has_bundles = self.instructions.iter().any(|it| it.inst.is(Mark::BUNDLED));
-        if has_bundles || (self.has_prologue && self.form != Form::Framed) {
-            return refuse("it has bundles, or both a prologue and copies");
+        if self.instructions.iter().any(|written| written.inst.is(Mark::BUNDLED)) {
+            return refuse("it has bundles");
+        }
+        if self.has_prologue && operands(&function).any(|it| it != Reg::NONE && !it.is_physical()) {
+            return refuse("it has a prologue, but also virtual registers or stack objects");
         }
         for inst in self.instructions.iter().map(|written| &written.inst) {
             match function.row(inst.opcode).has(flag::PLACE).then(|| inst.place()) {

@@ -59,7 +59,8 @@ impl<'t> Reader<'_, 't> {
             );
         };
         // An assertion's number only tells LLVM what it may assume.
-        let operands = if name.starts_with("G_ASSERT_") { "r1, n2" } else { generic_operands(opcode) };
+        let operands =
+            if name.starts_with("G_ASSERT_") { "r1, n2" } else { generic_operands(opcode) };
         let mut item = self.item(line, opcode, operands)?;
         if opcode == COPY {
             item.inst.slots[2] = Reg::NONE;

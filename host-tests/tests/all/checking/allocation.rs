@@ -209,6 +209,20 @@ fn a_lost_or_repeated_store_is_caught() {
 }
 
 #[test]
+fn a_branch_that_goes_the_other_way_is_caught() {
+    let plant = |function: &mut Function| {
+        let branch = find(function, |inst| {
+            function.row(inst.opcode).flags & flag::JUMP == flag::CONDITIONAL_JUMP
+        })?;
+        let jump = function[branch].next();
+        (function[branch].immediate, function[jump].immediate) =
+            (function[jump].immediate, function[branch].immediate);
+        Some(())
+    };
+    assert_caught(&plant, |cause| cause == Cause::WrongEdge);
+}
+
+#[test]
 fn a_copy_of_half_a_register_is_caught() {
     let plant = |function: &mut Function| {
         let id = find(function, |inst| inst.opcode == COPY && inst.slots[0].view() == View::Whole)?;

@@ -94,6 +94,24 @@ fn a_signature_follows_from_live_ins_and_the_return() {
     assert_eq!(signature(Architecture::Riscv64, " PseudoRET"), (vec![], None));
 }
 
+#[test]
+fn code_with_a_prologue_compiles_without_a_second_one() {
+    let compiled = |body: &str| {
+        let target = target(Architecture::Aarch64);
+        let mir = format!(
+            "name: f\nframeInfo: {{ isCalleeSavedInfoValid: true }}\nbody: |\n bb.0:\n{body}"
+        );
+        let mut code = vec![0; 64];
+        let mut compiler = Compiler::new(target, Options::new()).unwrap();
+        let file = text::read(&target, mir.as_bytes()).unwrap();
+        let (_, length) = file.compile(&mut compiler, &mut code).unwrap();
+        code[..length].as_chunks().0.iter().copied().map(u32::from_le_bytes).collect::<Vec<_>>()
+    };
+    let body = " $w1 = COPY $w0\n $w0 = MOVi32imm 7\n RET_ReallyLR implicit $w0, implicit $w1";
+    // mov w1, w0; mov w0, #7; ret
+    assert_eq!(compiled(body), [0x2a00_03e1, 0x5280_00e0, 0xd65f_03c0]);
+}
+
 /// Whatever is left of a file either compiles or is refused: neither the reader nor a pass panics.
 #[test]
 fn damaged_text_is_refused_or_compiles() {

@@ -41,7 +41,7 @@ const VERBS: [(&str, Verb, &[&str]); 5] = [
     ("run", Verb::Run, &["--invoke", "--json", "--stats", "--memory", "--timeout"]),
     ("wast", Verb::Wast, &["--json", "--memory", "--timeout"]),
     ("compile", Verb::Compile, &["--emit", "-o", "--json", "--stats"]),
-    ("opt", Verb::Opt, &["--passes", "--print-after-all", "-o"]),
+    ("opt", Verb::Opt, &["--passes", "--print-after-all", "--print-intervals", "-o"]),
     ("size", Verb::Size, &["--json"]),
 ];
 
@@ -64,6 +64,7 @@ pub struct Arguments {
     pub json: bool,
     pub stats: bool,
     pub print_after_all: bool,
+    pub print_intervals: bool,
 }
 
 pub fn parse(mut parser: Parser) -> Result<Request> {
@@ -99,8 +100,10 @@ pub fn parse(mut parser: Parser) -> Result<Request> {
         let Some(&option) = options.iter().find(|&&known| known == option) else {
             bail!("`{name}` has no option `{option}`; it takes {}", options.join(", "))
         };
-        let is_switch =
-            matches!(option, "--verify-each" | "--json" | "--stats" | "--print-after-all");
+        let is_switch = matches!(
+            option,
+            "--verify-each" | "--json" | "--stats" | "--print-after-all" | "--print-intervals"
+        );
         given.options.push((option, if is_switch { OsString::new() } else { parser.value()? }));
     }
 }
@@ -190,6 +193,7 @@ impl Given {
             output: self.all("-o").last().map(PathBuf::from),
             json: self.text("--json").is_some(),
             stats: self.text("--stats").is_some(),
+            print_intervals: self.text("--print-intervals").is_some(),
             print_after_all: self.text("--print-after-all").is_some(),
         })
     }

@@ -19,6 +19,7 @@ pub fn command(arguments: &Arguments) -> Result<ExitCode> {
     let mut dumps = String::new();
     let mut opt = Opt::new(passes).map_err(Usage)?;
     opt.verify_each = arguments.device.settings.verify_each;
+    opt.print_intervals = arguments.print_intervals;
     if arguments.print_after_all {
         opt.print_after_all = Some(&mut dumps);
     }
