@@ -200,7 +200,12 @@ pub fn check(reference: &mut Reference, program: &Program, after: Pass) -> Resul
 }
 
 /// Whether a branch reaches the blocks that it did, perhaps through blocks that a pass added.
-fn goes_the_same_way(reference: &Reference, program: &Program, step: &Step, anchor: &Anchor) -> bool {
+fn goes_the_same_way(
+    reference: &Reference,
+    program: &Program,
+    step: &Step,
+    anchor: &Anchor,
+) -> bool {
     let reached = |&block: &usize| {
         let next = |&block: &usize| program.blocks[block].successors.first().copied();
         let mut path = core::iter::successors(Some(block), next).take(program.blocks.len());

@@ -151,7 +151,8 @@ fn step(function: &Function, id: InstId) -> Step {
         }
         clobbers.extend(slot.lanes.iter().filter(|_| row.has(flag::STORES)));
     }
-    let listed = function.list(inst).iter().filter(|_| role == Role::Phi || row.has(flag::BRANCHES));
+    let listed =
+        function.list(inst).iter().filter(|_| role == Role::Phi || row.has(flag::BRANCHES));
     let mut blocks: Vec<_> = listed.map(|entry| entry.block().index()).collect();
     if let (true, Place::Block(block)) = (row.has(flag::PLACE), inst.place()) {
         blocks.push(block.index());
