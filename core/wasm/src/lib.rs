@@ -2,6 +2,34 @@
 //!
 //! A [`Module`] is compiled from bytes that stay where they are. A [`Store`] holds its instances
 //! and the host's functions, and a [`Linker`] joins them by name. The caller lends all the storage.
+//!
+//! ```
+//! use core::mem::MaybeUninit;
+//! use thimble_core::{Compiler, code::CodeBuffer};
+//! use thimble_wasm::{Caller, Error, Linker, Module, StackLimit, Store, Trap};
+//!
+//! /// Runs a plug-in once, and gives the sum of the bytes that it logs.
+//! fn run<'m>(
+//!     compiler: &mut Compiler,
+//!     buffer: &mut CodeBuffer<'m>,
+//!     (wasm, storage): (&'m [u8], &'m mut [u8]),
+//!     memory: &mut [u8],
+//!     stack: StackLimit,
+//! ) -> Result<u32, Error> {
+//!     let module = Module::new(compiler, buffer, wasm, storage)?;
+//!     let mut objects = [MaybeUninit::uninit(); 1024];
+//!     let mut store = Store::new(&mut objects, 0);
+//!     let mut linker = Linker::<1>::new();
+//!     linker.func_wrap(&mut store, "env", "log", |mut caller: Caller<u32>, address: u32| {
+//!         let (memory, sum) = caller.memory_and_data();
+//!         *sum += u32::from(*memory.get(address as usize).ok_or(Trap::host(1))?);
+//!         Ok::<_, Trap>(())
+//!     })?;
+//!     let instance = linker.instantiate_and_start(&mut store, stack, &module, memory)?;
+//!     instance.get_typed_func::<i32, ()>(&store, "run")?.call(&mut store, stack, 100)?;
+//!     Ok(store.into_data())
+//! }
+//! ```
 
 #![no_std]
 #![deny(missing_docs, unsafe_code, clippy::unwrap_used, clippy::expect_used, clippy::panic)]

@@ -80,6 +80,9 @@ impl<'m> Image<'m> {
     }
 
     /// Does everything up to the function bodies.
+    ///
+    /// The steps before the back end are out of line, to keep their frames off its stack.
+    #[inline(never)]
     fn declare(
         compiler: &mut Compiler,
         wasm: &'m [u8],
@@ -161,6 +164,7 @@ fn defined_functions(module: &Declarations<'_>) -> core::ops::Range<usize> {
 }
 
 /// Reads and validates a function's body. The types of its locals stay in the arena.
+#[inline(never)]
 fn next_body<'a, 'm: 'a>(
     module: &mut Declarations<'m>,
     function: usize,

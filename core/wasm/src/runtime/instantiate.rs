@@ -35,6 +35,7 @@ const _: () = assert!(Runtime::ENTRY_BYTES == 2 * size_of::<usize>());
 /// # Safety
 ///
 /// The module and the memory outlive the runtime's store, and `runtime.data` is set.
+#[inline(never)]
 pub(super) unsafe fn instantiate(
     runtime: &mut Runtime,
     stack: StackLimit,

@@ -73,6 +73,7 @@ pub(super) struct Flow<'a> {
 }
 
 impl<'a> Flow<'a> {
+    #[inline(never)]
     pub fn new(function: &Body<'_>, target: &Target, arena: &mut Arena<'a>) -> Self {
         let Body { reader: body, locals, summary, .. } = function;
         let budget_bytes = arena.free_bytes() / 8;
@@ -199,6 +200,7 @@ impl<'a> Flow<'a> {
     }
 
     /// Runs backwards over the trace. True if a loop's head changed, so that another is needed.
+    #[inline(never)]
     fn sweep(&mut self, trace: &[u16]) -> bool {
         let words = self.words;
         let live = Row::AHEAD.0 as usize * words;
@@ -244,6 +246,7 @@ impl<'a> Flow<'a> {
     /// Sets [`Row::AHEAD`] to what is live before the next operator of `body`.
     ///
     /// `outer` gives the row of the open block at a depth, and whether it is a loop.
+    #[inline(never)]
     pub fn look_ahead(
         &mut self,
         mut body: Reader<'_>,

@@ -94,6 +94,7 @@ struct Body<'a, 'm> {
 
 impl<'m> Body<'_, 'm> {
     /// Checks up to `left` operators. If the body ends or fails, gives how many were left.
+    #[inline(never)]
     fn operators(&mut self, mut left: usize) -> Option<usize> {
         loop {
             left = left.checked_sub(1)?;

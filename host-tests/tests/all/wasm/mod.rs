@@ -1,6 +1,7 @@
 //! The WebAssembly client, as far as it goes without running code. The device suites do the rest.
 
 mod device_modules;
+mod loading;
 mod refusals;
 mod validation;
 

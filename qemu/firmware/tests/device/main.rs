@@ -11,5 +11,7 @@ mod harness;
 
 mod board;
 mod convention;
+mod entry;
+mod wasm;
 
 thimble_firmware::image!(stack = 1 << 20, heap = 64 << 20, code = 130 << 20);
