@@ -5,7 +5,7 @@
 #![allow(unsafe_code)]
 
 use crate::decode::entries::{BlockType, Description, Space};
-use crate::decode::outline::{Outline, Section};
+use crate::decode::outline::{Contents, Outline, Section};
 use crate::storage::{Plain, Storage, bytes_for};
 use crate::types::{Bounds, EXTERN_REF, F32, F64, FUNC_REF, I32, I64, TypeCode};
 use crate::{ExternType, FuncType, GlobalType, MemoryType, Mutability, TableType};
@@ -88,6 +88,8 @@ unsafe impl Plain for TableRow {}
 unsafe impl Plain for GlobalRow {}
 // SAFETY: as above.
 unsafe impl Plain for ElementRow {}
+// SAFETY: as above.
+unsafe impl Plain for Contents {}
 
 pub(crate) struct Declarations<'m> {
     pub outline: Outline<'m>,

@@ -3,7 +3,7 @@
 use crate::ExportType;
 use crate::declarations::{Declarations, TypeRow};
 use crate::decode::entries::{Export, Space};
-use crate::decode::outline::{Outline, Section};
+use crate::decode::outline::{Contents, Outline, Section};
 use crate::layout::Layout;
 use crate::storage::{GRAIN, bytes_for};
 use core::ops::Range;
@@ -69,7 +69,7 @@ impl<'m> Image<'m> {
     pub(crate) fn storage_bytes(outline: &Outline<'_>) -> usize {
         let count = Routine::symbol_count(outline);
         let symbols = bytes_for::<Symbol>(count) + bytes_for::<u32>(count);
-        GRAIN - 1 + Declarations::storage_bytes(outline) + symbols
+        GRAIN - 1 + bytes_for::<Contents>(1) + Declarations::storage_bytes(outline) + symbols
     }
 
     /// How much of the code range was used.

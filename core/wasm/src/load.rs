@@ -3,7 +3,7 @@
 use crate::declarations::Declarations;
 use crate::decode::Reader;
 use crate::decode::entries::Space;
-use crate::decode::outline::{Outline, Section};
+use crate::decode::outline::{Contents, Outline, Section};
 use crate::layout::Layout;
 use crate::storage::Storage;
 use crate::translate::{Body, Environment};
@@ -88,12 +88,15 @@ impl<'m> Image<'m> {
         wasm: &'m [u8],
         storage: &'m mut [u8],
     ) -> Result<Self, Error> {
-        let outline = Outline::new(wasm)?;
+        let contents = &mut Contents::default();
+        let outline = Outline::new(wasm, contents)?;
         let (needed_bytes, free_bytes) = (Self::storage_bytes(&outline), storage.len());
-        let storage = storage.get_mut(..needed_bytes);
-        let mut storage = Storage::new(storage.ok_or(Error::Storage { needed_bytes, free_bytes })?);
+        let too_small = Error::Storage { needed_bytes, free_bytes };
+        let mut storage = Storage::new(storage.get_mut(..needed_bytes).ok_or(too_small)?);
         let routines = Routine::symbol_count(&outline);
-        let mut declarations = Declarations::new(outline, &mut storage);
+        let [kept] = storage.take(1) else { return Err(too_small) };
+        *kept = *outline.contents;
+        let mut declarations = Declarations::new(Outline { wasm, contents: kept }, &mut storage);
         validate_sections(&mut declarations, &mut compiler.arena())?;
         Ok(Self {
             layout: Layout::new(&declarations, compiler.target().pointer_bytes()),
@@ -106,6 +109,7 @@ impl<'m> Image<'m> {
         })
     }
 
+    #[inline(never)]
     fn compile_routines(
         &mut self,
         compiler: &mut Compiler,

@@ -40,15 +40,18 @@ impl<'m> Storage<'m> {
         Self(bytes)
     }
 
+    #[inline(never)]
+    fn bytes(&mut self, length: usize) -> Option<&'m mut [u8]> {
+        let (taken, free) = mem::take(&mut self.0).split_at_mut_checked(length)?;
+        self.0 = free;
+        // An empty slice need not be aligned.
+        (length != 0).then_some(taken)
+    }
+
     /// Takes `count` rows of zeros, or no rows if they do not fit.
     pub fn take<T: Plain>(&mut self, count: usize) -> &'m mut [T] {
         const { assert!(align_of::<T>() <= GRAIN) };
-        if count == 0 {
-            return &mut [];
-        }
-        let split = mem::take(&mut self.0).split_at_mut_checked(bytes_for::<T>(count));
-        let Some((taken, free)) = split else { return &mut [] };
-        self.0 = free;
+        let Some(taken) = self.bytes(bytes_for::<T>(count)) else { return &mut [] };
         // SAFETY: the bytes are aligned, enough, and borrowed for `'m`; any bytes are a `Plain` row.
         unsafe { core::slice::from_raw_parts_mut(taken.as_mut_ptr().cast(), count) }
     }

@@ -38,6 +38,7 @@ const MOST_ENTRIES: [(Section, usize, Cause); 8] = [
 
 /// Every section starts with a number: its length in entries, or the start function.
 #[derive(Clone, Copy, Default)]
+#[repr(C)]
 struct Extent {
     number: u32,
     /// Just after the number. Zero if the section is absent.
@@ -45,42 +46,18 @@ struct Extent {
     end: u32,
 }
 
-#[derive(Clone)]
-pub(crate) struct Outline<'a> {
-    pub wasm: &'a [u8],
+/// Kept in the module's storage, so that what refers to it is small on the compiler's stack.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub(crate) struct Contents {
     extents: [Extent; SECTIONS],
     imported: [u32; 4],
 }
 
-impl<'a> Outline<'a> {
-    pub fn new(wasm: &'a [u8]) -> Result<Self, Error> {
-        let mut outline = Self { wasm, extents: Default::default(), imported: [0; 4] };
-        outline.find_sections()?;
-        let mut imports = outline.reader(Section::Import);
-        for _ in 0..outline.count(Section::Import) {
-            outline.imported[imports.import().space as usize] += 1;
-        }
-        imports.finish()?;
-        for &(section, most, cause) in &MOST_ENTRIES {
-            outline.require(outline.total(section) <= most, section, cause)?;
-        }
-        let bodies_match = outline.count(Section::Code) == outline.count(Section::Function);
-        outline.require(bodies_match, Section::Code, Cause::FunctionCount)?;
-        let data_matches = !outline.has(Section::DataCount)
-            || outline.count(Section::DataCount) == outline.count(Section::Data);
-        outline.require(data_matches, Section::Data, Cause::DataCount)?;
-        Ok(outline)
-    }
-
-    fn require(&self, holds: bool, section: Section, cause: Cause) -> Result<(), Error> {
-        let start = self.extents[section as usize].start;
-        let offset = if start == 0 { self.wasm.len() as u32 } else { start - 1 };
-        if holds { Ok(()) } else { Err(Error::Refused { cause, offset }) }
-    }
-
-    fn find_sections(&mut self) -> Result<(), Error> {
-        let mut reader = Reader::new(self.wasm, 0);
-        reader.require(self.wasm.len() <= limits::MODULE_BYTES, Cause::ModuleTooLarge);
+impl Contents {
+    fn find_sections(&mut self, wasm: &[u8]) -> Result<(), Error> {
+        let mut reader = Reader::new(wasm, 0);
+        reader.require(wasm.len() <= limits::MODULE_BYTES, Cause::ModuleTooLarge);
         let magic = reader.fixed(4) as u32;
         reader.require(magic == u32::from_le_bytes(*b"\0asm"), Cause::Magic);
         reader.mark = reader.position;
@@ -114,29 +91,69 @@ impl<'a> Outline<'a> {
         reader.status()
     }
 
+    #[inline(never)]
+    fn reader<'a>(&self, wasm: &'a [u8], section: Section) -> Reader<'a> {
+        let Extent { start, end, .. } = self.extents[section as usize];
+        Reader::new(wasm.get(..end as usize).unwrap_or_default(), start as usize)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Outline<'a> {
+    pub wasm: &'a [u8],
+    pub contents: &'a Contents,
+}
+
+impl<'a> Outline<'a> {
+    /// Fills `contents`, which starts blank.
+    pub fn new(wasm: &'a [u8], contents: &'a mut Contents) -> Result<Self, Error> {
+        contents.find_sections(wasm)?;
+        let mut imports = contents.reader(wasm, Section::Import);
+        for _ in 0..contents.extents[Section::Import as usize].number {
+            contents.imported[imports.import().space as usize] += 1;
+        }
+        imports.finish()?;
+        let outline = Self { wasm, contents };
+        for &(section, most, cause) in &MOST_ENTRIES {
+            outline.require(outline.total(section) <= most, section, cause)?;
+        }
+        let bodies_match = outline.count(Section::Code) == outline.count(Section::Function);
+        outline.require(bodies_match, Section::Code, Cause::FunctionCount)?;
+        let data_matches = !outline.has(Section::DataCount)
+            || outline.count(Section::DataCount) == outline.count(Section::Data);
+        outline.require(data_matches, Section::Data, Cause::DataCount)?;
+        Ok(outline)
+    }
+
+    fn require(&self, holds: bool, section: Section, cause: Cause) -> Result<(), Error> {
+        let start = self.contents.extents[section as usize].start;
+        let offset = if start == 0 { self.wasm.len() as u32 } else { start - 1 };
+        if holds { Ok(()) } else { Err(Error::Refused { cause, offset }) }
+    }
+
     pub fn has(&self, section: Section) -> bool {
-        self.extents[section as usize].start != 0
+        self.contents.extents[section as usize].start != 0
     }
 
     /// The number that the section starts with, or zero if it is absent.
     pub fn count(&self, section: Section) -> usize {
-        self.extents[section as usize].number as usize
+        self.contents.extents[section as usize].number as usize
     }
 
     pub fn imported(&self, space: Space) -> usize {
-        self.imported[space as usize] as usize
+        self.contents.imported[space as usize] as usize
     }
 
     /// The entries of a section, and the imports that come before them in its index space.
+    #[inline(never)]
     pub fn total(&self, section: Section) -> usize {
         let space = (section as usize).wrapping_sub(Section::Function as usize);
-        self.count(section) + self.imported.get(space).map_or(0, |&count| count as usize)
+        self.count(section) + self.contents.imported.get(space).map_or(0, |&count| count as usize)
     }
 
     /// A reader of the section's entries.
     pub fn reader(&self, section: Section) -> Reader<'a> {
-        let Extent { start, end, .. } = self.extents[section as usize];
-        Reader::new(self.wasm.get(..end as usize).unwrap_or_default(), start as usize)
+        self.contents.reader(self.wasm, section)
     }
 
     /// The function whose body holds the byte at `offset`.

@@ -9,6 +9,7 @@ use thimble_core::compiler::{Compiled, Session};
 use thimble_core::{Builder, Signature, Type, Value};
 
 impl Environment<'_> {
+    #[inline(never)]
     pub fn compile_adapter(
         &self,
         session: &mut Session<'_>,

@@ -8,12 +8,12 @@
 //! Memory: keeps an eighth of the arena at most, and borrows the rest for the trace. What does not
 //! fit counts as live: first the later locals, which compilers use least, and then all.
 
-use super::{Body, machine_type};
+use super::Body;
 use crate::decode::Reader;
 use crate::decode::opcode::{Kind, Operator};
-use crate::types::I32;
+use crate::types::{F32, F64, I32, I64};
 use thimble_core::Target;
-use thimble_core::arena::{Arena, List};
+use thimble_core::arena::{Arena, List, at_mut};
 use thimble_core::ir::ClassId;
 
 const CHECKPOINT_SHIFT: u32 = 9;
@@ -91,7 +91,8 @@ impl<'a> Flow<'a> {
         let most_events = if words == 0 { 0 } else { body.remaining() + row_count };
         let mut trace = scope.list(most_events.min(scope.free_bytes() / 2)).unwrap_or_default();
         let is_whole = flow.record(body.clone(), target, open, &mut trace);
-        if !is_whole || (0..MOST_SWEEPS).all(|_| flow.sweep(&trace)) {
+        let never_settles = |word| (0..MOST_SWEEPS).all(|_| flow.sweep(&trace, word));
+        if !is_whole || (0..words).any(never_settles) {
             flow.words = 0;
         }
         flow
@@ -127,16 +128,14 @@ impl<'a> Flow<'a> {
             return false;
         }
         let (mut next_row, mut checkpoint) = (self.first_label(), self.checkpoint(body.position));
-        let (mut weight, mut loops) = (0, 0);
+        let (scale, mut weight, mut loops) = (Scale::new(target), 0, 0);
         loop {
             if self.checkpoint(body.position) != checkpoint {
                 checkpoint = self.checkpoint(body.position);
                 note(trace, LABEL, checkpoint);
             }
             let operator = body.operator();
-            if loops != 0 {
-                weight = estimate(operator, target).wrapping_add(weight);
-            }
+            weight = scale.weigh(operator).wrapping_add(weight);
             match operator.kind {
                 Kind::Binary => {}
                 Kind::LocalGet | Kind::LocalSet | Kind::LocalTee => {
@@ -199,29 +198,24 @@ impl<'a> Flow<'a> {
         }
     }
 
-    /// Runs backwards over the trace. True if a loop's head changed, so that another is needed.
+    /// Runs backwards over the trace, for the 32 locals of one word. True if a loop's head changed,
+    /// so that another sweep is needed.
     #[inline(never)]
-    fn sweep(&mut self, trace: &[u16]) -> bool {
-        let words = self.words;
-        let live = Row::AHEAD.0 as usize * words;
-        self.fill(Row::AHEAD, 0);
-        let mut changed = false;
+    fn sweep(&mut self, trace: &[u16], word: usize) -> bool {
+        let (reads, writes) = ((READ << INDEX_BITS) / 32 + word, (WRITE << INDEX_BITS) / 32 + word);
+        let (mut live, mut changed) = (0_u32, false);
         for &event in trace.iter().rev() {
-            let index = usize::from(event) % INDEX_LIMIT;
-            match usize::from(event) >> INDEX_BITS {
-                READ => self.rows[live + index / 32] |= 1 << (index % 32),
-                WRITE => self.rows[live + index / 32] &= !(1 << bit_position(index)),
-                tag => {
-                    for word in 0..words {
-                        let (here, there) =
-                            (self.rows[live + word], self.rows[index * words + word]);
-                        changed |= tag == LOOP_HEAD && here != there;
-                        match tag {
-                            BRANCH => self.rows[live + word] = here | there,
-                            STOP => self.rows[live + word] = 0,
-                            _ => self.rows[index * words + word] = here,
-                        }
-                    }
+            let event = usize::from(event);
+            if event / 32 == reads {
+                live |= 1 << (event % 32);
+            } else if event / 32 == writes {
+                live &= !(1 << bit_position(event));
+            } else if event >= BRANCH << INDEX_BITS {
+                let row = at_mut(self.rows, event % INDEX_LIMIT * self.words + word);
+                match event >> INDEX_BITS {
+                    BRANCH => live |= *row,
+                    STOP => live = 0,
+                    tag => changed |= core::mem::replace(row, live) != live && tag == LOOP_HEAD,
                 }
             }
         }
@@ -314,21 +308,48 @@ impl<'a> Flow<'a> {
     }
 }
 
-/// Twice the rows of a region that an operator is likely to take.
-fn estimate(operator: Operator, target: &Target) -> u32 {
-    let code = if operator.operand == 0 { operator.result } else { operator.operand };
-    let is_split = || {
-        code != I32
-            && target.classes[machine_type(code).kind(target).machine() as usize] == ClassId::NONE
-    };
-    let is_slow = || target.strict_alignment && operator.access_shift() != 0;
-    match operator.kind {
-        Kind::LocalGet | Kind::LocalSet | Kind::LocalTee | Kind::I32Const | Kind::Block => 1,
-        Kind::Unary | Kind::Binary => 2 + 6 * u32::from(is_split()),
-        Kind::Load | Kind::Store => 8 + 6 * u32::from(is_split()) + 8 * u32::from(is_slow()),
-        Kind::CallIndirect | Kind::BranchTable => 40,
-        Kind::Call | Kind::BranchIf | Kind::If | Kind::Loop => 10,
-        _ => 4,
+/// Twice the rows of a region that an operator of each kind is likely to take.
+static WEIGHTS: [u8; Kind::Illegal as usize + 1] = {
+    use Kind::*;
+    let (mut weights, mut index) = ([4; _], 0);
+    #[rustfmt::skip]
+    let unusual = [
+        (LocalGet, 1), (LocalSet, 1), (LocalTee, 1), (I32Const, 1), (Block, 1), (Unary, 2),
+        (Binary, 2), (Load, 8), (Store, 8), (Call, 10), (BranchIf, 10), (If, 10), (Loop, 10),
+        (CallIndirect, 40), (BranchTable, 40),
+    ];
+    while index < unusual.len() {
+        weights[unusual[index].0 as usize] = unusual[index].1;
+        index += 1;
+    }
+    weights
+};
+
+/// What an operator weighs on one target.
+struct Scale {
+    /// Bit `code % 32` is set for each type that the target has no registers for.
+    emulated: u32,
+    strict_alignment: bool,
+}
+
+impl Scale {
+    fn new(target: &Target) -> Self {
+        let classes = [I32, I64, F32, F64].into_iter().zip(target.classes);
+        let missing = classes.filter(|&(_, class)| class == ClassId::NONE);
+        let emulated = missing.fold(0, |types, (code, _)| types | 1 << (code % 32));
+        Self { emulated, strict_alignment: target.strict_alignment }
+    }
+
+    #[inline(always)]
+    fn weigh(&self, operator: Operator) -> u32 {
+        let mut weight = WEIGHTS[operator.kind as usize].into();
+        if self.emulated & (1 << (operator.operand % 32) | 1 << (operator.result % 32)) != 0 {
+            weight += 6;
+        }
+        if self.strict_alignment && operator.access_shift() != 0 {
+            weight += 8;
+        }
+        weight
     }
 }
 

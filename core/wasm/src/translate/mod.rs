@@ -79,6 +79,7 @@ impl Environment<'_> {
         }
     }
 
+    #[inline(never)]
     pub fn compile_function(
         self,
         session: &mut Session<'_>,
