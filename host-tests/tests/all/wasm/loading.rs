@@ -89,7 +89,7 @@ fn a_load_abandoned_at_any_step_leaks_nothing() {
 #[test]
 fn code_for_another_machine_is_never_entered() {
     let wasm = assemble("(module (func) (start 0))");
-    let (mut space, mut slots, mut storage) = ([0; 1024], [CodeSlot::new()], [0; 256]);
+    let (mut space, mut slots, mut storage) = ([0; 1024], [CodeSlot::new()], [0; 512]);
     let mut buffer = CodeBuffer::new(&mut space, &mut slots, &NeverRun);
     let module = Module::new(&mut compiler(16 << 10), &mut buffer, &wasm, &mut storage).unwrap();
     let mut objects = [MaybeUninit::uninit(); 1024];
