@@ -21,9 +21,10 @@ pub use variables::Variable;
 use crate::arena::{Arena, List};
 use crate::compiler::{Plan, Session};
 use crate::error::{Error, Failure, Misuse};
-use crate::ir::generic::G_CONSTANT;
+use crate::ir::generic::*;
 use crate::ir::{Block, ClassId, Function, Inst, InstId, Kind, Opcode, Reg};
 use crate::pipeline::Pass;
+use crate::target::pattern::Types;
 use control::LabelTable;
 use variables::VariableData;
 
@@ -256,7 +257,28 @@ impl Builder<'_> {
         self.value(inst.slots[0])
     }
 
+    /// Adds the weight of what replaces an operation that the target may lack.
+    #[inline(never)]
+    fn weigh_expansion(&mut self, opcode: Opcode, kind: Kind, operand: Reg) {
+        let (target, from) = (self.function.target, self.function.kind_of(operand));
+        if !target
+            .machine
+            .patterns
+            .legal_types(opcode, target.features)
+            .meets(Types::pair(kind, from))
+        {
+            self.weight += match opcode {
+                G_ROTL | G_ROTR => 2,
+                G_SEXT | G_ZEXT | G_TRUNC | G_BITCAST | G_SEXT_INREG => 1,
+                _ => 7,
+            };
+        }
+    }
+
     fn compute(&mut self, kind: Kind, opcode: Opcode, uses: [Reg; 2], immediate: i32) -> Value {
+        if opcode.0 > G_ASHR.0 && opcode != G_ICMP && self.is_reachable() {
+            self.weigh_expansion(opcode, kind, uses[0]);
+        }
         self.define(kind, Inst::new(opcode, [Reg::NONE, uses[0], uses[1]], immediate))
     }
 }

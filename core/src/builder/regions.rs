@@ -25,6 +25,7 @@ type Liveness<'l> = dyn FnMut(Variable, Option<Label>) -> bool + 'l;
 
 impl<'a> Builder<'a> {
     /// Runs a front end once, and compiles what it builds. Gives the entry's offset and the frame's size.
+    #[inline(never)]
     pub(crate) fn run(
         mut session: Session<'a>,
         plan: &'a mut Plan,

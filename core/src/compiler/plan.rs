@@ -10,7 +10,7 @@ use crate::ir::{Capacity, Reg};
 use crate::pipeline::{Need, Pass, Stage};
 
 /// An instruction row, its share of the other tables, and its share of the hungriest pass.
-const BYTES_PER_ROW: usize = 56;
+const BYTES_PER_ROW: usize = 62;
 const FEWEST_ROWS: usize = 40;
 /// The builder fills this share of the rows, in sixteenths. Passes grow into the rest.
 const BUILT_SIXTEENTHS: usize = 14;

@@ -106,11 +106,11 @@ impl Inst {
         self.marks & marks != 0
     }
 
-    /// Becomes another instruction, links included. Assigning would call `memcpy` on small machines.
+    /// A copy, made field by field: a plain one calls `memcpy` on small machines.
     #[inline(always)]
-    pub fn copy_from(&mut self, other: &Self) {
-        self.overwrite(other);
-        (self.previous, self.next) = (other.previous, other.next);
+    pub fn duplicate(&self) -> Self {
+        let Self { opcode, marks, slots, immediate, previous, next } = *self;
+        Self { opcode, marks, slots, immediate, previous, next }
     }
 
     #[inline(always)]

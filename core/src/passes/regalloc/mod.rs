@@ -121,7 +121,7 @@ fn allocate(
     } else {
         allocator.make_room_for_spilled()?;
         let spill_area = allocator.share_slots(scratch)?;
-        allocator.rewrite(spill_area)?;
+        allocator.rewrite(spill_area, scratch)?;
     }
     function.registers.clear();
     Ok(true)

@@ -99,9 +99,9 @@ impl Allocator<'_, '_> {
     }
 
     /// Lists the spilled operands: those hardest to place first.
-    pub(super) fn needs(&self, inst: &Inst) -> Result<Needs, Failure> {
-        let mut needs = Needs::new();
-        let mut note = |operand: Reg, reads: bool, writes: bool| {
+    #[inline(never)]
+    pub(super) fn find_needs(&self, inst: &Inst, needs: &mut Needs) -> Result<(), Failure> {
+        let mut note = |operand: Reg, reads: bool, writes: bool| -> Result<(), Failure> {
             if !self.is_spilled(operand) {
                 return Ok(());
             }
@@ -111,13 +111,14 @@ impl Allocator<'_, '_> {
             }
             let class = self.function.class_of(operand);
             let need = Need { class, register: operand.whole(), reads, writes, holder: Reg::NONE };
-            let is_hard = writes || class.view == View::Pair;
-            let position = if is_hard {
-                needs.iter().take_while(|need| need.writes).count()
-            } else {
-                needs.len()
-            };
-            needs.insert(position, need).or(Err(Failure::Full(Resource::MachineRegisters)))
+            needs.push(need).or(Err(Failure::Full(Resource::MachineRegisters)))?;
+            // Results come first by their slots. A pair goes ahead of the other uses.
+            let (last, uses_start) =
+                (needs.len() - 1, needs.iter().take_while(|need| need.writes).count());
+            if class.view == View::Pair && uses_start < last {
+                needs.swap(uses_start, last);
+            }
+            Ok(())
         };
         let row = self.function.row(inst.opcode);
         for (slot, &operand) in inst.registers(row).iter().enumerate() {
@@ -128,7 +129,7 @@ impl Allocator<'_, '_> {
         for entry in self.function.list(inst) {
             note(entry.register, !entry.is_definition(), entry.is_definition())?;
         }
-        Ok(needs)
+        Ok(())
     }
 
     /// Also gives the instruction that loads must go before: none may stand between terminators.
@@ -184,7 +185,8 @@ impl Allocator<'_, '_> {
         if self.is_rebuilt_elsewhere(id) || self.direct_copy(&self.function[id]).is_some() {
             return Ok(());
         }
-        let mut needs = self.needs(&self.function[id])?;
+        let mut needs = Needs::new();
+        self.find_needs(&self.function[id], &mut needs)?;
         while let Err(need) = self.place_plainly(&mut needs, self.busy_around(id, slot).0) {
             self.evict(id, need.bank(), (slot - usize::from(need.reads)) as u16, slot as u16)?;
         }

@@ -8,7 +8,7 @@ use super::operands::{Busy, Needs};
 use super::slots::WORD_BYTES;
 use super::{Allocator, CHEAP, Candidate, SPILLED};
 use crate::analysis::Intervals;
-use crate::arena::{at, at_mut};
+use crate::arena::{Arena, at, at_mut};
 use crate::error::{Failure, Resource};
 use crate::ir::generic::COPY;
 use crate::ir::{Block, Function, Inst, InstId, Mark, Reg, View, flag};
@@ -18,6 +18,7 @@ use crate::target::Class;
 const FORESIGHT: usize = 48;
 
 /// The spilled values that one bank's free registers hold.
+#[derive(Clone, Copy)]
 struct Held {
     units: u32,
     values: [Reg; 32],
@@ -28,14 +29,16 @@ struct Held {
 struct Rewriter<'r, 'a, 'f> {
     allocator: &'r mut Allocator<'a, 'f>,
     spill_area: Reg,
-    held: [Held; 2],
+    held: &'r mut [Held; 2],
     slot: usize,
 }
 
 impl Allocator<'_, '_> {
     #[inline(never)]
-    pub(super) fn rewrite(&mut self, spill_area: Reg) -> Result<(), Failure> {
-        let held = [const { Held { units: 0, values: [Reg::NONE; 32], last_named: [0; 32] } }; 2];
+    pub(super) fn rewrite(&mut self, spill_area: Reg, scratch: &mut Arena) -> Result<(), Failure> {
+        let held =
+            scratch.slice(2, Held { units: 0, values: [Reg(0); 32], last_named: [0; 32] })?;
+        let held = held.first_chunk_mut().ok_or(Failure::Internal)?;
         let mut rewriter = Rewriter { allocator: self, spill_area, held, slot: 0 };
         for block in rewriter.allocator.function.block_ids() {
             rewriter.rewrite_block(block)?;
@@ -189,7 +192,8 @@ impl Rewriter<'_, '_, '_> {
     #[inline(never)]
     fn rewrite_spilled(&mut self, id: InstId) -> Result<(), Failure> {
         let later = self.allocator.function[id].next();
-        let mut needs = self.allocator.needs(&self.allocator.function[id])?;
+        let mut needs = Needs::new();
+        self.allocator.find_needs(&self.allocator.function[id], &mut needs)?;
         let (busy, first) = self.allocator.busy_around(id, self.slot);
         if !self.place_well(&mut needs, busy) {
             self.allocator

@@ -126,7 +126,7 @@ impl Selection<'_, '_> {
                 inst.uses(row).iter().for_each(|&operand| Usage::forget(self.usage, operand));
                 self.function.remove(id);
             } else if inst.opcode.needs_selection() {
-                self.root.copy_from(inst);
+                self.root = inst.duplicate();
                 let later = inst.next();
                 self.before = id;
                 self.replace_root(row)?;
