@@ -1,10 +1,12 @@
 //! The reader on files as editors and operating systems leave them, and on files that are damaged.
 
 use thimble_cli::board::Architecture;
+use thimble_core::interpreter::{Interpreter, Memory, Routine};
+use thimble_core::ir::Kind;
 use thimble_core::text::{self, Opt};
 use thimble_core::{Compiler, Options, Type};
 
-use super::target;
+use super::{target, with_function};
 
 const PLAIN: &str = "---
 name: choose
@@ -92,6 +94,39 @@ fn a_signature_follows_from_live_ins_and_the_return() {
     let pair = " $x10 = COPY $x11\n PseudoRET implicit $x10, implicit $x11";
     assert_eq!(signature(Architecture::Riscv32, pair), (vec![Type::I32; 2], Some(Type::I64)));
     assert_eq!(signature(Architecture::Riscv64, " PseudoRET"), (vec![], None));
+}
+
+#[test]
+fn operations_that_become_several_keep_their_meaning() {
+    let cases: [(&str, [i64; 2], i64); 8] = [
+        ("%c:_(s1) = G_TRUNC %a; %r:_(s64) = G_SEXT %c", [3, 0], -1),
+        ("%c:_(s1) = G_TRUNC %a; %r:_(s64) = G_SEXT %c", [2, 0], 0),
+        ("%s:_(s64), %r:_(s64) = G_UADDO %a, %b", [-1, 1], 1),
+        ("%r:_(s64), %o:_(s1) = G_SSUBO %a, %b", [i64::MIN, 1], i64::MAX),
+        (
+            "%l:_(s32), %h:_(s32) = G_UNMERGE_VALUES %a; %r:_(s64) = G_MERGE_VALUES %h, %l",
+            [1, 0],
+            1 << 32,
+        ),
+        ("%n:_(s32) = G_CTLZ %a; %r:_(s64) = G_SHL %b, %n", [1 << 60, 5], 40),
+        ("%c:_(s64) = G_ICMP intpred(ugt), %a, %b; %r:_(s64) = G_SELECT %c, %b, %a", [-1, 7], 7),
+        ("%f:_(s64) = G_FNEG %a; %r:_(s64) = G_ADD %f, %b", [0, 1], i64::MIN + 1),
+    ];
+    for (lines, arguments, expected) in cases {
+        let mir = format!(
+            "name: f\nparameters: [ s64, s64 ]\nbody: |\n bb.0:\n %a:_(s64) = G_PARAMETER 0
+             %b:_(s64) = G_PARAMETER 1\n {}\n G_RETURN implicit %r",
+            lines.replace(';', "\n")
+        );
+        let result = with_function(Architecture::Aarch64, &mir, |function, _| {
+            let (routine, memory) = (
+                Routine::new(function, Some(Kind::I64)),
+                Memory { origin: 4096, bytes: vec![0; 256] },
+            );
+            Interpreter::new(function.target, &[], &[], memory).run(&routine, &arguments)
+        });
+        assert_eq!(result, Ok(expected), "{lines}");
+    }
 }
 
 #[test]

@@ -7,9 +7,9 @@ use thimble_core::ir::generic::{COPY, PHI};
 use thimble_core::ir::{Block, ClassId, Form, Function, InstId, Opcode, Place, Reg};
 use thimble_core::pipeline::{Need, STAGES};
 use thimble_core::verifier::{self, Rule, verify, verify_intervals};
-use thimble_core::{Pass, Report};
+use thimble_core::{Compiler, Level, Options, Pass, Report, text};
 
-use super::{apply, crowded_loop, ids, with_function};
+use super::{Random, apply, crowded_loop, ids, target, with_function};
 
 const DIAMOND: &str = "
 name: diamond
@@ -187,6 +187,26 @@ fn the_stated_scratch_is_enough_and_less_is_no_error() {
     });
 }
 
+/// The smallest arenas make the compiler step down or give up, and it must do so in the same way.
+#[test]
+fn switching_it_on_changes_no_output() {
+    let target = target(Architecture::Riscv32);
+    let file = text::read(&target, crowded_loop(16).as_bytes()).unwrap();
+    let mut compiled = 0;
+    for (pages, level) in (1..8).flat_map(|pages| [(pages, Level::O0), (pages, Level::O1)]) {
+        let [plain, verified] = [false, true].map(|verify_each| {
+            let options = Options::new().arena_bytes(4096 * pages).level(level);
+            let mut compiler = Compiler::new(target, options.verify_each(verify_each)).unwrap();
+            let mut code = vec![0; 4096];
+            let outcome = file.compile(&mut compiler, &mut code).map_err(|it| it.to_string());
+            outcome.map(|_| (code, compiler.statistics().retries))
+        });
+        assert_eq!(plain, verified, "{pages} pages at {level:?}");
+        compiled += usize::from(plain.is_ok());
+    }
+    assert!((2..14).contains(&compiled), "{compiled}");
+}
+
 #[test]
 fn a_use_is_checked_in_whichever_batch_its_register_falls() {
     let count = 300;
@@ -209,13 +229,8 @@ fn a_use_is_checked_in_whichever_batch_its_register_falls() {
 
 #[test]
 fn no_damage_to_an_instruction_makes_it_panic() {
-    let mut state = 0x2545_f491_4f6c_dd1d_u64;
-    let mut random = move || {
-        state ^= state << 13;
-        state ^= state >> 7;
-        state ^= state << 17;
-        (state >> 20) as u32
-    };
+    let mut source = Random::new(1);
+    let mut random = || source.word();
     let (mut tried, mut rejected) = (0, 0);
     for architecture in Architecture::ALL {
         at_each_stage(architecture, &mut |function, arena| {
