@@ -41,6 +41,8 @@ pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> 
     if function.blocks.len() == 1 {
         return Ok(());
     }
+    // Threading and copied tails change edges even where every block stays in its place.
+    function.reshaped = true;
     let mut nodes = scratch.list(function.blocks.len())?;
     for block in function.block_ids() {
         function.end_fall_through(block)?;
