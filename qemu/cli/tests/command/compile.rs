@@ -88,3 +88,15 @@ fn size_gives_two_images() {
     // Less than this would mean that the optimiser saw through the input and dropped passes.
     assert!(48 << 10 < bytes("backend") && bytes("backend") < bytes("wasm"), "{report}");
 }
+
+#[test]
+fn the_verifier_accepts_a_layout_that_changes_edges_but_moves_no_block() {
+    let module = r#"(module (func (export "f") (param i32) (result i32)
+      (if (result i32) (i32.const 1)
+        (then (select (i32.const 2) (i32.const 3) (local.get 0)))
+        (else (i32.const 4)))))"#;
+    let folder = Folder::new().with("constant.wat", module);
+    for (target, _) in TARGETS {
+        folder.thimble(&format!("compile --target {target} --verify-each constant.wat")).succeeds();
+    }
+}
