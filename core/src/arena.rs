@@ -32,7 +32,16 @@ pub struct Exhausted;
 pub struct Budget {
     chunk: Bump,
     usable_bytes: usize,
+    meter: Meter,
+}
+
+/// What every scope of one budget shares.
+#[derive(Default)]
+struct Meter {
     least_free_bytes: Cell<usize>,
+    /// Counts allocations down. The one that finds 1 here fails.
+    #[cfg(feature = "fault-injection")]
+    until_failure: Cell<u32>,
 }
 
 impl Budget {
@@ -46,13 +55,20 @@ impl Budget {
         let usable_bytes = chunk_bytes - CHUNK_OVERHEAD;
         let chunk = Bump::try_with_capacity(usable_bytes).map_err(|_| Exhausted)?;
         chunk.set_allocation_limit(Some(chunk.allocated_bytes()));
-        Ok(Self { chunk, usable_bytes, least_free_bytes: Cell::new(usable_bytes) })
+        Ok(Self { chunk, usable_bytes, meter: Meter::default() })
+    }
+
+    /// Makes the `nth` allocation from now fail, or with 0 none. Gives how many the last such
+    /// request still had to go.
+    #[cfg(feature = "fault-injection")]
+    pub fn fail_allocation(&self, nth: u32) -> u32 {
+        self.meter.until_failure.replace(nth)
     }
 
     /// Starts afresh with the whole budget.
     pub fn arena(&mut self) -> Arena<'_> {
         self.chunk.reset();
-        self.least_free_bytes.set(self.usable_bytes);
+        self.meter.least_free_bytes.set(self.usable_bytes);
         let layout = Layout::from_size_align(self.usable_bytes, GRAIN).ok();
         let free = match layout.and_then(|layout| self.chunk.try_alloc_layout(layout).ok()) {
             // SAFETY: bumpalo gave out this many bytes, and `self` stays borrowed while they are used.
@@ -61,7 +77,7 @@ impl Budget {
             },
             None => Default::default(),
         };
-        Arena { free, total_bytes: self.usable_bytes, least_free_bytes: &self.least_free_bytes }
+        Arena { free, total_bytes: self.usable_bytes, meter: &self.meter }
     }
 }
 
@@ -70,7 +86,7 @@ pub struct Arena<'a> {
     /// Starts on a `GRAIN` boundary, and is a whole number of grains long.
     free: &'a mut [MaybeUninit<u8>],
     total_bytes: usize,
-    least_free_bytes: &'a Cell<usize>,
+    meter: &'a Meter,
 }
 
 impl<'a> Arena<'a> {
@@ -91,21 +107,25 @@ impl<'a> Arena<'a> {
 
     /// The most bytes that were in use at once since the last [`Self::restart_peak`].
     pub fn peak_bytes(&self) -> usize {
-        self.total_bytes - self.least_free_bytes.get()
+        self.total_bytes - self.meter.least_free_bytes.get()
     }
 
     /// Forgets the peak, so that the next one belongs to one pass.
     pub fn restart_peak(&self) {
-        self.least_free_bytes.set(self.free.len());
+        self.meter.least_free_bytes.set(self.free.len());
     }
 
     #[inline(never)]
     fn bytes(&mut self, count: usize, each: usize) -> Result<NonNull<u8>, Exhausted> {
+        #[cfg(feature = "fault-injection")]
+        if self.meter.until_failure.replace(self.meter.until_failure.get().saturating_sub(1)) == 1 {
+            return Err(Exhausted);
+        }
         let size = count.checked_mul(each).filter(|&size| size <= self.free.len());
         let size = (size.ok_or(Exhausted)? + GRAIN - 1) & !(GRAIN - 1);
         let (taken, free) =
             mem::take(&mut self.free).split_at_mut_checked(size).ok_or(Exhausted)?;
-        self.least_free_bytes.set(self.least_free_bytes.get().min(free.len()));
+        self.meter.least_free_bytes.set(self.meter.least_free_bytes.get().min(free.len()));
         self.free = free;
         Ok(NonNull::from(taken).cast())
     }
@@ -141,7 +161,7 @@ impl<'a> Arena<'a> {
         side_fill: S,
         fill: impl FnOnce(&mut [S], &mut List<T>) -> Result<(), Exhausted>,
     ) -> Result<&'a mut [T], Exhausted> {
-        let least_free_bytes = self.least_free_bytes.get();
+        let least_free_bytes = self.meter.least_free_bytes.get();
         let side_bytes = side_count.saturating_mul(size_of::<S>()).next_multiple_of(GRAIN);
         let room = self.free.len().checked_sub(side_bytes).ok_or(Exhausted)? / size_of::<T>();
         let mut scope = self.scope();
@@ -150,7 +170,7 @@ impl<'a> Arena<'a> {
         let filled = fill(scope.slice(side_count, side_fill)?, &mut rows);
         // A list that `fill` swapped in says nothing about these bytes.
         let length = if rows.as_ptr() == start { rows.len() } else { 0 };
-        self.least_free_bytes.set(least_free_bytes);
+        self.meter.least_free_bytes.set(least_free_bytes);
         filled?;
         // SAFETY: these are the same bytes as the list's first `length` rows, which it initialised.
         Ok(unsafe { self.uninitialised(length)?.assume_init_mut() })

@@ -85,6 +85,13 @@ impl Compiler {
         self.state.observer = observer;
     }
 
+    /// See [`Budget::fail_allocation`].
+    #[doc(hidden)]
+    #[cfg(feature = "fault-injection")]
+    pub fn fail_allocation(&self, nth: u32) -> u32 {
+        self.budget.fail_allocation(nth)
+    }
+
     /// The whole arena, for a client's work outside a session.
     #[doc(hidden)]
     pub fn arena(&mut self) -> Arena<'_> {

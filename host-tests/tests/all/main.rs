@@ -1,5 +1,6 @@
 //! The workstation's integration tests, as one program so that it links once.
 
+mod budget;
 mod checking;
 mod code_buffer;
 mod passes;

@@ -169,6 +169,8 @@ wire! {
         instance_bytes: u64,
         compile_instructions: u64,
         stack_peak_bytes: u64,
+        /// The most between two calls of the step callback. Counted along with `passes`.
+        longest_step_instructions: u64,
         passes: Vec<PassCost>,
     }
 }

@@ -5,8 +5,8 @@
 //!             is only read is read from its pair, and a copy of a constant physical register from
 //!             that register. A copy that stays may become its source's cheap definition, but not
 //!             where that would build a value twice for nothing.
-//! Memory:     12 bytes a virtual register, 6 a copy, 2 a slot, and 8 a
-//!             segment of the registers that are copied. With less, it joins nothing and says so.
+//! Memory:     at most 12 bytes a virtual register, 6 a copy, 2 a slot, 12 a block, 8 a segment of
+//!             the registers that are copied, and 64. With less, it joins nothing and says so.
 //!
 //! Only registers that a copy joins are ever compared, by walking their two lists of segments.
 

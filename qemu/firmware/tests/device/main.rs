@@ -10,6 +10,7 @@ extern crate alloc;
 mod harness;
 
 mod board;
+mod budget;
 mod convention;
 mod entry;
 mod wasm;

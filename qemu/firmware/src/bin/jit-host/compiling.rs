@@ -22,7 +22,7 @@ const CODE_SLOTS: usize = 8192;
 pub struct Workshop {
     pub compiler: Compiler,
     pub buffer: CodeBuffer<'static>,
-    count_passes: bool,
+    pub count_passes: bool,
 }
 
 /// What only the device can tell about a compilation.

@@ -5,11 +5,13 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use alloc::{format, vec};
 
+use core::ops::ControlFlow;
+use thimble_firmware::counters::Counts;
 use thimble_firmware::protocol::{Command, Cost, Figures, Problem, Reply, Settings, Value};
 use thimble_firmware::{counters, memory, stack};
 use thimble_wasm::{
     Category, Error, ExternType, Global, Instance, Linker, Memory, MemoryType, Module, Mutability,
-    StackLimit, Store, Table, TableType, Val, ValType,
+    Options, StackLimit, Store, Table, TableType, Val, ValType,
 };
 
 use crate::compiling::Workshop;
@@ -32,14 +34,25 @@ pub struct Loaded {
 pub fn load(workshop: &mut Workshop, wasm: &'static [u8]) -> Result<(Loaded, Figures), Reply> {
     let storage_bytes = Module::storage_bytes(wasm).map_err(failure)?;
     let storage = vec![0; storage_bytes].leak();
-    let (module, measured) =
-        workshop.measure(false, |compiler, buffer| Module::new(compiler, buffer, wasm, storage));
+    let (mut step_start, mut longest_step_instructions) = (Counts::now(), 0);
+    let mut step = || {
+        longest_step_instructions =
+            step_start.elapsed().instructions.max(longest_step_instructions);
+        step_start = Counts::now();
+        ControlFlow::Continue(())
+    };
+    let options =
+        if workshop.count_passes { Options::new().on_step(&mut step) } else { Options::new() };
+    let (module, measured) = workshop.measure(false, |compiler, buffer| {
+        Module::with_options(compiler, buffer, wasm, storage, options)
+    });
     let module = module.map_err(|error| match error {
         Error::Compile { error: cause, .. } => workshop.explain(cause, error),
         _ => failure(error),
     })?;
     let figures = Figures {
         operators: module.operators() as u64,
+        longest_step_instructions,
         instance_bytes: (storage_bytes + module.instance_bytes()) as u64,
         ..workshop.figures(module.code(), measured)
     };
