@@ -1,0 +1,244 @@
+//! Generated functions with tangled control flow give the right result however they are cut.
+//!
+//! They keep values on the operand stack across blocks, carry values on branches, and reuse their
+//! locals, so a wrong answer about what is live at a cut changes the result.
+
+use std::fmt::Write;
+
+use thimble_cli::board::{Architecture, Board};
+use thimble_cli::device::Device;
+use thimble_cli::script::Script;
+
+/// More than one word of liveness bits.
+const LOCALS: usize = 40;
+/// How many loop heads a call passes before it returns.
+const FUEL: u32 = 60;
+
+/// Each leaves one `i32`, except the last two.
+enum Node {
+    Constant(u32),
+    Get(usize),
+    Tee(usize, Box<Node>),
+    /// Three times the first, plus the second.
+    Mix(Box<[Node; 2]>),
+    Block(Vec<Node>),
+    /// Takes its first value as a parameter, as do the branches to it.
+    Loop(Box<Node>, usize, Vec<Node>),
+    If(Box<Node>, Vec<Node>, Vec<Node>),
+    /// Branches with the first if the second is a multiple of four.
+    BranchIf(usize, Box<[Node; 2]>),
+    /// Branches with the first, to where the second says.
+    Table(Vec<usize>, Box<[Node; 2]>),
+    Set(usize, Box<Node>),
+    Observe(Box<Node>),
+}
+
+struct Generator(u32);
+
+impl Generator {
+    fn below(&mut self, bound: usize) -> usize {
+        self.0 = self.0.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        (self.0 >> 12) as usize % bound
+    }
+
+    /// Most accesses go to a few locals, on both sides of the word's boundary.
+    fn local(&mut self) -> usize {
+        if self.below(4) == 0 { self.below(LOCALS) } else { 27 + self.below(10) }
+    }
+
+    fn pair(&mut self, size: usize, labels: usize) -> Box<[Node; 2]> {
+        Box::new([self.value(size / 2, labels), self.value(size / 2, labels)])
+    }
+
+    fn value(&mut self, size: usize, labels: usize) -> Node {
+        match if size < 2 { self.below(3) } else { 3 + self.below(if size < 8 { 4 } else { 9 }) } {
+            0 => Node::Constant(self.below(1000) as u32),
+            1 | 2 => Node::Get(self.local()),
+            3 => Node::Tee(self.local(), self.value(size - 1, labels).into()),
+            4 | 5 => Node::Mix(self.pair(size, labels)),
+            6 => Node::BranchIf(self.below(labels.min(4)), self.pair(size, labels)),
+            7 | 8 => Node::Block(self.body(size, labels + 1)),
+            9 => {
+                Node::Loop(self.value(1, labels).into(), self.local(), self.body(size, labels + 1))
+            }
+            10 => {
+                let arms = [(); 2].map(|()| self.body(size / 2, labels + 1));
+                let [first, second] = arms;
+                Node::If(self.value(2, labels).into(), first, second)
+            }
+            _ => {
+                let length = if self.below(8) == 0 { 40 } else { 2 + self.below(5) };
+                let targets = (0..length).map(|_| self.below((labels + 1).min(3))).collect();
+                let mut body = self.body(size, labels + 1);
+                body.pop();
+                body.push(Node::Table(targets, self.pair(2, labels + 1)));
+                Node::Block(body)
+            }
+        }
+    }
+
+    /// Statements, and then a value.
+    fn body(&mut self, mut size: usize, labels: usize) -> Vec<Node> {
+        let mut nodes = Vec::new();
+        while size > 1 {
+            let share = if self.below(3) == 0 { 1 + self.below(size / 2) } else { 2 };
+            size -= share.min(size);
+            let value = self.value(share, labels).into();
+            nodes.push(if self.below(4) == 0 {
+                Node::Observe(value)
+            } else {
+                Node::Set(self.local(), value)
+            });
+        }
+        nodes.push(self.value(1, labels));
+        nodes
+    }
+}
+
+fn print(nodes: &[Node]) -> String {
+    nodes.iter().map(|node| print_one(node) + "\n").collect()
+}
+
+fn print_one(node: &Node) -> String {
+    match node {
+        Node::Constant(value) => format!("i32.const {value}"),
+        Node::Get(local) => format!("local.get {local}"),
+        Node::Tee(local, value) => format!("{} local.tee {local}", print_one(value)),
+        Node::Set(local, value) => format!("{} local.set {local}", print_one(value)),
+        Node::Observe(value) => format!("{} call $observe", print_one(value)),
+        Node::Mix(pair) => {
+            format!("{} i32.const 3 i32.mul {} i32.add", print_one(&pair[0]), print_one(&pair[1]))
+        }
+        Node::Block(body) => format!("block (result i32) {} end", print(body)),
+        Node::Loop(first, local, body) => format!(
+            "{} loop (param i32) (result i32) local.set {local} \
+             (if (call $is_spent) (then i32.const 0 return)) {} end",
+            print_one(first),
+            print(body)
+        ),
+        Node::If(condition, first, second) => format!(
+            "{} i32.const 1 i32.and if (result i32) {} else {} end",
+            print_one(condition),
+            print(first),
+            print(second)
+        ),
+        Node::BranchIf(depth, pair) => {
+            format!("{} i32.const 3 i32.and i32.eqz br_if {depth}", print(&**pair))
+        }
+        Node::Table(depths, pair) => {
+            let labels: String = depths.iter().map(|depth| format!(" {depth}")).collect();
+            format!("{} i32.const {} i32.rem_u br_table{labels}", print(&**pair), depths.len())
+        }
+    }
+}
+
+struct Evaluator {
+    locals: [u32; LOCALS],
+    digest: u32,
+    fuel: u32,
+}
+
+/// A value, or a branch with its depth and value.
+type Outcome = Result<u32, (usize, u32)>;
+
+impl Evaluator {
+    fn all(&mut self, nodes: &[Node]) -> Outcome {
+        nodes.iter().try_fold(0, |_, node| self.one(node))
+    }
+
+    fn block(&mut self, body: &[Node]) -> Outcome {
+        self.all(body).or_else(|(depth, value)| {
+            depth.checked_sub(1).map_or(Ok(value), |depth| Err((depth, value)))
+        })
+    }
+
+    fn pair(&mut self, [first, second]: &[Node; 2]) -> Result<(u32, u32), (usize, u32)> {
+        Ok((self.one(first)?, self.one(second)?))
+    }
+
+    fn one(&mut self, node: &Node) -> Outcome {
+        match node {
+            Node::Constant(value) => Ok(*value),
+            Node::Get(local) => Ok(self.locals[*local]),
+            Node::Tee(local, value) | Node::Set(local, value) => {
+                self.one(value).inspect(|&value| self.locals[*local] = value)
+            }
+            Node::Observe(value) => {
+                self.one(value).inspect(|&value| self.digest = self.digest.wrapping_mul(31) ^ value)
+            }
+            Node::Mix(pair) => {
+                self.pair(pair).map(|(first, second)| first.wrapping_mul(3).wrapping_add(second))
+            }
+            Node::Block(body) => self.block(body),
+            Node::If(condition, first, second) => {
+                let arm = if self.one(condition)? % 2 == 1 { first } else { second };
+                self.block(arm)
+            }
+            Node::Loop(first, local, body) => {
+                let mut parameter = self.one(first)?;
+                loop {
+                    self.locals[*local] = parameter;
+                    self.fuel = self.fuel.checked_sub(1).ok_or((usize::MAX, 0))?;
+                    match self.all(body) {
+                        Err((0, value)) => parameter = value,
+                        other => return other.map_err(|(depth, value)| (depth - 1, value)),
+                    }
+                }
+            }
+            Node::BranchIf(depth, pair) => match self.pair(pair)? {
+                (value, condition) if condition % 4 == 0 => Err((*depth, value)),
+                (value, _) => Ok(value),
+            },
+            Node::Table(depths, pair) => {
+                let (value, index) = self.pair(pair)?;
+                Err((depths[index as usize % depths.len()], value))
+            }
+        }
+    }
+}
+
+fn script(seed: u32) -> String {
+    let generator = &mut Generator(seed);
+    // Blocks and loops around the parts keep a branch from ending the call early.
+    let part = |generator: &mut Generator| {
+        Node::Observe(Node::Block(vec![Node::Block(generator.body(60, 2))]).into())
+    };
+    let mut parts: Vec<_> = (0..4).map(|_| part(generator)).collect();
+    parts.push(Node::BranchIf(0, generator.pair(2, 1)));
+    let body = [Node::Loop(Node::Get(0).into(), 30, parts)];
+    let mut text = format!(
+        r#"(module (global $digest (mut i32) (i32.const 0)) (global $fuel (mut i32) (i32.const 0))
+        (func $observe (param i32) (global.set $digest (i32.xor (i32.mul (global.get $digest) (i32.const 31)) (local.get 0))))
+        (func $is_spent (result i32) (i32.eqz (global.get $fuel)) (global.set $fuel (i32.sub (global.get $fuel) (i32.const 1))))
+        (func $tangle (param i32) (result i32) (local {}) {})
+        (func (export "run") (param i32) (result i32 i32)
+            (global.set $digest (i32.const 0)) (global.set $fuel (i32.const {FUEL}))
+            (call $tangle (local.get 0)) (global.get $digest)))"#,
+        "i32 ".repeat(LOCALS - 1),
+        print(&body),
+    );
+    for argument in 0..12 {
+        let mut evaluator = Evaluator { locals: [0; _], digest: 0, fuel: FUEL };
+        evaluator.locals[0] = argument;
+        let result = evaluator.all(&body).unwrap_or_else(|(_, value)| value);
+        let wanted = format!("(i32.const {result}) (i32.const {})", evaluator.digest);
+        write!(text, "\n(assert_return (invoke \"run\" (i32.const {argument})) {wanted})").unwrap();
+    }
+    text
+}
+
+#[test]
+fn tangled_functions_agree_with_an_evaluator_in_any_arena() {
+    const MODULES: u32 = 40;
+    let Some(_) = host_tests::tool(host_tests::Tool::QEMU_RISCV32) else { return };
+    let file = tempfile::Builder::new().suffix(".wast").tempfile().unwrap();
+    std::fs::write(&file, (0..MODULES).map(script).collect::<Vec<_>>().join("\n")).unwrap();
+    let script = Script::read(file.path()).unwrap();
+    let mut device = Device::new(Board::new(Architecture::Riscv32)).unwrap();
+    for arena_bytes in [8 << 10, 12 << 10, 64 << 10] {
+        device.settings.arena_bytes = arena_bytes;
+        let tally = script.run(&device).unwrap();
+        assert_eq!(tally.failures, [""; 0], "in an arena of {arena_bytes}");
+        assert_eq!(tally.passed, 12 * MODULES as usize);
+    }
+}
