@@ -71,6 +71,19 @@ impl Error {
     }
 }
 
+/// [`Error::Refused`] alone, which is small enough to return in registers.
+#[derive(Clone, Copy)]
+pub(crate) struct Refusal {
+    pub cause: Cause,
+    pub offset: u32,
+}
+
+impl From<Refusal> for Error {
+    fn from(Refusal { cause, offset }: Refusal) -> Self {
+        Self::Refused { cause, offset }
+    }
+}
+
 impl From<Trap> for Error {
     fn from(trap: Trap) -> Self {
         Self::Trap(trap)

@@ -125,6 +125,7 @@ impl<'m> Image<'m> {
     }
 
     /// Where a routine that was compiled is called, which need not be its start.
+    #[inline(never)]
     pub fn offset(&self, routine: Routine) -> usize {
         let symbol = self.symbols.get(routine.symbol(&self.declarations.outline));
         symbol.and_then(|symbol| symbol.offset()).unwrap_or(self.entry) as usize

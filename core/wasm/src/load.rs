@@ -4,6 +4,7 @@ use crate::declarations::Declarations;
 use crate::decode::Reader;
 use crate::decode::entries::Space;
 use crate::decode::outline::{Contents, Outline, Section};
+use crate::error::Refusal;
 use crate::layout::Layout;
 use crate::storage::Storage;
 use crate::translate::{Body, Environment};
@@ -12,7 +13,9 @@ use crate::{Error, Image, Routine};
 use core::fmt;
 use core::ops::ControlFlow;
 use thimble_core::Compiler;
-use thimble_core::arena::Arena;
+use thimble_core::arena::{Arena, at_mut};
+
+const ABANDONED: Error = Error::Compile { error: thimble_core::Error::Abandoned, function: None };
 
 /// How a module is loaded.
 #[derive(Default)]
@@ -41,11 +44,9 @@ impl<'a> Options<'a> {
         self
     }
 
-    fn step(&mut self) -> Result<(), Error> {
-        match self.step.as_mut().map(|step| step()) {
-            Some(ControlFlow::Break(())) => Err(thimble_core::Error::Abandoned.into()),
-            _ => Ok(()),
-        }
+    /// False if the load is to be abandoned.
+    fn step(&mut self) -> bool {
+        self.step.as_mut().is_none_or(|step| step().is_continue())
     }
 }
 
@@ -122,28 +123,29 @@ impl<'m> Image<'m> {
         let (target, interruptible) = (session.target(), options.interruptible);
         let step = &mut || options.step();
         let entry = session.entry_routine(&mut arena)?;
-        (self.entry, ends[0], self.operators) = (entry.entry, entry.end, 0);
+        (self.entry, *at_mut(ends, 0), self.operators) = (entry.entry, entry.end, 0);
 
         let mut bodies = declarations.outline.reader(Section::Code);
         for function in defined_functions(declarations) {
-            step()?;
+            step().then_some(()).ok_or(ABANDONED)?;
             let mut scope = arena.scope();
             let body = next_body(declarations, function, &mut bodies, &mut scope, step)?;
+            let Some(body) = &body else { return Err(ABANDONED) };
             self.operators += body.summary.operators;
             let environment = Environment { module: declarations, layout, target, interruptible };
-            let compiled = environment.compile_function(&mut session, &mut scope, &body, step);
+            let compiled = environment.compile_function(&mut session, &mut scope, body, step);
             let function_index = Some(function as u32);
             let compiled =
                 compiled.map_err(|error| Error::Compile { error, function: function_index })?;
-            ends[Routine::Function(function).symbol(&declarations.outline)] = compiled.end;
+            *at_mut(ends, Routine::Function(function).symbol(&declarations.outline)) = compiled.end;
         }
         bodies.finish()?;
 
         let environment = Environment { module: declarations, layout, target, interruptible };
         for adapter in declarations.adapters() {
-            step()?;
+            step().then_some(()).ok_or(ABANDONED)?;
             let compiled = environment.compile_adapter(&mut session, &mut arena, adapter)?;
-            ends[adapter.1.symbol(&declarations.outline)] = compiled.end;
+            *at_mut(ends, adapter.1.symbol(&declarations.outline)) = compiled.end;
         }
         self.code_bytes = session.finish()?;
         Ok(())
@@ -158,27 +160,27 @@ pub(crate) fn validate(
     let declarations = &mut Image::declare(compiler, wasm, storage)?.declarations;
     let mut bodies = declarations.outline.reader(Section::Code);
     for function in defined_functions(declarations) {
-        next_body(declarations, function, &mut bodies, &mut compiler.arena(), &mut || Ok(()))?;
+        next_body(declarations, function, &mut bodies, &mut compiler.arena(), &mut || true)?;
     }
-    bodies.finish()
+    Ok(bodies.finish()?)
 }
 
 fn defined_functions(module: &Declarations<'_>) -> core::ops::Range<usize> {
     module.outline.imported(Space::Function)..module.functions.len()
 }
 
-/// Reads and validates a function's body. The types of its locals stay in the arena.
+/// Reads and validates a function's body, unless `step` gives up. The types of its locals stay in the arena.
 #[inline(never)]
 fn next_body<'a, 'm: 'a>(
     module: &mut Declarations<'m>,
     function: usize,
     bodies: &mut Reader<'m>,
     arena: &mut Arena<'a>,
-    step: &mut dyn FnMut() -> Result<(), Error>,
-) -> Result<Body<'a>, Error> {
+    step: &mut dyn FnMut() -> bool,
+) -> Result<Option<Body<'a>>, Refusal> {
     let mut reader = bodies.part();
     bodies.status()?;
     let locals = read_locals(&mut reader, module.function_signature(function).params, arena)?;
     let summary = validate_body(module, function, reader.clone(), locals, arena, step)?;
-    Ok(Body { function, reader, locals, summary })
+    Ok(summary.map(|summary| Body { function, reader, locals, summary }))
 }

@@ -19,7 +19,7 @@ pub struct Module<'m> {
 impl<'m> Module<'m> {
     /// The storage that loading this module needs, wherever that storage is aligned.
     pub fn storage_bytes(wasm: &[u8]) -> Result<usize, Error> {
-        Outline::new(wasm, &mut Default::default()).map(|outline| Image::storage_bytes(&outline))
+        Ok(Image::storage_bytes(&Outline::new(wasm, &mut Default::default())?))
     }
 
     /// Validates and compiles a module. After an error, nothing has been published.

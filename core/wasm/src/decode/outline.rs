@@ -2,7 +2,8 @@
 
 use super::Reader;
 use super::entries::Space;
-use crate::{Cause, Error, limits};
+use crate::error::Refusal;
+use crate::{Cause, limits};
 
 /// In the order of their ids, from 1.
 #[derive(Clone, Copy)]
@@ -55,7 +56,7 @@ pub(crate) struct Contents {
 }
 
 impl Contents {
-    fn find_sections(&mut self, wasm: &[u8]) -> Result<(), Error> {
+    fn find_sections(&mut self, wasm: &[u8]) -> Result<(), Refusal> {
         let mut reader = Reader::new(wasm, 0);
         reader.require(wasm.len() <= limits::MODULE_BYTES, Cause::ModuleTooLarge);
         let magic = reader.fixed(4) as u32;
@@ -106,7 +107,7 @@ pub(crate) struct Outline<'a> {
 
 impl<'a> Outline<'a> {
     /// Fills `contents`, which starts blank.
-    pub fn new(wasm: &'a [u8], contents: &'a mut Contents) -> Result<Self, Error> {
+    pub fn new(wasm: &'a [u8], contents: &'a mut Contents) -> Result<Self, Refusal> {
         contents.find_sections(wasm)?;
         let mut imports = contents.reader(wasm, Section::Import);
         for _ in 0..contents.extents[Section::Import as usize].number {
@@ -125,10 +126,10 @@ impl<'a> Outline<'a> {
         Ok(outline)
     }
 
-    fn require(&self, holds: bool, section: Section, cause: Cause) -> Result<(), Error> {
+    fn require(&self, holds: bool, section: Section, cause: Cause) -> Result<(), Refusal> {
         let start = self.contents.extents[section as usize].start;
         let offset = if start == 0 { self.wasm.len() as u32 } else { start - 1 };
-        if holds { Ok(()) } else { Err(Error::Refused { cause, offset }) }
+        if holds { Ok(()) } else { Err(Refusal { cause, offset }) }
     }
 
     pub fn has(&self, section: Section) -> bool {

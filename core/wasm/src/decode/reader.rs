@@ -3,7 +3,8 @@
 //! The first failure is kept and the cursor jumps to the end, where every read gives zero. So
 //! callers check once, and code that reads validated bytes does not check at all.
 
-use crate::{Cause, Error};
+use crate::Cause;
+use crate::error::Refusal;
 
 #[derive(Clone)]
 pub(crate) struct Reader<'a> {
@@ -12,7 +13,7 @@ pub(crate) struct Reader<'a> {
     pub position: usize,
     /// The start of the operator or entry being read, which [`Self::refuse`] blames.
     pub mark: usize,
-    failure: Option<(Cause, u32)>,
+    failure: Option<Refusal>,
 }
 
 impl<'a> Reader<'a> {
@@ -32,12 +33,13 @@ impl<'a> Reader<'a> {
         self.failure.is_some()
     }
 
-    pub fn status(&self) -> Result<(), Error> {
-        self.failure.map_or(Ok(()), |(cause, offset)| Err(Error::Refused { cause, offset }))
+    pub fn status(&self) -> Result<(), Refusal> {
+        self.failure.map_or(Ok(()), Err)
     }
 
     /// The status of a reader that should have used up its bytes.
-    pub fn finish(&mut self) -> Result<(), Error> {
+    #[inline(never)]
+    pub fn finish(&mut self) -> Result<(), Refusal> {
         if self.remaining() != 0 {
             self.fail_at(Cause::SectionSize, self.position);
         }
@@ -47,7 +49,7 @@ impl<'a> Reader<'a> {
     #[cold]
     #[inline(never)]
     fn fail_at(&mut self, cause: Cause, offset: usize) {
-        self.failure.get_or_insert((cause, offset as u32));
+        self.failure.get_or_insert(Refusal { cause, offset: offset as u32 });
         self.position = self.end();
     }
 

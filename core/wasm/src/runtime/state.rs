@@ -126,6 +126,7 @@ impl InstanceRef {
     }
 
     /// Tells compiled code where its memory is and how large, which others may have changed.
+    #[inline(never)]
     pub fn refresh_memory(self) {
         // SAFETY: the header and any memory are initialised, and we may write to the store.
         unsafe {
@@ -145,10 +146,12 @@ impl InstanceRef {
         self.at(offset)
     }
 
+    #[inline(never)]
     pub fn global(self, index: usize) -> *mut u64 {
         self.own_or_imported(Space::Global, index, self.layout().global(index))
     }
 
+    #[inline(never)]
     pub fn table(self, index: usize) -> *mut TableState {
         self.own_or_imported(Space::Table, index, self.layout().table(index))
     }

@@ -147,6 +147,7 @@ impl Runtime {
         Handle { store: self.start.addr() as u32, entry, index }
     }
 
+    #[inline(never)]
     pub(crate) fn object(&self, handle: Handle) -> Result<Object, Error> {
         if handle.store != self.start.addr() as u32 || handle.entry >= self.entries {
             return Err(Error::ForeignHandle);

@@ -4,7 +4,7 @@ use super::Environment;
 use super::convention::{Convention, REGISTER_WORDS, slot};
 use crate::layout::{SLOT_BYTES, Word};
 use crate::{Routine, TrapKind};
-use thimble_core::arena::Arena;
+use thimble_core::arena::{Arena, span_mut};
 use thimble_core::compiler::{Compiled, Session};
 use thimble_core::{Builder, Signature, Type, Value};
 
@@ -34,7 +34,7 @@ impl Environment<'_> {
         let slots = builder.parameter(0);
         let mut arguments = [slots; REGISTER_WORDS];
         let skipped = usize::from(convention.has_area);
-        let arguments = &mut arguments[..skipped + convention.direct];
+        let arguments = span_mut(&mut arguments, 0..skipped + convention.direct);
         for (index, argument) in arguments.iter_mut().skip(skipped).enumerate() {
             *argument = builder.load(slot(convention.wasm.params, index), slots);
         }

@@ -8,6 +8,7 @@ use crate::decode::entries::{BlockType, Space};
 use crate::decode::opcode::Kind;
 use crate::layout::{RECORD_CODE, RECORD_KEY, SLOT_BYTES, Word, closed_key};
 use crate::{Routine, TrapKind};
+use thimble_core::arena::span_mut;
 use thimble_core::{IntCondition, Type, Value, Variable};
 
 /// Points to the caller's area, in a function that has one.
@@ -21,7 +22,7 @@ enum Callee {
 impl<'t> Translator<'t, '_, '_> {
     /// Declares the variables, and reads the parameters that are in the caller's area.
     pub(super) fn enter(&mut self, convention: &Convention<'_>) {
-        for &code in &self.body.locals[convention.direct..] {
+        for &code in self.body.locals.iter().skip(convention.direct) {
             self.builder.variable(machine_type(code));
         }
         self.pool.declare(self.builder);
@@ -84,7 +85,7 @@ impl<'t> Translator<'t, '_, '_> {
         if convention.has_area {
             arguments[0] = self.area();
         }
-        let arguments = &mut arguments[..skipped + convention.direct];
+        let arguments = span_mut(&mut arguments, 0..skipped + convention.direct);
         for (index, argument) in arguments.iter_mut().skip(skipped).enumerate() {
             *argument = self.peek(first + index);
         }

@@ -9,6 +9,7 @@ use crate::decode::entries::BlockType;
 use crate::decode::opcode::Kind;
 use crate::layout::{Service, Word};
 use crate::{FuncType, TrapKind};
+use thimble_core::arena::{at, at_mut};
 use thimble_core::{Access, Label, Type};
 
 /// The labels that one operator may need for itself.
@@ -43,6 +44,10 @@ impl<'t> Translator<'t, '_, '_> {
         self.environment.module.block_signature(block_type)
     }
 
+    fn frame(&mut self, index: usize) -> &mut Frame {
+        at_mut(self.frames, index)
+    }
+
     pub(super) fn push_frame(&mut self, kind: Kind, block_type: BlockType, row: Row) {
         let FuncType { params, results } = self.signature(block_type);
         let arity = if kind == Kind::Loop { params.len() } else { results.len() } as u16;
@@ -66,7 +71,7 @@ impl<'t> Translator<'t, '_, '_> {
         self.push_frame(kind, block_type, row);
         if let Some((condition, second_arm)) = condition {
             let otherwise = self.label(Destination::new(second_arm, self.height));
-            self.frames[index].otherwise = otherwise;
+            self.frame(index).otherwise = otherwise;
             self.builder.branch_unless(condition, otherwise);
         } else if kind == Kind::Loop {
             self.loops += 1;
@@ -96,8 +101,8 @@ impl<'t> Translator<'t, '_, '_> {
         if self.builder.is_reachable() {
             self.branch(index);
         }
-        let frame = self.frames[index];
-        self.frames[index].kind = Kind::Else;
+        let frame = *self.frame(index);
+        self.frame(index).kind = Kind::Else;
         self.builder.bind(frame.otherwise);
         self.arrive(frame.height.into(), self.signature(frame.block_type).params);
     }
@@ -153,15 +158,19 @@ impl<'t> Translator<'t, '_, '_> {
     }
 
     fn label_of(&mut self, index: usize) -> Label {
-        if self.frames[index].label == Label::NONE {
-            self.frames[index].label = self.label(self.frames[index].destination());
+        let frame = self.frame(index);
+        if frame.label != Label::NONE {
+            return frame.label;
         }
-        self.frames[index].label
+        let destination = frame.destination();
+        let label = self.label(destination);
+        self.frame(index).label = label;
+        label
     }
 
     /// Whether a plain jump will do once the stack is saved, with `height` operands on it.
-    fn is_direct(&self, index: usize, height: usize) -> bool {
-        let frame = &self.frames[index];
+    fn is_direct(&mut self, index: usize, height: usize) -> bool {
+        let frame = self.frame(index);
         index != 0 && (frame.arity == 0 || usize::from(frame.height + frame.arity) == height)
     }
 
@@ -170,7 +179,7 @@ impl<'t> Translator<'t, '_, '_> {
         if index == 0 {
             return self.leave();
         }
-        let Frame { height, arity, .. } = self.frames[index];
+        let Frame { height, arity, .. } = *self.frame(index);
         let from = self.height - usize::from(arity);
         if arity > 1 {
             // A cut must not save an operand over a value that has been moved.
@@ -189,7 +198,7 @@ impl<'t> Translator<'t, '_, '_> {
 
     pub(super) fn branch_if(&mut self) {
         let (index, condition) = (self.read_label(), self.pop());
-        if self.frames[index].arity != 0 || index == 0 {
+        if self.frame(index).arity != 0 || index == 0 {
             self.save();
         }
         if self.is_direct(index, self.height) {
@@ -208,11 +217,12 @@ impl<'t> Translator<'t, '_, '_> {
         if self.is_direct(index, height) {
             return self.label_of(index);
         }
-        if self.frames[index].landing == Label::NONE {
-            self.frames[index].landing =
-                self.label(Destination::new(self.frames[index].row, height));
+        let Frame { mut landing, row, .. } = *self.frame(index);
+        if landing == Label::NONE {
+            landing = self.label(Destination::new(row, height));
+            self.frame(index).landing = landing;
         }
-        self.frames[index].landing
+        landing
     }
 
     /// A table too long for a region becomes a chain of shorter ones.
@@ -245,7 +255,7 @@ impl<'t> Translator<'t, '_, '_> {
             }
             let frames = &**self.frames;
             let case = &mut |_| {
-                let frame = &frames[frames.len() - 1 - cases.index()];
+                let frame = at(frames, frames.len() - 1 - cases.index());
                 if frame.landing == Label::NONE { frame.label } else { frame.landing }
             };
             self.builder.switch_with(index, length, case, beyond);
@@ -260,7 +270,7 @@ impl<'t> Translator<'t, '_, '_> {
         self.reader.position = table_start;
         for _ in 0..=count {
             let index = self.read_label();
-            let landing = core::mem::replace(&mut self.frames[index].landing, Label::NONE);
+            let landing = core::mem::replace(&mut self.frame(index).landing, Label::NONE);
             if landing != Label::NONE {
                 self.make_room();
                 self.builder.bind(landing);

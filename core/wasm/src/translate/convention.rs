@@ -9,7 +9,7 @@ use super::{at, machine_type};
 use crate::FuncType;
 use crate::layout::SLOT_BYTES;
 use crate::types::TypeCode;
-use thimble_core::{Access, Signature, Target, Type};
+use thimble_core::{Access, Signature, Target, Type, arena};
 
 /// Every target has this many argument registers.
 pub(super) const REGISTER_WORDS: usize = 6;
@@ -48,14 +48,17 @@ impl<'a> Convention<'a> {
             if words > REGISTER_WORDS {
                 return false;
             }
-            self.parameters[first + self.direct] = of;
+            *arena::at_mut(&mut self.parameters, first + self.direct) = of;
             self.direct += 1;
         }
         true
     }
 
     pub fn signature(&self) -> Signature<'_> {
-        Signature::new(&self.parameters[..usize::from(self.has_area) + self.direct], self.result)
+        Signature::new(
+            arena::span(&self.parameters, 0..usize::from(self.has_area) + self.direct),
+            self.result,
+        )
     }
 
     /// The results that come back in the area.
@@ -65,6 +68,7 @@ impl<'a> Convention<'a> {
 }
 
 /// Where the value at `index` of a list of types lies in an area.
+#[inline(never)]
 pub(super) fn slot(codes: &[TypeCode], index: usize) -> Access {
-    at(machine_type(codes[index]), index as u32 * SLOT_BYTES)
+    at(machine_type(*arena::at(codes, index)), index as u32 * SLOT_BYTES)
 }

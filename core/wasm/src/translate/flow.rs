@@ -13,7 +13,7 @@ use crate::decode::Reader;
 use crate::decode::opcode::{Kind, Operator};
 use crate::types::{F32, F64, I32, I64};
 use thimble_core::Target;
-use thimble_core::arena::{Arena, List, at_mut};
+use thimble_core::arena::{Arena, List, at, at_mut};
 use thimble_core::ir::ClassId;
 
 const CHECKPOINT_SHIFT: u32 = 9;
@@ -222,6 +222,7 @@ impl<'a> Flow<'a> {
         changed
     }
 
+    #[inline(never)]
     fn fill(&mut self, row: Row, bits: u32) {
         self.rows.iter_mut().skip(row.0 as usize * self.words).take(self.words).for_each(|word| {
             *word = bits;
@@ -231,9 +232,10 @@ impl<'a> Flow<'a> {
     /// Adds to `Row::AHEAD` what is live at a row, or everything, unless it was overwritten first.
     fn reach(&mut self, row: Option<Row>) {
         for word in 0..self.words {
-            let at = |row: Row| row.0 as usize * self.words + word;
-            let live = row.map_or(u32::MAX, |row| self.rows[at(row)]);
-            self.rows[at(Row::AHEAD)] |= live & !self.rows[at(Row::WRITTEN)];
+            let place = |row: Row| row.0 as usize * self.words + word;
+            let live = row.map_or(u32::MAX, |row| *at(self.rows, place(row)));
+            let unwritten = !at(self.rows, place(Row::WRITTEN));
+            *at_mut(self.rows, place(Row::AHEAD)) |= live & unwritten;
         }
     }
 
@@ -270,7 +272,8 @@ impl<'a> Flow<'a> {
                     let row =
                         if operator.kind == Kind::LocalGet { Row::AHEAD } else { Row::WRITTEN };
                     if local / 32 < self.words && !self.is_live(local, Row::WRITTEN) {
-                        self.rows[row.0 as usize * self.words + local / 32] |= 1 << (local % 32);
+                        *at_mut(self.rows, row.0 as usize * self.words + local / 32) |=
+                            1 << (local % 32);
                     }
                 }
                 Kind::Loop => break Some(next_row),

@@ -20,7 +20,7 @@ use crate::decode::opcode::{Kind, Operator};
 use crate::layout::{Layout, Word};
 use crate::types::{F32, F64, I32, I64, TypeCode};
 use crate::validate::Summary;
-use crate::{Error, Routine, TrapKind, limits};
+use crate::{Routine, TrapKind, limits};
 use control::Frame;
 use convention::Convention;
 use flow::{Flow, Row};
@@ -85,7 +85,7 @@ impl Environment<'_> {
         session: &mut Session<'_>,
         arena: &mut Arena<'_>,
         body: &Body<'_>,
-        step: &mut dyn FnMut() -> Result<(), Error>,
+        step: &mut dyn FnMut() -> bool,
     ) -> Result<Compiled, thimble_core::Error> {
         let Body { function, summary, .. } = *body;
         let full = |full: Exhausted| Failure::from(full).during(Pass::Build);
@@ -185,7 +185,8 @@ struct Translator<'t, 'b, 'a> {
     area: Option<StackSlot>,
     environment: Environment<'t>,
     body: &'t Body<'t>,
-    step: &'t mut dyn FnMut() -> Result<(), Error>,
+    /// Called after each cut. False abandons the function.
+    step: &'t mut dyn FnMut() -> bool,
 }
 
 impl Translator<'_, '_, '_> {

@@ -4,6 +4,7 @@ use super::{Translator, machine_type};
 use crate::TrapKind;
 use crate::decode::opcode::{Operator, PREFIXED};
 use crate::types::{F32, I32};
+use thimble_core::arena::at;
 use thimble_core::{BinaryOp, FloatCondition, IntCondition, Type, UnaryOp, Value};
 
 /// Each list is in the order of the opcodes, and serves both widths.
@@ -60,7 +61,7 @@ const FLOAT_UNARY: [UnaryOp; 7] = {
 /// The row of a list for an opcode, given the first opcodes of the 32-bit and 64-bit operators.
 #[inline(always)]
 fn row<Row: Copy>(list: &[Row], code: u8, narrow: u8, wide: u8) -> Row {
-    list[usize::from(code - if code < wide { narrow } else { wide })]
+    *at(list, usize::from(code - if code < wide { narrow } else { wide }))
 }
 
 impl Translator<'_, '_, '_> {

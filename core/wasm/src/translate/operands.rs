@@ -6,6 +6,7 @@
 use super::{Translator, machine_type};
 use crate::types::{EXTERN_REF, F32, F64, FUNC_REF, I32, I64, TypeCode};
 use crate::validate::Summary;
+use thimble_core::arena::{at, at_mut};
 use thimble_core::{Builder, Type, Value, Variable};
 
 const TYPES: [Type; 5] = [Type::I32, Type::I64, Type::F32, Type::F64, Type::Ptr];
@@ -68,7 +69,7 @@ impl Pool {
 impl Translator<'_, '_, '_> {
     #[inline(always)]
     pub(super) fn push(&mut self, value: Value) {
-        self.values[self.height] = value;
+        *at_mut(self.values, self.height) = value;
         self.height += 1;
     }
 
@@ -76,7 +77,7 @@ impl Translator<'_, '_, '_> {
     pub(super) fn pop(&mut self) -> Value {
         self.height -= 1;
         if self.height >= self.saved {
-            return self.values[self.height];
+            return *at(self.values, self.height);
         }
         self.saved = self.height;
         self.restore(self.height)
@@ -85,12 +86,12 @@ impl Translator<'_, '_, '_> {
     /// The operand at a depth, counted from the bottom.
     #[inline(never)]
     pub(super) fn peek(&mut self, depth: usize) -> Value {
-        if depth < self.saved { self.restore(depth) } else { self.values[depth] }
+        if depth < self.saved { self.restore(depth) } else { *at(self.values, depth) }
     }
 
     #[inline(never)]
     fn restore(&mut self, depth: usize) -> Value {
-        self.builder.get(self.pool.variable(depth, self.saved_types[depth]))
+        self.builder.get(self.pool.variable(depth, *at(self.saved_types, depth)))
     }
 
     /// Drops the operands from `height` up.
@@ -110,7 +111,7 @@ impl Translator<'_, '_, '_> {
     #[inline(never)]
     pub(super) fn save(&mut self) {
         for depth in self.saved..self.height {
-            self.saved_types[depth] = self.place(depth, self.values[depth]);
+            *at_mut(self.saved_types, depth) = self.place(depth, *at(self.values, depth));
         }
         self.saved = self.height;
     }

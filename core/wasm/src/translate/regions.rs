@@ -83,7 +83,7 @@ impl Translator<'_, '_, '_> {
             let destination = known.unwrap_or(&Destination::UNKNOWN);
             destination.needs(variable, self.first_local, &self.pool, self.flow)
         });
-        if (self.step)().is_err() {
+        if !(self.step)() {
             self.builder.abandon();
         }
     }

@@ -8,8 +8,9 @@ use crate::decode::Reader;
 use crate::decode::entries::{BlockType, Space};
 use crate::decode::opcode::{Kind, Operator, why_illegal};
 use crate::decode::outline::Section;
+use crate::error::Refusal;
 use crate::types::{FUNC_REF, I32, TypeCode, is_reference};
-use crate::{Cause, Error, Mutability, limits};
+use crate::{Cause, Mutability, limits};
 use thimble_core::arena::Arena;
 
 /// Validating this many operators takes less than compiling one region.
@@ -35,7 +36,7 @@ pub(crate) fn read_locals<'a>(
     reader: &mut Reader<'_>,
     params: &[TypeCode],
     arena: &mut Arena<'a>,
-) -> Result<&'a [TypeCode], Error> {
+) -> Result<&'a [TypeCode], Refusal> {
     let runs = reader.count();
     let mut again = reader.clone();
     let mut total = params.len();
@@ -46,7 +47,7 @@ pub(crate) fn read_locals<'a>(
     reader.require(total <= limits::LOCALS, Cause::TooManyLocals);
     reader.status()?;
     let offset = reader.mark as u32;
-    let no_room = Error::Refused { cause: Cause::ArenaForLocals, offset };
+    let no_room = Refusal { cause: Cause::ArenaForLocals, offset };
     let locals = arena.slice(total, ANY).map_err(|_| no_room)?;
     let mut places = locals.iter_mut();
     params.iter().zip(&mut places).for_each(|(&code, place)| *place = code);
@@ -57,15 +58,15 @@ pub(crate) fn read_locals<'a>(
     Ok(locals)
 }
 
-/// Validates the operators in `reader`. `step` is called now and then, and may give up.
+/// Validates the operators in `reader`. `step` is called now and then, and gives up with false.
 pub(crate) fn validate_body<'m>(
     module: &mut Declarations<'m>,
     function: usize,
     reader: Reader<'m>,
     locals: &[TypeCode],
     arena: &mut Arena<'_>,
-    step: &mut dyn FnMut() -> Result<(), Error>,
-) -> Result<Summary, Error> {
+    step: &mut dyn FnMut() -> bool,
+) -> Result<Option<Summary>, Refusal> {
     let function_type = BlockType(module.function(function).type_index);
     let results = module.block_signature(function_type).results;
     let stacks = Stacks::new(reader, function_type, &mut arena.scope());
@@ -77,11 +78,13 @@ pub(crate) fn validate_body<'m>(
         if left.is_some() {
             break;
         }
-        step()?;
+        if !step() {
+            return Ok(None);
+        }
     }
     let Stacks { most_operands, deepest, types_seen, .. } = body.stacks;
     body.stacks.reader.finish()?;
-    Ok(Summary { operators, most_operands, deepest, types_seen, ..body.summary })
+    Ok(Some(Summary { operators, most_operands, deepest, types_seen, ..body.summary }))
 }
 
 struct Body<'a, 'm> {

@@ -6,10 +6,11 @@ use crate::declarations::{Declarations, ElementRow, GlobalRow, TypeRow};
 use crate::decode::Reader;
 use crate::decode::entries::{Constant, Description, Mode, Space};
 use crate::decode::outline::Section;
+use crate::error::Refusal;
 use crate::types::{FUNC_REF, I32, TypeCode};
-use crate::{Cause, Error, FuncType, Mutability, limits};
+use crate::{Cause, FuncType, Mutability, limits};
 use core::cmp::Ordering;
-use thimble_core::arena::{Arena, List};
+use thimble_core::arena::{Arena, List, at, at_mut};
 
 const UNKNOWN: [Cause; 4] =
     [Cause::UnknownFunction, Cause::UnknownTable, Cause::UnknownMemory, Cause::UnknownGlobal];
@@ -23,7 +24,7 @@ const ORDER: [Section; 9] = {
 pub(crate) fn validate_sections(
     module: &mut Declarations<'_>,
     arena: &mut Arena<'_>,
-) -> Result<(), Error> {
+) -> Result<(), Refusal> {
     let mut reader = module.outline.reader(Section::Type);
     let most = module.types.len().max(module.outline.count(Section::Export));
     let mut scope = arena.scope();
@@ -57,11 +58,11 @@ pub(crate) fn validate_sections(
 /// Unlike hashing, this cannot be made slow by chosen names.
 fn intern(sorted: &mut List<'_, u32>, item: u32, order: &dyn Fn(u32) -> Ordering) -> u32 {
     match sorted.binary_search_by(|&other| order(other)) {
-        Ok(found) => sorted[found],
+        Ok(found) => *at(sorted, found),
         Err(place) => {
             if let Ok(last) = sorted.push(item) {
                 sorted.copy_within(place..last, place + 1);
-                sorted[place] = item;
+                *at_mut(sorted, place) = item;
             }
             item
         }
@@ -119,7 +120,7 @@ impl Checker<'_, '_> {
         if self.reader.failed() {
             return;
         }
-        self.module.types[index] = TypeRow {
+        *at_mut(self.module.types, index) = TypeRow {
             offset: offset as u32,
             params: params as u16,
             results: results as u16,
@@ -128,7 +129,8 @@ impl Checker<'_, '_> {
         };
         let signature = self.module.signature(index);
         let order = |other| self.module.signature(other as usize).cmp(&signature);
-        self.module.types[index].canonical = intern(&mut self.sorted, index as u32, &order) as u16;
+        at_mut(self.module.types, index).canonical =
+            intern(&mut self.sorted, index as u32, &order) as u16;
     }
 
     fn declare(&mut self, space: Space, description: Description) {
@@ -138,13 +140,13 @@ impl Checker<'_, '_> {
         match description {
             Description::Function { type_index } => {
                 self.reader.require(type_index < module.types.len(), Cause::UnknownType);
-                module.functions[index].type_index = module.canonical(type_index) as u16;
+                at_mut(module.functions, index).type_index = module.canonical(type_index) as u16;
             }
-            Description::Table(table) => module.tables[index] = table.into(),
+            Description::Table(table) => *at_mut(module.tables, index) = table.into(),
             Description::Memory(memory) => module.memory = Some(memory),
             Description::Global(global) => {
                 let mutable = (global.mutability == Mutability::Var).into();
-                module.globals[index] = GlobalRow { content: global.content, mutable };
+                *at_mut(module.globals, index) = GlobalRow { content: global.content, mutable };
             }
         }
     }
@@ -251,7 +253,7 @@ impl Checker<'_, '_> {
             let fits = self.module.table(target).element == header.element;
             self.reader.require(fits, Cause::TypeMismatch);
         }
-        self.module.elements[index] = ElementRow {
+        *at_mut(self.module.elements, index) = ElementRow {
             offset: self.reader.position as u32,
             element: header.element.into(),
             expressions: header.expressions.into(),
@@ -268,7 +270,7 @@ impl Checker<'_, '_> {
             self.describe(Space::Memory, target);
             self.constant(start, I32);
         }
-        self.module.data[index] = self.reader.position as u32;
+        *at_mut(self.module.data, index) = self.reader.position as u32;
         self.reader.sized();
     }
 }
