@@ -3,6 +3,7 @@
 mod budget;
 mod checking;
 mod code_buffer;
+mod device;
 mod passes;
 mod setup;
 mod targets;
