@@ -1,8 +1,10 @@
 //! Hexagon's rows and packets, against `llvm-mc` and against rules that are written out here again.
 
+mod names;
 mod oracle;
 mod packets;
 mod rows;
+mod running;
 
 use thimble_core::Target;
 use thimble_core::arena::Budget;

@@ -60,7 +60,7 @@ fn edges(most_bits: u32) -> BTreeSet<i32> {
 }
 
 /// The row on low registers, and with each in turn at its highest.
-fn with_registers(opcode: Opcode, spelling: &Spelling) -> Vec<Inst> {
+pub fn with_registers(opcode: Opcode, spelling: &Spelling) -> Vec<Inst> {
     let machine = target().machine;
     let row = &machine.rows[opcode.index()];
     let choose =
