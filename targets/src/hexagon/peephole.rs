@@ -1,15 +1,20 @@
-//! Float instructions read a result from before its NaN was made canonical.
+//! Lets an instruction read past work that it would only undo or ignore.
 //!
 //! Requires:   selected SSA.
-//! Guarantees: in a chain of `f32` arithmetic, only a result that something else reads needs `minu`.
+//! Guarantees: in a chain of `f32` arithmetic, only a result that something else reads needs `minu`;
+//!             a misaligned copy moves its bytes without assembling them.
 //! Memory:     none.
 
-use super::forms::FLOAT;
+use super::forms::{FLOAT, within};
 use super::instructions::*;
 use super::patterns::CANONICAL_NAN;
 use thimble_core::arena::Arena;
 use thimble_core::error::Failure;
-use thimble_core::ir::{Function, Reg};
+use thimble_core::ir::{Function, InstId, Reg, flag};
+
+/// Loose bytes take more registers than their word, so they are kept for this many instructions
+/// at most.
+const LONGEST_WAIT: usize = 40;
 
 /// The register that is a NaN exactly when this one is, and otherwise equal to it.
 fn before_repair(function: &Function, register: Reg) -> Option<Reg> {
@@ -19,19 +24,54 @@ fn before_repair(function: &Function, register: Reg) -> Option<Reg> {
     (is_repair && repair.slots[1].is_virtual()).then_some(repair.slots[1])
 }
 
+/// The loaded byte that a register has at its low end, if the register is a word that was
+/// assembled from loaded bytes, or such a word shifted right.
+fn loaded_byte(function: &Function, register: Reg) -> Option<Reg> {
+    let (mut word, wanted) = match function.definition(register)? {
+        shift if shift.opcode == S2_lsr_i_r => (shift.slots[1], shift.immediate),
+        _ => (register, 0),
+    };
+    let is_byte = |register| {
+        let load = function.definition(register);
+        load.is_some_and(|load| matches!(load.opcode, L2_loadrub_io | L4_loadrub_rr))
+    };
+    let (mut found, mut above) = (None, 32);
+    while let Some(or) = function.definition(word).filter(|or| or.opcode == S2_asl_i_r_or) {
+        (8 <= or.immediate && or.immediate + 8 <= above && is_byte(or.slots[2])).then_some(())?;
+        (word, above) = (or.slots[1], or.immediate);
+        found = if above == wanted { Some(or.slots[2]) } else { found };
+    }
+    is_byte(word).then_some(())?;
+    if wanted == 0 { Some(word) } else { found }
+}
+
+/// Whether a register is defined shortly before an instruction, in its block and with no call between.
+fn is_recent(function: &Function, register: Reg, mut id: InstId) -> bool {
+    let earlier = core::iter::repeat_with(|| {
+        id = function[id].previous();
+        &function[id]
+    });
+    let mut near = earlier
+        .take(LONGEST_WAIT)
+        .take_while(|inst| !row(inst.opcode).has(flag::CALLS | flag::EFFECTS));
+    near.any(|inst| inst.slots[0] == register)
+}
+
 pub fn run(function: &mut Function, _: &mut Arena) -> Result<(), Failure> {
     for block in function.block_ids() {
         let mut cursor = function.forward(block);
         while let Some(id) = cursor.next(function) {
             let (opcode, row) = (function[id].opcode, row(function[id].opcode));
-            let reads_integers =
-                super::forms::within(opcode, F2_conv_w2sf, F2_conv_ud2df).is_some();
-            if row.format != FLOAT || reads_integers {
-                continue;
-            }
-            for slot in 1..usize::from(row.registers) {
-                if let Some(raw) = before_repair(function, function[id].slots[slot]) {
-                    function[id].slots[slot] = raw;
+            if matches!(opcode, S2_storerb_io | S4_storerb_rr)
+                && let Some(byte) = loaded_byte(function, function[id].slots[0])
+                && is_recent(function, byte, id)
+            {
+                function[id].slots[0] = byte;
+            } else if row.format == FLOAT && within(opcode, F2_conv_w2sf, F2_conv_ud2df).is_none() {
+                for slot in 1..usize::from(row.registers) {
+                    if let Some(raw) = before_repair(function, function[id].slots[slot]) {
+                        function[id].slots[slot] = raw;
+                    }
                 }
             }
         }

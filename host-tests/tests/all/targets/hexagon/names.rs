@@ -28,7 +28,15 @@ fn llc_spells_each_row_as_we_do() {
     }
     assert!(expected.len() > 200);
     let Some(mut llc) = tool(Tool::LLC) else { return };
-    llc.args(["-x", "mir", "-mtriple=hexagon", LLVM[1], "-start-after=hexagon-packetizer", "-o", "-"]);
+    llc.args([
+        "-x",
+        "mir",
+        "-mtriple=hexagon",
+        LLVM[1],
+        "-start-after=hexagon-packetizer",
+        "-o",
+        "-",
+    ]);
     let output = run_with_input(&mut llc, source.as_bytes());
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let listing = String::from_utf8_lossy(&output.stdout);

@@ -42,7 +42,9 @@ fn a_hardware_loop_runs_as_often_as_its_own_test_says() {
         ("ge_u", |a, b| a as u32 >= b as u32),
     ];
     let (mut module, mut assertions) = (String::from("(module"), String::new());
-    for ((relation, goes_on), step) in relations.iter().flat_map(|it| [1, 4, -1, -4].map(|step| (it, step))) {
+    for ((relation, goes_on), step) in
+        relations.iter().flat_map(|it| [1, 4, -1, -4].map(|step| (it, step)))
+    {
         for constant in [None, Some(0), Some(12), Some(i32::MAX - 2)] {
             let name = format!("{relation} {step} {constant:?}");
             let bound = constant.map_or("local.get $bound".into(), |it| format!("i32.const {it}"));
@@ -58,11 +60,13 @@ fn a_hardware_loop_runs_as_often_as_its_own_test_says() {
             )
             .unwrap();
             for bound in constant.map_or(vec![0, 7, -1, i32::MIN, i32::MAX], |it| vec![it]) {
-                for start in [-16, -9, -4, -1, 0, 1, 4, 9, 16].map(|away| bound.wrapping_add(away)) {
+                for start in [-16, -9, -4, -1, 0, 1, 4, 9, 16].map(|away| bound.wrapping_add(away))
+                {
                     let after = |rounds: i32| start.wrapping_add(rounds * step);
                     let last = (1..=MOST_ROUNDS).find(|&rounds| !goes_on(after(rounds), bound));
                     let result = last.map_or(0, |rounds| rounds + (after(rounds) << 8));
-                    let call = format!("(invoke \"{name}\" (i32.const {start}) (i32.const {bound}))");
+                    let call =
+                        format!("(invoke \"{name}\" (i32.const {start}) (i32.const {bound}))");
                     writeln!(assertions, "(assert_return {call} (i32.const {result}))").unwrap();
                 }
             }
@@ -79,9 +83,12 @@ fn a_hardware_loop_runs_as_often_as_its_own_test_says() {
 fn every_wide_access_is_tested_and_its_detour_is_right() {
     let (mut module, mut assertions) = (String::from("(module (memory 1)"), String::new());
     let kinds = [("16", "16_s", 2), ("16", "16_u", 2), ("32", "32_s", 4), ("", "", 8)];
-    for ((store, load, bytes), offset) in kinds.iter().flat_map(|it| [0, 3, 4096].map(|offset| (it, offset))) {
+    for ((store, load, bytes), offset) in
+        kinds.iter().flat_map(|it| [0, 3, 4096].map(|offset| (it, offset)))
+    {
         for hint in [1, 2, *bytes].into_iter().collect::<std::collections::BTreeSet<u32>>() {
-            let (name, place) = (format!("{load} {offset} {hint}"), format!("offset={offset} align={hint}"));
+            let (name, place) =
+                (format!("{load} {offset} {hint}"), format!("offset={offset} align={hint}"));
             write!(
                 module,
                 "(func (export \"put {name}\") (param i32 i64) (i64.store{store} {place} (local.get 0) (local.get 1)))
@@ -94,16 +101,25 @@ fn every_wide_access_is_tested_and_its_detour_is_right() {
                 let signed = (value << unused) as i64 >> unused;
                 let expected = if load.ends_with('u') { signed & 0xffff } else { signed };
                 let at = format!("(i32.const {address})");
-                writeln!(assertions, "(assert_return (invoke \"put {name}\" {at} (i64.const {value})))").unwrap();
-                writeln!(assertions, "(assert_return (invoke \"get {name}\" {at}) (i64.const {expected}))").unwrap();
+                writeln!(
+                    assertions,
+                    "(assert_return (invoke \"put {name}\" {at} (i64.const {value})))"
+                )
+                .unwrap();
+                writeln!(
+                    assertions,
+                    "(assert_return (invoke \"get {name}\" {at}) (i64.const {expected}))"
+                )
+                .unwrap();
             }
         }
     }
     module += ")";
     let listing = listing(&module);
-    let own = listing.split("\n\n").filter(|function| !function.trim_start().starts_with("thimble."));
-    let is_wide = |line: &&str| ["memh(", "memuh(", "memw(", "memd("].iter().any(|it| line.contains(it));
-    let accesses: Vec<_> = own.flat_map(str::lines).filter(is_wide).collect();
+    let own = listing.lines().filter(|line| line.contains(" wasm "));
+    let is_wide =
+        |line: &&str| ["memh(", "memuh(", "memw(", "memd("].iter().any(|it| line.contains(it));
+    let accesses: Vec<_> = own.filter(is_wide).collect();
     assert!(accesses.len() >= 50, "only {} accesses", accesses.len());
     for access in accesses {
         assert!(access.contains("if (p3"), "{access}");
