@@ -128,6 +128,14 @@ pub fn finalize(function: &mut Function, id: InstId) -> Result<(), Failure> {
         COPY | A2_tfrp => copy(first, second),
         CONST64 => set_pair(code, first, inst.wide())?,
         A2_tfrpi => set_pair(code, first, immediate.into())?,
+        A2_not => Inst::new(A2_subri, [first, second], -1),
+        A2_neg => Inst::new(A2_subri, [first, second], 0),
+        M2_mpysmi => Inst::new(M2_mpysip, [first, second], immediate),
+        REG_SEQUENCE | REG_SEQUENCE_UP => Inst::new(A2_combinew, inst.slots, 0),
+        ADJCALLSTACKDOWN | ADJCALLSTACKUP => {
+            function.remove(id);
+            return Ok(());
+        }
         PS_fi => Inst::new(A2_addi, [first, second], immediate),
         LDriw_pred => {
             code.add(L2_loadri_io, [SCRATCH, second], immediate)?;

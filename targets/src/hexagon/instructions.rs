@@ -62,8 +62,8 @@ pub fn row(opcode: Opcode) -> &'static Row {
 }
 
 macro_rules! table {
-    ($($name:ident $assembly:literal $operands:literal $diagram:literal $row:expr;)*) => {
-        thimble_core::instructions! { $($name $assembly $operands with_bits($row, $diagram);)* }
+    ($($name:ident $(as $alias:literal)? $assembly:literal $operands:literal $diagram:literal $row:expr;)*) => {
+        thimble_core::instructions! { $($name $(as $alias)? $assembly $operands with_bits($row, $diagram);)* }
         static LAYOUTS: &[Layout] = &[$(Layout::new($diagram, with_bits($row, $diagram))),*];
     };
 }
@@ -448,9 +448,17 @@ table! {
 
     // `finalize` replaces these.
     CONST64 "{0} = CONST64(#{w})" "w" "" gives(D, &[]).with(PSEUDO | REMATERIALISABLE);
-    A2_tfrpi "{0} = #{i}" "i" "" gives(D, &[]).with(PSEUDO | REMATERIALISABLE);
-    A2_tfrp "{0} = {1}" "r1" "" gives(D, &[D]).with(PSEUDO);
     PS_fi "{0} = add({1},#{i})" "r1, i" "" gives(R, &[R]).with(PSEUDO | REMATERIALISABLE);
     LDriw_pred "{0} = memw({1}+#{i})" "r1, i" "" gives(P, &[R]).loads(4).with(PSEUDO);
     STriw_pred "memw({1}+#{i}) = {0}" "r1, i, r0" "" takes(&[P, R]).stores(4).with(PSEUDO);
+    // The same for these, which only come from LLVM's text.
+    A2_tfrpi "{0} = #{i}" "i" "" gives(D, &[]).with(PSEUDO | REMATERIALISABLE);
+    A2_tfrp "{0} = {1}" "r1" "" gives(D, &[D]).with(PSEUDO);
+    A2_not "{0} = not({1})" "r1" "" gives(R, &[R]).with(PSEUDO);
+    A2_neg "{0} = neg({1})" "r1" "" gives(R, &[R]).with(PSEUDO);
+    M2_mpysmi "{0} = mpyi({1},#{i})" "r1, i" "" gives(R, &[R]).with(PSEUDO);
+    REG_SEQUENCE "{0} = combine({1},{2})" "r1, %subreg.isub_hi, r2, %subreg.isub_lo" "" gives(D, &[R, R]).with(PSEUDO);
+    REG_SEQUENCE_UP as "REG_SEQUENCE" "{0} = combine({1},{2})" "r2, %subreg.isub_lo, r1, %subreg.isub_hi" "" gives(D, &[R, R]).with(PSEUDO);
+    ADJCALLSTACKDOWN "" "i, 0, implicit-def $r29, implicit-def $r30, implicit $r31, implicit $r30, implicit $r29" "" takes(&[]).with(EFFECTS | PSEUDO);
+    ADJCALLSTACKUP "" "i, 0, implicit-def $r29, implicit-def $r30, implicit-def $r31, implicit $r29" "" takes(&[]).with(EFFECTS | PSEUDO);
 }

@@ -57,7 +57,7 @@ impl Printer<'_> {
         }
         match remark.and_then(|remark| remark.implicit.as_ref()) {
             Some(written) => operands.extend(written.iter().cloned()),
-            None => operands.extend(self.implicit_operands(inst, implicit)),
+            None => operands.extend(self.implicit_operands(inst, implicit, internal)),
         }
         if !operands.is_empty() {
             write!(out, " {}", operands.join(", "))?;
@@ -134,7 +134,7 @@ impl Printer<'_> {
     }
 
     /// A call's mask, the row's own operands, and then the list of a call or return.
-    fn implicit_operands(&self, inst: &Inst, spelled: Vec<String>) -> Vec<String> {
+    fn implicit_operands(&self, inst: &Inst, spelled: Vec<String>, internal: Units) -> Vec<String> {
         let function = self.function;
         let row = function.row(inst.opcode);
         let mut operands = Vec::new();
@@ -151,6 +151,9 @@ impl Printer<'_> {
             for entry in function.list(inst) {
                 let (word, role) = match entry.is_definition() {
                     true => ("implicit-def", Role::Definition),
+                    false if is_within(entry.register, internal) => {
+                        ("implicit internal", Role::Use)
+                    }
                     false => ("implicit", Role::TypedUse),
                 };
                 operands.push(format!("{word} {}", self.operand(entry.register, entry.tag, role)));

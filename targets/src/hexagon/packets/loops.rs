@@ -107,9 +107,10 @@ fn recognise(function: &Function, latch: Block) -> Option<Counted> {
     for block in (header.0..=latch.0).map(Block) {
         for id in function.instructions(block).filter(|&id| id != jump) {
             let (inst, row) = (&function[id], row(function[id].opcode));
-            let goes_back = row.has(flag::BRANCHES)
-                && matches!(inst.place(), Place::Block(to) if header <= to && to <= block);
-            if row.has(flag::CALLS | flag::LIST) || goes_back {
+            // A loop that can leave early tends to, and then does not repay its set-up.
+            let strays = row.has(flag::BRANCHES)
+                && matches!(inst.place(), Place::Block(to) if to <= block || latch < to);
+            if row.has(flag::CALLS | flag::LIST) || strays {
                 return None;
             }
             written_twice |= written & writes(inst);

@@ -24,7 +24,7 @@ fn run(module: &str, assertions: &str) {
     assert_eq!(tally.passed, assertions.lines().count());
 }
 
-/// A loop that would go on for longer leaves by a side exit, with a result of zero.
+/// A loop that would go on for longer traps.
 const MOST_ROUNDS: i32 = 40;
 
 #[test]
@@ -53,7 +53,7 @@ fn a_hardware_loop_runs_as_often_as_its_own_test_says() {
                 "(func (export \"{name}\") (param $i i32) (param $bound i32) (result i32) (local $rounds i32)
                    (loop $again
                      (local.set $rounds (i32.add (local.get $rounds) (i32.const 1)))
-                     (if (i32.gt_u (local.get $rounds) (i32.const {MOST_ROUNDS})) (then (return (i32.const 0))))
+                     (if (i32.gt_u (local.get $rounds) (i32.const {MOST_ROUNDS})) (then unreachable))
                      (local.set $i (i32.add (local.get $i) (i32.const {step})))
                      (br_if $again (i32.{relation} (local.get $i) ({bound}))))
                    (i32.add (local.get $rounds) (i32.shl (local.get $i) (i32.const 8))))"
@@ -64,10 +64,13 @@ fn a_hardware_loop_runs_as_often_as_its_own_test_says() {
                 {
                     let after = |rounds: i32| start.wrapping_add(rounds * step);
                     let last = (1..=MOST_ROUNDS).find(|&rounds| !goes_on(after(rounds), bound));
-                    let result = last.map_or(0, |rounds| rounds + (after(rounds) << 8));
+
                     let call =
                         format!("(invoke \"{name}\" (i32.const {start}) (i32.const {bound}))");
-                    writeln!(assertions, "(assert_return {call} (i32.const {result}))").unwrap();
+                    assertions += &match last.map(|rounds| rounds + (after(rounds) << 8)) {
+                        Some(result) => format!("(assert_return {call} (i32.const {result}))\n"),
+                        None => format!("(assert_trap {call} \"unreachable\")\n"),
+                    };
                 }
             }
         }
