@@ -84,8 +84,7 @@ impl Source {
             function.push_entry(entry)?;
         }
         for written in &self.instructions {
-            let id = function.insert(function.end(written.block), written.inst)?;
-            function.set_position(id, written.position.0);
+            function.insert(function.end(written.block), written.inst)?;
         }
         let parameters = arena.slice(self.parameters.len(), Kind::I32)?;
         parameters.copy_from_slice(&self.parameters);
