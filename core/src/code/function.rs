@@ -90,7 +90,10 @@ impl<'m> Function<'m> {
     }
 
     /// Moves the code into the largest free range of a buffer, which may be the one it is in.
-    pub fn move_code(&mut self, buffer: &mut CodeBuffer<'m>) -> Result<(), Error> {
+    pub fn move_code<'buffer: 'm>(
+        &mut self,
+        buffer: &mut CodeBuffer<'buffer>,
+    ) -> Result<(), Error> {
         self.code = buffer.copy(self.code.bytes())?;
         Ok(())
     }

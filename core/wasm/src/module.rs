@@ -23,9 +23,9 @@ impl<'m> Module<'m> {
     }
 
     /// Validates and compiles a module. After an error, nothing has been published.
-    pub fn new(
+    pub fn new<'buffer: 'm>(
         compiler: &mut Compiler,
-        buffer: &mut CodeBuffer<'m>,
+        buffer: &mut CodeBuffer<'buffer>,
         wasm: &'m [u8],
         storage: &'m mut [u8],
     ) -> Result<Self, Error> {
@@ -33,9 +33,9 @@ impl<'m> Module<'m> {
     }
 
     /// Like [`Self::new`], with options.
-    pub fn with_options(
+    pub fn with_options<'buffer: 'm>(
         compiler: &mut Compiler,
-        buffer: &mut CodeBuffer<'m>,
+        buffer: &mut CodeBuffer<'buffer>,
         wasm: &'m [u8],
         storage: &'m mut [u8],
         options: Options<'_>,
@@ -52,7 +52,10 @@ impl<'m> Module<'m> {
     }
 
     /// Moves the code into the largest free range of a buffer, which may be the one it is in.
-    pub fn move_code(&mut self, buffer: &mut CodeBuffer<'m>) -> Result<(), Error> {
+    pub fn move_code<'buffer: 'm>(
+        &mut self,
+        buffer: &mut CodeBuffer<'buffer>,
+    ) -> Result<(), Error> {
         self.code = buffer.copy(self.code.bytes())?;
         Ok(())
     }
