@@ -1,4 +1,22 @@
 //! An optimising compiler back end that runs inside firmware, in a fixed amount of RAM.
+//!
+//! A [`Compiler`] runs a front end against a [`Builder`], and publishes the result in a
+//! [`CodeBuffer`](code::CodeBuffer). Targets come from the `thimble-targets` crate.
+//!
+//! ```
+//! use thimble_core::code::{CodeBuffer, Function};
+//! use thimble_core::{Compiler, Error, Signature, Type};
+//!
+//! fn multiply_and_add<'m>(compiler: &mut Compiler, buffer: &mut CodeBuffer<'m>) -> Result<Function<'m>, Error> {
+//!     let signature = Signature::new(&[Type::I32; 3], Some(Type::I32));
+//!     compiler.compile(buffer, &signature, |builder| {
+//!         let [a, b, c] = [0, 1, 2].map(|index| builder.parameter(index));
+//!         let product = builder.mul(a, b);
+//!         let sum = builder.add(product, c);
+//!         builder.ret(Some(sum));
+//!     })
+//! }
+//! ```
 
 #![no_std]
 #![deny(unsafe_code, clippy::unwrap_used, clippy::expect_used, clippy::panic)]

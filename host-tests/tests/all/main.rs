@@ -4,6 +4,7 @@ mod budget;
 mod checking;
 mod code_buffer;
 mod device;
+mod examples;
 mod passes;
 mod setup;
 mod targets;

@@ -34,6 +34,12 @@ pub fn bank_index(class: &Class) -> usize {
     usize::from(class.bank != Bank::General)
 }
 
+#[inline(never)]
+fn is_cheap(function: &Function, register: Reg, life: &Life) -> bool {
+    life.definitions == 1
+        && function.definition(register).is_some_and(|inst| function.is_rematerialisable(inst))
+}
+
 impl<'a> Allocator<'a, '_> {
     /// Gives the registers that are named, best first. Without `by_merit` it only puts hinted ones first.
     #[inline(never)]
@@ -75,7 +81,7 @@ impl<'a> Allocator<'a, '_> {
     /// It also asks the others to leave the interval's hint alone.
     #[inline(never)]
     fn rank_long(&mut self, register: Reg, mut slots: u32) -> u8 {
-        let Life { definitions, weight, hottest, .. } = *at(self.intervals.lives, register.index());
+        let life @ Life { weight, hottest, .. } = *at(self.intervals.lives, register.index());
         let candidate = at_mut(self.candidates, register.index());
         let (class, hint) = (self.function.class_of(register), candidate.hint);
         let occupancy = &mut self.occupancy[bank_index(class)];
@@ -85,12 +91,7 @@ impl<'a> Allocator<'a, '_> {
         {
             occupancy.want(self.intervals.of(register), hint.mask());
         }
-        if definitions == 1
-            && self
-                .function
-                .definition(register)
-                .is_some_and(|inst| self.function.is_rematerialisable(inst))
-        {
+        if is_cheap(self.function, register, &life) {
             // Repeating the definition saves the store, and costs no more than the load.
             candidate.flags |= CHEAP;
             slots *= 2;
@@ -118,6 +119,11 @@ impl<'a> Allocator<'a, '_> {
             let paid = free & !self.unpaid[bank];
             let candidate = at_mut(self.candidates, register.index());
             let hint = candidate.hint;
+            if (paid == 0 || life.first == Intervals::UNTRACKED)
+                && is_cheap(function, register, life)
+            {
+                candidate.flags |= CHEAP;
+            }
             // Saving a register costs more than building a constant a few times.
             let is_not_worth_it =
                 || candidate.flags & CHEAP != 0 && life.weight <= 3 * STRAIGHT_LINE;

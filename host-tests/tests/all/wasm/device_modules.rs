@@ -1,11 +1,15 @@
-//! The device suites have no assembler, so each of their modules is kept as text and as bytes.
+//! The device suites and examples have no assembler, so each of their modules is kept as text and as bytes.
 
 use std::fs;
 
 #[test]
 fn each_binary_matches_its_text() {
-    let folder = host_tests::checkout_dir().join("qemu/firmware/tests/device/modules");
-    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let firmware = host_tests::checkout_dir().join("qemu/firmware");
+    let folders = ["tests/device/modules", "examples/plug-in"].map(|folder| firmware.join(folder));
+    let paths = folders
+        .iter()
+        .flat_map(|folder| fs::read_dir(folder).unwrap())
+        .map(|entry| entry.unwrap().path());
     let texts: Vec<_> =
         paths.filter(|path| path.extension().is_some_and(|end| end == "wat")).collect();
     assert!(!texts.is_empty());
