@@ -90,6 +90,7 @@ fn attempt(
         Err(Error::Full { what, .. }) => Err(what),
         Err(other) => panic!("{other}"),
     };
+    drop(buffer);
     assert!(
         space[..GUARD_BYTES]
             .iter()
