@@ -27,6 +27,7 @@ macro_rules! on_every_device {
     )*};
 }
 
+mod scripts;
 mod workloads;
 
 use thimble_cli::board::{Architecture, Board};

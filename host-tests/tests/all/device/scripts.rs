@@ -1,0 +1,73 @@
+//! Every shared script passes on every target, with nothing skipped.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use host_tests::{Tool, shared_dir, tool};
+use thimble_cli::board::Board;
+use thimble_cli::device::{DEFAULT_ARENA_BYTES, Device};
+use thimble_cli::process::output_of;
+use thimble_cli::script::{Script, Tally};
+
+/// The scripts that the default arena is too small for. `docs/testing.md` has the same list.
+const LARGER_ARENAS: &[(&str, u64)] =
+    &[("huge-frame-64k", 256 << 10), ("long-signature-1000", 128 << 10)];
+
+/// A larger module takes an emulated compiler a minute, so it runs only with the default features.
+const LARGEST_FOR_EVERY_BOARD_BYTES: usize = 256 << 10;
+
+struct Case {
+    script: Script,
+    arena_bytes: u64,
+    /// The verifier makes compiling many times slower, so it watches only the scripts that are
+    /// aimed at a back end's faults.
+    verified: bool,
+}
+
+/// Parsed once, and `None` where they are not to be had.
+static SCRIPTS: LazyLock<Option<Vec<Case>>> = LazyLock::new(|| {
+    let shared = shared_dir()?;
+    let generated = Path::new(env!("CARGO_TARGET_TMPDIR")).join("generated-cases");
+    std::fs::create_dir_all(&generated).unwrap();
+    output_of(tool(Tool::PYTHON)?.arg(shared.join("cases/generate.py")).arg(&generated)).unwrap();
+
+    let folders = [shared.join("wasm-spec"), shared.join("cases"), generated];
+    let read = |path: PathBuf| {
+        let larger = LARGER_ARENAS.iter().find(|(name, _)| path.file_stem().unwrap() == *name);
+        Case {
+            script: Script::read(&path).unwrap(),
+            arena_bytes: larger.map_or(DEFAULT_ARENA_BYTES, |&(_, bytes)| bytes),
+            verified: path.starts_with(shared.join("cases")),
+        }
+    };
+    Some(folders.iter().flat_map(|folder| scripts_in(folder)).map(read).collect())
+});
+
+fn scripts_in(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let mut paths: Vec<_> =
+        entries.filter(|path| path.extension() == Some("wast".as_ref())).collect();
+    assert!(!paths.is_empty(), "{} has no scripts", folder.display());
+    paths.sort();
+    paths
+}
+
+fn check(mut device: Device) {
+    let Some(scripts) = &*SCRIPTS else { return host_tests::skip("the scripts are missing") };
+    let (mut total, mut first_problems) = (Tally::default(), Vec::new());
+    let has_default_features = device.board == Board::new(device.board.architecture());
+    for Case { script, arena_bytes, verified } in scripts {
+        if script.largest_module_bytes() > LARGEST_FOR_EVERY_BOARD_BYTES && !has_default_features {
+            continue;
+        }
+        device.settings.arena_bytes = *arena_bytes;
+        device.settings.verify_each = *verified;
+        let tally = script.run(&device).unwrap();
+        first_problems.extend(tally.failures.iter().chain(&tally.skips).take(2).cloned());
+        total += tally;
+    }
+    println!("{total}");
+    assert!(first_problems.is_empty(), "{total}\n{}", first_problems.join("\n"));
+}
+
+on_every_device!(check);
