@@ -200,7 +200,7 @@ impl<'r, 'f> Rewriter<'r, 'f> {
     /// All ones if `a` is negative, and otherwise zero.
     #[inline(never)]
     pub fn sign(&mut self, a: Reg) -> Reg {
-        self.with(G_ASHR, a, -1)
+        self.with(G_ASHR, a, self.kind(a).bits() as i32 - 1)
     }
 
     #[inline(never)]
