@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use thimble_core::checker::Checker;
 use thimble_core::compiler::Observer;
 use thimble_core::interpreter::{External, Interpreter, Memory, Routine, Stop};
 use thimble_core::ir::{Function, Kind};
@@ -35,6 +36,9 @@ struct Snapshots {
     kept: Vec<(Pass, Routine)>,
     text: String,
     was_cut: bool,
+    checker: Checker,
+    /// The first thing that the checker found.
+    mismatch: Option<String>,
 }
 
 struct Recorder(Arc<Mutex<Snapshots>>);
@@ -63,11 +67,14 @@ impl Observer for Recorder {
 
     fn after_pass(&mut self, pass: Pass, function: &Function, _: usize) {
         let snapshots = &mut *self.snapshots();
+        if let Err(mismatch) = snapshots.checker.after_pass(pass, function) {
+            snapshots.mismatch.get_or_insert(mismatch.to_string());
+        }
         let Some(symbol) = snapshots.symbol.filter(|_| INTERPRETED.contains(&pass)) else { return };
         snapshots.was_cut |= function.epilogue_label.is_some();
         snapshots.attempt.push((pass, Routine::new(function, Some(snapshots.results[symbol]))));
         if snapshots.prints && pass == Pass::Build {
-            text::print(function, &format!("f{symbol}"), &mut snapshots.attempt_text)
+            text::print(function, &format!("symbol{symbol}"), &mut snapshots.attempt_text)
                 .expect("a string takes any text");
         }
     }
@@ -109,7 +116,8 @@ pub fn compile(target: Target, case: &Case, program: &Program, prints: bool) -> 
     };
     let code = std::panic::catch_unwind(std::panic::AssertUnwindSafe(attempt))
         .unwrap_or_else(|_| Err(Refusal::Fault("the compiler panicked".into())));
-    let snapshots = std::mem::take(&mut *recorder.snapshots());
+    let mut snapshots = std::mem::take(&mut *recorder.snapshots());
+    let code = snapshots.mismatch.take().map_or(code, |mismatch| Err(Refusal::Fault(mismatch)));
     Compilation { target, code, snapshots }
 }
 

@@ -5,6 +5,7 @@ mod checking;
 mod code_buffer;
 mod device;
 mod examples;
+mod generated;
 mod passes;
 mod setup;
 mod targets;
