@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use thimble_cli::setup::announce;
 use thimble_core::Pass;
 
 use super::generator::wire::Case;
@@ -26,6 +27,8 @@ impl fmt::Display for Failure {
 
 impl Campaign {
     pub(super) fn shrink(&mut self, mut case: Case, mut fault: Fault) -> Result<Failure> {
+        // Shrinking a hang takes long, and the seed should not wait for it.
+        announce(&format!("shrinking seed {} on {}: {}", case.seed, self.board, fault.message));
         let statements = case.program().routines.into_iter().flat_map(|one| one.statements);
         case.dropped = vec![false; statements.filter(|one| one.is_optional()).count()];
         let simpler: [fn(&mut Case); 3] = [
