@@ -178,11 +178,11 @@ pub const PAIRS: &[Pattern] = patterns! {
     G_LSHR I64 [reg(A), reg(B)] => [A2_andir(T, B_LOW; number(63)), S2_lsr_r_p(D, A, T)];
     G_ASHR I64 [reg(A), constant(B, modulo::<64>)] => [S2_asr_i_p(D, A; B)];
     G_ASHR I64 [reg(A), reg(B)] => [A2_andir(T, B_LOW; number(63)), S2_asr_r_p(D, A, T)];
-    // A count of 64 reads as -64, which also shifts everything out.
+    // A count of 64 reads as -64. That empties a logical shift, but fills an arithmetic one with
+    // the sign, so the legaliser turns a variable rotation to the right into one to the left.
     G_ROTL I64 [reg(A), constant(B, modulo::<64>)] => [S6_rol_i_p(D, A; B)];
     G_ROTL I64 [reg(A), reg(B)] => [A2_andir(T, B_LOW; number(63)), A2_subri(U, T; number(64)), S2_asl_r_p(V, A, T), S2_lsr_r_p(T, A, U), A2_orp(D, V, T)];
     G_ROTR I64 [reg(A), constant(B, leftward::<64>)] => [S6_rol_i_p(D, A; B)];
-    G_ROTR I64 [reg(A), reg(B)] => [A2_andir(T, B_LOW; number(63)), A2_subri(U, T; number(64)), S2_lsr_r_p(V, A, T), S2_asl_r_p(T, A, U), A2_orp(D, V, T)];
 
     G_SMIN I64 [reg(A), reg(B)] => [A2_minp(D, A, B)];
     G_SMAX I64 [reg(A), reg(B)] => [A2_maxp(D, A, B)];
