@@ -132,7 +132,7 @@ pipeline! {
     Regalloc "regalloc" | "greedy":
         Virtual..=Virtual => Physical, OnlyOptimising, Shaped(passes::regalloc::run);
 
-    /// Assigns registers within blocks, and keeps the rest in the frame.
+    /// Assigns registers in the order of their numbers, and spills what does not fit.
     RegallocFast "regalloc-fast" | "regallocfast":
         Virtual..=Virtual => Physical, OnlyQuick, Shaped(passes::regalloc::run_fast);
 

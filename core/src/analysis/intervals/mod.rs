@@ -57,8 +57,6 @@ pub struct BlockStart {
 /// How much to find out.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
-    /// A register that is live into any block is left [untracked](Intervals::UNTRACKED).
-    WithinBlocks,
     /// Segments that touch are one, and values mean nothing.
     Extents,
     Values,

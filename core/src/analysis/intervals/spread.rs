@@ -48,15 +48,10 @@ pub fn run(
         if work == Block::NONE {
             continue;
         }
-        life.first = if detail == Detail::WithinBlocks {
-            Intervals::UNTRACKED
-        } else {
-            let span = mark(graph, passages, work, stamp);
-            let sole_value =
-                (detail == Detail::Extents || life.definitions == 1).then_some(definition);
-            Sweep { graph, blocks, stamp, sole_value, free: &mut free }
-                .run(passages, segments, life.first, span)?
-        };
+        let span = mark(graph, passages, work, stamp);
+        let sole_value = (detail == Detail::Extents || life.definitions == 1).then_some(definition);
+        let sweep = Sweep { graph, blocks, stamp, sole_value, free: &mut free };
+        life.first = sweep.run(passages, segments, life.first, span)?;
     }
     Ok(())
 }

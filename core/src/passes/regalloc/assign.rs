@@ -1,7 +1,7 @@
 //! The order in which intervals choose, and what each chooses.
 
 use super::{Allocator, CHEAP, SPILLED, STRAIGHT_LINE};
-use crate::analysis::{Intervals, Life};
+use crate::analysis::Life;
 use crate::arena::{Arena, Exhausted, at, at_mut};
 use crate::ir::{Bank, Function, Part, Reg, View};
 use crate::target::Class;
@@ -41,7 +41,7 @@ fn is_cheap(function: &Function, register: Reg, life: &Life) -> bool {
 }
 
 impl<'a> Allocator<'a, '_> {
-    /// Gives the registers that are named, best first. Without `by_merit` it only puts hinted ones first.
+    /// Gives the registers that are named, best first. Without `by_merit` all long ones rank alike.
     #[inline(never)]
     pub(super) fn rank(
         &mut self,
@@ -51,7 +51,7 @@ impl<'a> Allocator<'a, '_> {
         let order = arena.slice(self.candidates.len(), Reg::NONE)?;
         let mut scratch = arena.scope();
         let ranks = scratch.slice(self.candidates.len(), UNRANKED)?;
-        let starts = scratch.slice(if by_merit { RANKS } else { 2 }, 0u16)?;
+        let starts = scratch.slice(if by_merit { RANKS } else { 3 }, 0u16)?;
         for (index, rank) in ranks.iter_mut().enumerate() {
             if at(self.intervals.lives, index).weight != 0 {
                 let register = Reg::from_index(index);
@@ -60,7 +60,8 @@ impl<'a> Allocator<'a, '_> {
                     .of(register)
                     .map(|segment| u32::from(segment.end - segment.start))
                     .sum();
-                *rank = match by_merit && slots > SHORT_SLOTS {
+                *rank = match slots > SHORT_SLOTS {
+                    true if !by_merit => 2,
                     true => self.rank_long(register, slots),
                     false => u8::from(!at(self.candidates, index).hint.is_physical()),
                 };
@@ -119,16 +120,13 @@ impl<'a> Allocator<'a, '_> {
             let paid = free & !self.unpaid[bank];
             let candidate = at_mut(self.candidates, register.index());
             let hint = candidate.hint;
-            if (paid == 0 || life.first == Intervals::UNTRACKED)
-                && is_cheap(function, register, life)
-            {
+            if paid == 0 && is_cheap(function, register, life) {
                 candidate.flags |= CHEAP;
             }
             // Saving a register costs more than building a constant a few times.
             let is_not_worth_it =
                 || candidate.flags & CHEAP != 0 && life.weight <= 3 * STRAIGHT_LINE;
-            if (paid == 0 && (free == 0 || is_not_worth_it())) || life.first == Intervals::UNTRACKED
-            {
+            if paid == 0 && (free == 0 || is_not_worth_it()) {
                 candidate.flags |= SPILLED;
                 self.any_spilled = true;
                 continue;

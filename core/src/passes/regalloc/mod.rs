@@ -9,7 +9,7 @@
 //! Intervals take registers in order of merit, and never give them back to a later one. Those that
 //! find none are first split around the loops that use them. What still has none lives in the
 //! frame, and between its uses in whichever register is free, for as long as that stays free.
-//! The fast allocator skips the order and the splitting, and gives registers only within blocks.
+//! The fast allocator skips the weights and the splitting.
 
 mod assign;
 mod occupancy;
@@ -96,8 +96,7 @@ fn allocate(
         }
     }
     let lives = scratch.slice(function.registers.len(), Life::WANTED)?;
-    let detail = if loops.is_some() { Detail::Extents } else { Detail::WithinBlocks };
-    let intervals = Intervals::new(function, graph, blocks, lives, detail, scratch)?;
+    let intervals = Intervals::new(function, graph, blocks, lives, Detail::Extents, scratch)?;
     let blank = Candidate { assigned: Reg::NONE, hint: Reg::NONE, hint_merit: 0, flags: 0 };
     let candidates = scratch.slice(function.registers.len(), blank)?;
     let occupancy = survey::run(function, graph, &intervals, candidates, scratch)?;

@@ -148,8 +148,7 @@ impl Rewriter<'_, '_, '_> {
     fn hold(&mut self, value: Reg, bank: usize, register: Reg) {
         let bank = bank % 2;
         let intervals = &self.allocator.intervals;
-        let is_live = at(intervals.lives, value.index()).first == Intervals::UNTRACKED
-            || intervals.value_after(value, self.slot as u16).is_some();
+        let is_live = intervals.value_after(value, self.slot as u16).is_some();
         let held = &mut self.held[bank];
         held.units =
             if is_live { held.units | register.mask() } else { held.units & !register.mask() };

@@ -15,6 +15,7 @@ macro_rules! on_every_target {
     )*};
 }
 
+mod baseline;
 mod builder;
 mod coalescer;
 mod scaling;

@@ -1,0 +1,46 @@
+//! The deterministic counts of a few workloads on RV32, held to those recorded in `baseline.txt`.
+//! `THIMBLE_BLESS=1` records them again.
+
+use host_tests::workloads::Workload;
+use thimble_cli::flash::{Contents, smallest_image};
+use thimble_cli::setup::announce;
+
+/// Another release of rustc moves the counts by less than this.
+const TOLERATED_PERCENT: u64 = 5;
+
+fn measure() -> Vec<(String, u64)> {
+    let device = super::device("riscv32");
+    let mut counts = Vec::new();
+    for name in ["sha256", "crc", "json"] {
+        let workload = Workload::named(name).unwrap();
+        let (wasm, n) = (std::fs::read(workload.wasm().unwrap()).unwrap(), workload.size);
+        let run = super::run(&device, 64 << 10, name, &wasm, n, workload.native_result(n).unwrap());
+        counts.push((format!("{name}.run_instructions"), run.cost.instructions));
+        counts.push((format!("{name}.compile_instructions"), run.figures.compile_instructions));
+        counts.push((format!("{name}.code_bytes"), run.figures.code_bytes));
+    }
+    let image = smallest_image(&device.board, Contents::Backend).unwrap();
+    counts.push(("backend_flash_bytes".into(), image.flash_bytes));
+    counts
+}
+
+#[test]
+fn no_count_has_clearly_grown() {
+    let (path, counts) = (host_tests::checkout_dir().join("host-tests/baseline.txt"), measure());
+    if std::env::var_os("THIMBLE_BLESS").is_some() {
+        let lines = counts.iter().map(|(name, count)| format!("{name} {count}\n"));
+        std::fs::write(&path, lines.collect::<String>()).unwrap();
+    }
+    let baseline = std::fs::read_to_string(path).unwrap();
+    let mut grown = Vec::new();
+    for (name, count) in counts {
+        let recorded =
+            baseline.lines().find_map(|line| line.strip_prefix(&name)?.trim().parse().ok());
+        let recorded: u64 = recorded.unwrap_or_else(|| panic!("{name} has no baseline"));
+        announce(&format!("{name}: {count}, recorded as {recorded}"));
+        if count * 100 > recorded * (100 + TOLERATED_PERCENT) {
+            grown.push(name);
+        }
+    }
+    assert!(grown.is_empty(), "more than {TOLERATED_PERCENT}% above the baseline: {grown:?}");
+}
