@@ -1,5 +1,6 @@
 //! Runs clippy, with warnings denied, on all that plain `cargo clippy` cannot reach: the libraries
-//! and the firmware for every board, the workloads, and the shell scripts.
+//! and the firmware for every board, the benchmark and the workloads. It also lints the C and the
+//! shell scripts.
 
 use std::process::Command;
 
@@ -25,7 +26,20 @@ fn main() -> Result<()> {
         run(images.args(["--test", "*"]).args(DENY_WARNINGS))?;
     }
 
+    announce("linting the benchmark, without the peers' images");
+    let folder = checkout_dir().join("host-tests/benchmark");
+    let mut benchmark = Command::new(env!("CARGO"));
+    benchmark.current_dir(&folder).args(["clippy", "--locked", "--target-dir", "../../target"]);
+    run(benchmark.args(DENY_WARNINGS))?;
+    let mut images = firmware::cargo("clippy", &Board::new(Architecture::Riscv32), &[])?;
+    images.current_dir(folder.join("images")).args(["--locked", "--features", "thimble"]);
+    run(images.args(DENY_WARNINGS))?;
+
     announce("linting the workloads and the scripts");
+    let mut analyser = Tool::CLANG.command()?;
+    analyser.args(["--analyze", "--analyzer-output", "text", "-Xclang", "-analyzer-werror"]);
+    analyser.args(["--target=wasm32", "-ffreestanding", "-Wall", "-Wextra", "-Werror"]);
+    run(analyser.arg(checkout_dir().join("host-tests/workloads/routes.c")))?;
     let mut workloads = Command::new(env!("CARGO"));
     workloads.current_dir(checkout_dir().join("host-tests/workloads"));
     workloads.args(["clippy", "--locked", "--target-dir", "../../target/workloads"]);

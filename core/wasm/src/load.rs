@@ -67,17 +67,17 @@ impl<'m> Image<'m> {
         storage: &'m mut [u8],
         mut options: Options<'_>,
     ) -> Result<Self, Error> {
-        let mut image = Self::declare(compiler, wasm, storage)?;
-        let mut far = false;
-        loop {
-            match image.compile_routines(compiler, code, far, &mut options) {
-                Ok(()) => return Ok(image),
-                Err(Error::Compile { error: thimble_core::Error::OutOfReach, .. }) if !far => {
-                    far = true;
+        // The image stays where it is, as each copy would take the back end's stack.
+        let mut declared = Self::declare(compiler, wasm, storage);
+        if let Ok(image) = &mut declared {
+            match image.compile_routines(compiler, code, false, &mut options) {
+                Err(Error::Compile { error: thimble_core::Error::OutOfReach, .. }) => {
+                    image.compile_routines(compiler, code, true, &mut options)
                 }
-                Err(error) => return Err(error),
-            }
+                near => near,
+            }?;
         }
+        declared
     }
 
     /// Does everything up to the function bodies.

@@ -4,7 +4,7 @@ use crate::decode::outline::{Outline, Section};
 use crate::{Error, ExternType, Image, MemoryType, Options, Routine};
 use core::fmt;
 use thimble_core::Compiler;
-use thimble_core::code::{Code, CodeBuffer};
+use thimble_core::code::{Code, CodeBuffer, Draft};
 
 /// A validated and compiled module, from which any number of instances can be made.
 ///
@@ -41,9 +41,20 @@ impl<'m> Module<'m> {
         options: Options<'_>,
     ) -> Result<Self, Error> {
         let mut draft = buffer.draft()?;
-        let image = Image::compile(compiler, draft.bytes(), wasm, storage, options)?;
+        let compiled = Image::compile(compiler, draft.bytes(), wasm, storage, options);
+        Self::publish(compiled, draft, compiler.target().is_native())
+    }
+
+    /// It is out of line to keep its copies of the image off the back end's stack.
+    #[inline(never)]
+    fn publish<'buffer: 'm>(
+        compiled: Result<Image<'m>, Error>,
+        draft: Draft<'_, 'buffer>,
+        is_native: bool,
+    ) -> Result<Self, Error> {
+        let image = compiled?;
         let code = draft.publish(image.code_bytes())?;
-        Ok(Self { image, code, is_native: compiler.target().is_native() })
+        Ok(Self { image, code, is_native })
     }
 
     /// Checks a module without compiling it. The compiler only lends its arena.

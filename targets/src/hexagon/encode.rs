@@ -204,8 +204,9 @@ pub fn encode(
     if function[id].is(Mark::BUNDLED) && !takes_distance(&function[id]) {
         return Ok(());
     }
-    let (members, position) = packet_around(function, id).ok_or(Failure::Unencodable)?;
-    write_share(&members, position, distance, function.far, out).ok_or(Failure::Unencodable)
+    let around = packet_around(function, id);
+    let Some((members, position)) = &around else { return Err(Failure::Unencodable) };
+    write_share(members, *position, distance, function.far, out).ok_or(Failure::Unencodable)
 }
 
 /// Appends a packet that is in no function. It has at most one jump, over this distance.

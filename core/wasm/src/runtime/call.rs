@@ -56,7 +56,8 @@ impl StackLimit {
     }
 }
 
-#[inline(always)]
+/// In a frame of its own, the marker lies below all of the caller's, however large that is.
+#[inline(never)]
 fn stack_pointer() -> usize {
     let marker = 0u8;
     core::hint::black_box(&raw const marker).addr()

@@ -134,7 +134,12 @@ fn a_lost_spill_is_caught() {
 #[test]
 fn a_lost_reload_is_caught() {
     assert_caught(
-        &|function| frame_accesses(function, flag::LOADS).last().map(|&id| function.remove(id)),
+        // One reload can be spare, if its register happens to hold the value still.
+        &|function| {
+            let reloads = frame_accesses(function, flag::LOADS);
+            reloads.iter().rev().take(4).for_each(|&id| function.remove(id));
+            reloads.first().map(drop)
+        },
         wrong_value,
     );
 }

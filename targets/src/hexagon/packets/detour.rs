@@ -26,11 +26,12 @@ struct Detour<'d, 's> {
 
 /// Makes the accesses that a packet skipped, and jumps back to the next packet.
 pub fn detour(function: &Function, jump: InstId, back: i32, out: &mut Sink) -> Result<(), Failure> {
-    let (members, _) = packet_around(function, jump).ok_or(Failure::Unencodable)?;
+    let around = packet_around(function, jump);
+    let Some((members, _)) = &around else { return Err(Failure::Unencodable) };
     let skipped = Condition::of(&function[jump]).map(Condition::opposite);
     let mut code =
         Detour { members: Members::new(), usage: Usage::default(), written: 0, back, out };
-    for mut member in members {
+    for mut member in members.iter().copied() {
         if let Some(plain) = unpredicated_access(member.opcode)
             && Condition::of(&member) == skipped
         {

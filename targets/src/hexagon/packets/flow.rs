@@ -14,6 +14,7 @@ pub struct Flow<'a> {
 }
 
 impl<'a> Flow<'a> {
+    #[inline(never)]
     pub fn new(function: &Function, arena: &mut Arena<'a>) -> Option<Self> {
         let graph = Graph::new(function, arena).ok()?;
         let liveness = PhysicalLiveness::new(function, &graph, arena).ok()?;

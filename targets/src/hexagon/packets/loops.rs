@@ -48,6 +48,7 @@ struct Counted {
     ordered: Option<bool>,
 }
 
+#[inline(never)]
 pub fn run(function: &mut Function, arena: &mut Arena) -> Result<(), Failure> {
     if function.target.features & HARDWARE_LOOPS == 0 {
         return Ok(());

@@ -86,6 +86,7 @@ impl Scheduler<'_, '_, '_> {
         self.tested = None;
     }
 
+    #[inline(never)]
     fn schedule(&mut self, block: Block) -> Result<(), Failure> {
         let only_falls_in = self.function.blocks[block.index()].label.is_none()
             && self.flow.as_ref().is_some_and(|flow| flow.predecessors(block) == [self.block]);
@@ -173,6 +174,7 @@ impl Scheduler<'_, '_, '_> {
     }
 
     /// Moves an instruction into a packet, where these forms replace it.
+    #[inline(never)]
     fn join(
         &mut self,
         index: usize,
@@ -218,6 +220,7 @@ impl Scheduler<'_, '_, '_> {
 
     /// If the newest packet is only a compare that waits for the one before, and this jump is its
     /// only reader, deletes it and gives a jump that compares the new value in that earlier packet.
+    #[inline(never)]
     fn fuse_with_compare(&mut self, id: InstId, jump: &Inst) -> Option<(Inst, Usage)> {
         let [.., producer, newest] = &*self.window else { return None };
         let compare = &self.function[newest.first];

@@ -25,6 +25,7 @@ struct Spreader {
     seen: [u16; Set::BITS as usize],
 }
 
+#[inline(never)]
 pub fn run(function: &mut Function, flow: &Flow) {
     // The prologue saves what the function writes, on every path.
     let paid = function.target.call_clobbered | function.frame.written;

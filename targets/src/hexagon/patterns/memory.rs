@@ -83,13 +83,16 @@ fn access(
 }
 
 fn indexed(selection: &mut Selection) -> Result<(), Failure> {
-    let scaled = |base: Source, index: Source| {
-        let [index, count] = sole_operands(selection, selection.register(index), G_SHL)?;
-        let count = selection.function.constant_value(count).filter(|count| count >> 2 == 0)?;
-        Some(([selection.register(base), index], count as i32))
-    };
-    let plain = ([selection.register(A), selection.register(B)], 0);
-    let (mut address, count) = scaled(A, B).or_else(|| scaled(B, A)).unwrap_or(plain);
+    // Rust 1.95 on x86-64 miscompiles returning the registers and the count as one tuple.
+    let (mut address, mut count) = ([selection.register(A), selection.register(B)], 0);
+    for (base, scaled) in [(A, B), (B, A)] {
+        if let Some([index, shift]) = sole_operands(selection, selection.register(scaled), G_SHL)
+            && let Some(bits @ 0..4) = selection.function.constant_value(shift)
+        {
+            (address[0], address[1], count) = (selection.register(base), index, bits as i32);
+            break;
+        }
+    }
     if selection.root.immediate != 0 {
         address[0] = selection.define(A2_addi, &address[..1], selection.root.immediate)?;
     }

@@ -43,10 +43,12 @@ pub fn load(workshop: &mut Workshop, wasm: &'static [u8]) -> Result<(Loaded, Fig
     };
     let options =
         if workshop.count_passes { Options::new().on_step(&mut step) } else { Options::new() };
-    let (module, measured) = workshop.measure(false, |compiler, buffer| {
-        Module::with_options(compiler, buffer, wasm, storage, options)
+    // Passing the module back through the measuring would add copies of it to the measured stack.
+    let mut loaded = None;
+    let ((), measured) = workshop.measure(false, |compiler, buffer| {
+        loaded = Some(Module::with_options(compiler, buffer, wasm, storage, options));
     });
-    let module = module.map_err(|error| match error {
+    let module = loaded.expect("the closure has run").map_err(|error| match error {
         Error::Compile { error: cause, .. } => workshop.explain(cause, error),
         _ => failure(error),
     })?;
