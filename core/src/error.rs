@@ -8,12 +8,12 @@ use core::fmt;
 
 /// Defines an enum of causes, each with the words that describe it.
 macro_rules! causes {
-    ($(#[$about:meta])* $name:ident { $($variant:ident $words:literal,)* }) => {
+    ($(#[$about:meta])* $name:ident { $($(#[$note:meta])* $variant:ident $words:literal,)* }) => {
         $(#[$about])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[cfg_attr(feature = "defmt", derive(defmt::Format))]
         #[non_exhaustive]
-        pub enum $name { $(#[doc = $words] $variant,)* }
+        pub enum $name { $(#[doc = $words] $(#[$note])* $variant,)* }
 
         impl fmt::Display for $name {
             fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
@@ -53,14 +53,15 @@ causes! {
         MissingReturn "the function's end can be reached without a return",
         WrongArgumentCount "a call or return has the wrong number of values",
         OutOfRange "a size, alignment or bit count is out of range",
-        UnknownSymbol "a symbol is not in the session's table",
-        UndefinedSymbol "a function was called but never compiled",
-        NeedsSandbox "the operation needs the sandbox convention",
-        WrongForm "a pass cannot run on a function in this form",
+        #[doc(hidden)] UnknownSymbol "a symbol is not in the session's table",
+        #[doc(hidden)] UndefinedSymbol "a function was called but never compiled",
+        #[doc(hidden)] NeedsSandbox "the operation needs the sandbox convention",
+        #[doc(hidden)] WrongForm "a pass cannot run on a function in this form",
     }
 }
 
-/// Why a function was not compiled. Nothing was published, and the compiler is ready for the next.
+/// Why a function was not compiled, moved or called. Nothing was published, and the compiler is
+/// ready for the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
@@ -81,9 +82,10 @@ pub enum Error {
         /// The operation's name in the text form.
         operation: &'static str,
     },
-    /// A call cannot reach its callee in the near form.
+    /// The code is too long for the target's calls and jumps to span.
     OutOfReach,
-    /// The code buffer could not take the code.
+    /// The code buffer could not be opened, or could not publish. Code that outgrows it while being
+    /// compiled gives [`Self::Full`] with [`Resource::Code`].
     Code(CodeError),
     /// A function was to be called with other types than it has.
     WrongSignature,

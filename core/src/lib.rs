@@ -17,9 +17,26 @@
 //!     })
 //! }
 //! ```
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `float-helpers` (default) | The routines that stand in for missing floating-point instructions |
+//! | `verifier` (default) | Checks of the IR between passes, on request |
+//! | `defmt` | `defmt::Format` for errors and statistics |
+//!
+//! # Stability
+//!
+//! What these pages show keeps working in later versions. These may change in any version:
+//!
+//! - items hidden from these pages, which serve Thimble's own crates and are not checked for misuse;
+//! - the features `checker`, `fault-injection`, `interpreter` and `text`, which only add such items;
+//! - the numbers that `as` gives for an enum's variants, and the wording of messages;
+//! - the code that is generated, and where a budget runs out.
 
 #![no_std]
-#![deny(unsafe_code, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+#![deny(missing_docs, unsafe_code, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 extern crate alloc;
 

@@ -56,6 +56,7 @@ macro_rules! pipeline {
 
         impl Pass {
             /// Every step, in the order in which they run.
+            #[doc(hidden)]
             pub const ALL: &[Self] = &[$(Self::$pass),*];
 
             /// The name that `--passes` takes.
@@ -64,6 +65,7 @@ macro_rules! pipeline {
             }
 
             /// The pass with this name, or with this name in LLVM.
+            #[doc(hidden)]
             pub fn from_name(name: &str) -> Option<Self> {
                 match name { $($name $(| $alias)* => Some(Self::$pass),)* _ => None }
             }

@@ -4,6 +4,7 @@ use core::fmt;
 
 /// An option that a target cannot honour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum OptionError {
     /// The target has no feature of that name.

@@ -14,6 +14,7 @@ use crate::ir::{Frame, Inst, Kind, Mark, Opcode, Place, Reg};
 /// let status_register = Access::new(Type::I32).volatile();
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
 pub struct Access {
     offset_bytes: i32,
     marks: u16,
@@ -48,7 +49,7 @@ impl Access {
         Self { narrow_bytes: Some(bytes), signed: true, ..self }
     }
 
-    /// Adds this many bytes to the pointer.
+    /// Reaches this many bytes past the pointer. It replaces an earlier offset.
     pub const fn offset(self, bytes: i32) -> Self {
         Self { offset_bytes: bytes, ..self }
     }
@@ -70,8 +71,9 @@ impl Access {
     }
 
     /// Promises that the load gives the same value, without faulting, anywhere in the function.
+    /// A volatile access stays volatile.
     pub const fn invariant(self) -> Self {
-        Self { marks: Mark::INVARIANT, ..self }
+        if self.marks == Mark::VOLATILE { self } else { Self { marks: Mark::INVARIANT, ..self } }
     }
 }
 

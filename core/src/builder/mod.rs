@@ -38,6 +38,32 @@ use variables::VariableData;
 ///
 /// A function too long for the arena is compiled in regions: call [`Self::cut_if_full`] wherever
 /// no `Value` is needed any more, such as between statements.
+///
+/// ```
+/// use thimble_core::{Access, Builder, IntCondition, Type};
+///
+/// /// Builds `fn(start: *const i16, end: *const i16) -> i32`, which adds up the samples between.
+/// fn sum(builder: &mut Builder) {
+///     let (next, total) = (builder.parameter_variable(0), builder.variable(Type::I32));
+///     let (again, done) = (builder.label(), builder.label());
+///     builder.bind_loop(again);
+///     let (pointer, end) = (builder.get(next), builder.parameter(1));
+///     let is_at_end = builder.compare(IntCondition::Equal, pointer, end);
+///     builder.branch_if(is_at_end, done);
+///
+///     let sample = builder.load(Access::new(Type::I32).narrow_signed(2), pointer);
+///     let (so_far, stride) = (builder.get(total), builder.i32(2));
+///     let (sum, advanced) = (builder.add(so_far, sample), builder.offset(pointer, stride));
+///     builder.set(total, sum);
+///     builder.set(next, advanced);
+///     builder.jump(again);
+///     builder.seal(again);
+///
+///     builder.bind(done);
+///     let result = builder.get(total);
+///     builder.ret(Some(result));
+/// }
+/// ```
 pub struct Builder<'a> {
     session: Session<'a>,
     plan: &'a mut Plan,
@@ -69,6 +95,12 @@ pub struct Builder<'a> {
     position: u32,
 }
 
+impl core::fmt::Debug for Builder<'_> {
+    fn fmt(&self, out: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        out.debug_struct("Builder").field("status", &self.status()).finish_non_exhaustive()
+    }
+}
+
 impl Builder<'_> {
     /// The first fault so far. A long front end can look at it to stop early.
     pub fn status(&self) -> Result<(), Error> {
@@ -94,6 +126,7 @@ impl Builder<'_> {
     }
 
     /// Ties the operations that follow to a position in the front end's input, for listings.
+    #[doc(hidden)]
     #[inline]
     pub fn set_position(&mut self, position: u32) {
         #[cfg(feature = "text")]

@@ -19,7 +19,7 @@ macro_rules! operations {
         pub enum $name { $($(#[$meaning])* $variant,)* }
 
         impl $name {
-            /// Every operation.
+            #[doc(hidden)]
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
             fn opcode(self, kind: Kind) -> Opcode {

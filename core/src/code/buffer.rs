@@ -40,7 +40,7 @@ impl fmt::Display for CodeError {
         match self {
             Self::Full => out.write_str("the code buffer is full"),
             Self::NoSlot => out.write_str("every slot of the code buffer holds live code"),
-            Self::Platform(error) => write!(out, "the platform hook failed with {}", error.code()),
+            Self::Platform(error) => error.fmt(out),
         }
     }
 }
@@ -72,6 +72,26 @@ impl CodeSlot {
 }
 
 /// Memory that holds compiled code. Space comes back when the code's handle is dropped.
+///
+/// ```
+/// use thimble_core::code::{CodeBuffer, CodeRange, CodeSlot, Platform, PlatformError};
+///
+/// /// On a board, this is a target's `SingleCore` or a hook of the board's own.
+/// struct NeverRun;
+/// // SAFETY: no core calls the code.
+/// unsafe impl Platform for NeverRun {
+///     fn publish(&self, _: CodeRange) -> Result<(), PlatformError> {
+///         Ok(())
+///     }
+/// }
+///
+/// #[repr(align(16))]
+/// struct Memory([u8; 4096]);
+///
+/// let (mut memory, mut slots) = (Memory([0; 4096]), [const { CodeSlot::new() }; 4]);
+/// let mut buffer = CodeBuffer::new(&mut memory.0, &mut slots, &NeverRun);
+/// assert_eq!(buffer.reclaim(), Ok(4096));
+/// ```
 pub struct CodeBuffer<'m> {
     /// On a granule boundary.
     start: NonNull<u8>,
@@ -173,6 +193,15 @@ impl<'m> CodeBuffer<'m> {
         let mut draft = self.draft()?;
         draft.bytes().get_mut(..code.len()).ok_or(CodeError::Full)?.copy_from_slice(code);
         draft.publish(code.len())
+    }
+}
+
+impl fmt::Debug for CodeBuffer<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("CodeBuffer")
+            .field("start", &self.start)
+            .field("length_bytes", &self.length_bytes)
+            .finish_non_exhaustive()
     }
 }
 

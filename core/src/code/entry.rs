@@ -26,15 +26,15 @@ impl Shape {
 mod sealed {
     use crate::Type;
 
-    pub trait Scalar: Copy {
+    pub trait SealedScalar: Copy {
         const TYPE: Type;
     }
 
-    pub trait Returned {
+    pub trait SealedReturned {
         const TYPE: Option<Type>;
     }
 
-    pub trait Parameters {
+    pub trait SealedParameters {
         const TYPES: &'static [Type];
 
         /// # Safety
@@ -45,21 +45,21 @@ mod sealed {
 }
 
 /// A Rust type that stands for a [`Type`]: a 32-bit or 64-bit integer or float, or a raw pointer.
-pub trait Scalar: sealed::Scalar {}
+pub trait Scalar: sealed::SealedScalar {}
 
 /// What a function returns: a [`Scalar`], or `()`.
-pub trait Returned: sealed::Returned {}
+pub trait Returned: sealed::SealedReturned {}
 
 /// What a function takes: a tuple of up to 12 [`Scalar`]s.
-pub trait Parameters: sealed::Parameters {}
+pub trait Parameters: sealed::SealedParameters {}
 
-impl<V: sealed::Scalar> Scalar for V {}
-impl<V: sealed::Returned> Returned for V {}
-impl<V: sealed::Parameters> Parameters for V {}
+impl<V: sealed::SealedScalar> Scalar for V {}
+impl<V: sealed::SealedReturned> Returned for V {}
+impl<V: sealed::SealedParameters> Parameters for V {}
 
 macro_rules! scalars {
     ($($(<$pointee:ident>)? [$rust:ty] $type:ident,)*) => {$(
-        impl$(<$pointee>)? sealed::Scalar for $rust {
+        impl$(<$pointee>)? sealed::SealedScalar for $rust {
             const TYPE: Type = Type::$type;
         }
     )*};
@@ -70,17 +70,17 @@ scalars! {
     <T> [*const T] Ptr, <T> [*mut T] Ptr,
 }
 
-impl<V: sealed::Scalar> sealed::Returned for V {
+impl<V: sealed::SealedScalar> sealed::SealedReturned for V {
     const TYPE: Option<Type> = Some(V::TYPE);
 }
 
-impl sealed::Returned for () {
+impl sealed::SealedReturned for () {
     const TYPE: Option<Type> = None;
 }
 
 macro_rules! tuple {
     ($($name:ident $index:tt)*) => {
-        impl<$($name: sealed::Scalar),*> sealed::Parameters for ($($name,)*) {
+        impl<$($name: sealed::SealedScalar),*> sealed::SealedParameters for ($($name,)*) {
             const TYPES: &'static [Type] = &[$($name::TYPE),*];
 
             unsafe fn call<Output>(self, code: *const ()) -> Output {
@@ -124,7 +124,8 @@ impl<Arguments: Parameters, Output: Returned> TypedFunction<'_, Arguments, Outpu
     /// # Safety
     ///
     /// The builder does not sandbox: whatever the function reads, writes and calls with these
-    /// arguments must be sound, and the stack must have room for it.
+    /// arguments must be sound, and the stack must have room for it. The processor must have every
+    /// extension that the target's options named.
     pub unsafe fn call(&self, arguments: Arguments) -> Output {
         // SAFETY: the code is published for this machine, has these types, and is borrowed.
         unsafe { arguments.call(ptr::with_exposed_provenance(self.address)) }

@@ -69,7 +69,7 @@ impl<'m> Function<'m> {
         TypedFunction::new(self.address(), self.shape).ok_or(Error::WrongSignature)
     }
 
-    /// Where to call the function, in the platform's C convention.
+    /// Where to call the function, in the platform's C convention, until it is dropped or moved.
     pub fn address(&self) -> usize {
         self.code.address() + self.entry_offset as usize
     }
@@ -90,6 +90,8 @@ impl<'m> Function<'m> {
     }
 
     /// Moves the code into the largest free range of a buffer, which may be the one it is in.
+    ///
+    /// An [`address`](Self::address) taken earlier is void afterwards. After an error nothing has moved.
     pub fn move_code<'buffer: 'm>(
         &mut self,
         buffer: &mut CodeBuffer<'buffer>,

@@ -2,6 +2,8 @@
 
 #![allow(unsafe_code)]
 
+use core::fmt;
+
 /// A whole number of granules of a code buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
@@ -45,11 +47,24 @@ impl PlatformError {
     }
 }
 
+impl fmt::Display for PlatformError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "the platform hook failed with {}", self.0)
+    }
+}
+
+impl core::error::Error for PlatformError {}
+
 /// Changes permissions and synchronises caches for a [`CodeBuffer`](super::CodeBuffer).
 ///
 /// A range is opened by `begin_writing`, a prefix of it may then be published, and that same prefix
 /// is retired once nothing can call it. What was opened and not published is opened again later.
 /// No range ever overlaps live code.
+///
+/// - Dropping a handle calls nothing. Its range is retired when the buffer is next written to,
+///   reclaimed or dropped.
+/// - A range whose `publish` failed is retired too.
+/// - A compilation that fails makes no call after `begin_writing`.
 ///
 /// # Safety
 ///
@@ -59,6 +74,10 @@ impl PlatformError {
 /// - No step affects memory outside its range.
 /// - `granule_bytes` always gives the same answer, and `execute_address` adds the same multiple of
 ///   the granule, and of 16, to every address of one buffer.
+/// - All this holds for any memory that safe code can pair the hook with. So a hook for one region
+///   either fails for ranges outside it, or has an `unsafe` constructor.
+/// - Code that is forgotten, or that outlives its buffer, is never retired. So a hook that takes
+///   away write permission serves only memory that is lent for good.
 pub unsafe trait Platform: Sync {
     /// The unit in which permissions change: a power of two. Less than 16 counts as 16.
     fn granule_bytes(&self) -> usize {

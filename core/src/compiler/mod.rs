@@ -45,6 +45,10 @@ struct State {
 
 impl Compiler {
     /// Takes the arena from the global allocator. The compiler never calls the allocator again.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Full`] if the allocator refuses, or the arena is under 512 bytes.
     pub fn new(target: impl Into<Target>, options: Options) -> Result<Self, Error> {
         let budget = Budget::take(options.arena_bytes)
             .map_err(|full| Failure::from(full).during(Pass::Build))?;

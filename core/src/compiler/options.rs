@@ -22,6 +22,7 @@ pub enum Level {
 /// let options = Options::new().arena_bytes(32 * 1024).level(Level::O0);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
 pub struct Options {
     pub(super) arena_bytes: usize,
     pub(super) level: Level,
@@ -43,7 +44,7 @@ impl Options {
         }
     }
 
-    /// The most memory that compiling takes. It is rounded down to a multiple of 4 KiB.
+    /// The most memory that compiling takes. Only whole multiples of 4 KiB are sure to be used.
     pub const fn arena_bytes(self, arena_bytes: usize) -> Self {
         Self { arena_bytes, ..self }
     }

@@ -11,7 +11,7 @@ use crate::ir::{
 use alloc::string::String;
 use alloc::vec::Vec;
 
-/// What [`read`](super::read) gives.
+/// What `read` gives.
 pub struct File {
     pub functions: Vec<Source>,
     /// Each symbol's name: the functions in order, then those that are only called.

@@ -42,8 +42,7 @@ pub fn verify(
     after: Pass,
     report: &mut Report,
 ) -> Result<(), Failure> {
-    report.start(function.target.machine, after);
-    let mut verifier = Verifier { function, report, block: Block::NONE, at: InstId::NONE };
+    let mut verifier = Verifier::start(function, after, report);
     structure::check(&mut verifier);
     if verifier.report.is_empty() {
         type Step = fn(&mut Verifier, &mut Arena) -> Result<(), Exhausted>;
@@ -62,7 +61,7 @@ pub fn verify(
     for fault in report.faults.iter_mut().filter(|fault| fault.rule.concerns_liveness()) {
         fault.range = Some(intervals::needed_range(function, fault));
     }
-    if report.is_empty() { Ok(()) } else { Err(Failure::Verification) }
+    report.verdict()
 }
 
 /// Checks intervals that a pass holds against a function that [`verify`] accepts.
@@ -73,12 +72,11 @@ pub fn verify_intervals(
     after: Pass,
     report: &mut Report,
 ) -> Result<(), Failure> {
-    report.start(function.target.machine, after);
-    let mut verifier = Verifier { function, report, block: Block::NONE, at: InstId::NONE };
+    let mut verifier = Verifier::start(function, after, report);
     let mut scratch = arena.scope();
     let graph = Graph::new(function, &mut scratch)?;
     intervals::compare(&mut verifier, &graph, intervals, &mut scratch)?;
-    if report.is_empty() { Ok(()) } else { Err(Failure::Verification) }
+    report.verdict()
 }
 
 /// The function, the report, and where the next fault is.
@@ -89,7 +87,12 @@ struct Verifier<'v> {
     at: InstId,
 }
 
-impl Verifier<'_> {
+impl<'v> Verifier<'v> {
+    fn start(function: &'v Function<'v>, after: Pass, report: &'v mut Report) -> Self {
+        report.start(function.target.machine, after);
+        Self { function, report, block: Block::NONE, at: InstId::NONE }
+    }
+
     /// Visits each instruction in layout order.
     fn walk(&mut self, visit: &mut dyn FnMut(&mut Self, InstId)) {
         for block in self.function.block_ids() {

@@ -1,6 +1,7 @@
 //! What the verifier found, in a fixed amount of memory.
 
 use super::Rule;
+use crate::error::Failure;
 use crate::ir::{Block, InstId, Opcode, Part, Reg, generic};
 use crate::pipeline::Pass;
 use crate::target::Machine;
@@ -56,7 +57,7 @@ impl Fault {
 }
 
 impl Report {
-    /// An empty report.
+    #[doc(hidden)]
     pub fn new() -> Self {
         Self::default()
     }
@@ -85,6 +86,10 @@ impl Report {
         self.faults.clear();
         (self.count, self.incomplete) = (0, false);
         (self.machine, self.after) = (Some(machine), Some(after));
+    }
+
+    pub(super) fn verdict(&self) -> Result<(), Failure> {
+        if self.is_empty() { Ok(()) } else { Err(Failure::Verification) }
     }
 
     pub(super) fn add(&mut self, fault: Fault) -> Option<&mut Fault> {

@@ -19,6 +19,18 @@ pub enum Category {
     Unlinkable,
 }
 
+impl fmt::Display for Category {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Malformed => "malformed",
+            Self::Invalid => "invalid",
+            Self::Unsupported => "unsupported",
+            Self::Limit => "past a limit",
+            Self::Unlinkable => "unlinkable",
+        })
+    }
+}
+
 macro_rules! causes {
     ($($category:ident { $($name:ident $text:literal)* })*) => {
         /// Why a module was refused.

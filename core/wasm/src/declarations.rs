@@ -185,6 +185,17 @@ impl<'m> Declarations<'m> {
         GlobalType { content: row.content, mutability }
     }
 
+    /// Whether the table exists, and the world may write to it. A stale handle can name any table,
+    /// and code that is not open would run a stranger as its own.
+    pub fn can_lend_table(&self, table: usize) -> bool {
+        self.tables.get(table).is_some_and(|row| self.open || row.element != u16::from(FUNC_REF))
+    }
+
+    /// The same for a global, whose value can end up in a table.
+    pub fn can_lend_global(&self, global: usize) -> bool {
+        self.globals.get(global).is_some_and(|row| self.open || row.content != FUNC_REF)
+    }
+
     /// The description of an index, if the space has that index.
     pub fn describe(&self, space: Space, index: usize) -> Option<Description> {
         match space {

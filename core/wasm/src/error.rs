@@ -17,7 +17,7 @@ pub enum Error {
         /// Where in the module.
         offset: u32,
     },
-    /// The back end could not compile a valid module.
+    /// The back end could not compile a valid module, or the load was abandoned.
     #[non_exhaustive]
     Compile {
         /// What the back end said.
@@ -25,7 +25,8 @@ pub enum Error {
         /// The index of the function that it was compiling, if any.
         function: Option<u32>,
     },
-    /// The code buffer could not take the code.
+    /// The code buffer could not be opened, or could not publish. Code that outgrows it while being
+    /// compiled gives [`Self::Compile`].
     Code(CodeError),
     /// The storage lent to a module or store is too small.
     #[non_exhaustive]

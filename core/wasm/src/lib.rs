@@ -30,6 +30,16 @@
 //!     Ok(store.into_data())
 //! }
 //! ```
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `float-helpers` (default) | The routines that stand in for missing floating-point instructions |
+//! | `defmt` | `defmt::Format` for errors and traps |
+//!
+//! The terms of [stability](thimble_core#stability) are those of `thimble-core`. A module that is
+//! refused as unsupported or past a limit may be accepted by a later version.
 
 #![no_std]
 #![deny(missing_docs, unsafe_code, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
@@ -44,6 +54,8 @@ mod image;
 mod layout;
 mod load;
 mod module;
+#[cfg(doctest)]
+mod ownership;
 mod runtime;
 mod storage;
 mod translate;

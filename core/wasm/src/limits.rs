@@ -1,5 +1,6 @@
 //! The largest modules that are accepted. Going past a limit gives a [`Cause`](crate::Cause) that
 //! names it. Below these limits, what a function needs must still fit the compiler's arena.
+//! A later version may raise them.
 
 /// Bytes in a module.
 pub const MODULE_BYTES: usize = (1 << 27) - 1;

@@ -19,6 +19,7 @@ const ABANDONED: Error = Error::Compile { error: thimble_core::Error::Abandoned,
 
 /// How a module is loaded.
 #[derive(Default)]
+#[must_use]
 pub struct Options<'a> {
     interruptible: bool,
     step: Option<&'a mut dyn FnMut() -> ControlFlow<()>>,

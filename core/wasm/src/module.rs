@@ -18,6 +18,15 @@ pub struct Module<'m> {
 
 impl<'m> Module<'m> {
     /// The storage that loading this module needs, wherever that storage is aligned.
+    ///
+    /// ```
+    /// use thimble_wasm::{Cause, Error, Module};
+    ///
+    /// assert!(Module::storage_bytes(b"\0asm\x01\0\0\0")? < 512);
+    /// let refusal = Module::storage_bytes(b"\x7fELF\x01\0\0\0");
+    /// assert!(matches!(refusal, Err(Error::Refused { cause: Cause::Magic, .. })));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn storage_bytes(wasm: &[u8]) -> Result<usize, Error> {
         Ok(Image::storage_bytes(&Outline::new(wasm, &mut Default::default())?))
     }
@@ -94,6 +103,7 @@ impl<'m> Module<'m> {
     }
 
     /// The number of operators in the module's functions.
+    #[doc(hidden)]
     pub fn operators(&self) -> usize {
         self.image.operators()
     }

@@ -8,5 +8,6 @@ mod examples;
 mod generated;
 mod passes;
 mod setup;
+mod surface;
 mod targets;
 mod wasm;

@@ -19,14 +19,14 @@ mod immediates;
 mod instructions;
 mod patterns;
 mod peephole;
-#[cfg(any(target_arch = "aarch64", test))]
+#[cfg(any(target_arch = "aarch64", doc, test))]
 mod platform;
 mod registers;
 mod stubs;
 #[cfg(feature = "text")]
 mod syntax;
 
-#[cfg(target_arch = "aarch64")]
+#[cfg(any(target_arch = "aarch64", doc))]
 pub use platform::SingleCore;
 
 use crate::OptionError;
@@ -58,7 +58,7 @@ impl AArch64 {
     }
 
     /// The convention that this program was built for.
-    #[cfg(target_arch = "aarch64")]
+    #[cfg(any(target_arch = "aarch64", doc))]
     pub const fn native() -> Self {
         Self::new().fp(NATIVE_FLOAT)
     }

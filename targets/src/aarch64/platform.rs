@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-#[cfg(target_arch = "aarch64")]
+#[cfg(any(target_arch = "aarch64", doc))]
 use thimble_core::code::{CodeRange, Platform, PlatformError};
 
 /// One instruction of the architecture's sequence for modified code.
@@ -45,12 +45,12 @@ fn synchronise(
 /// The hook for one core whose code buffer is always writable and executable.
 ///
 /// It cleans the data cache and invalidates the instruction cache, with the line sizes in `CTR_EL0`.
-#[cfg(target_arch = "aarch64")]
+#[cfg(any(target_arch = "aarch64", doc))]
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct SingleCore;
 
-#[cfg(target_arch = "aarch64")]
+#[cfg(any(target_arch = "aarch64", doc))]
 impl SingleCore {
     /// Makes the hook.
     ///
@@ -65,7 +65,7 @@ impl SingleCore {
 
 // SAFETY: the caller of `new` vouched for permissions and for there being one core, and
 // `synchronise` makes that core's fetches see its earlier stores.
-#[cfg(target_arch = "aarch64")]
+#[cfg(any(target_arch = "aarch64", doc))]
 unsafe impl Platform for SingleCore {
     fn publish(&self, range: CodeRange) -> Result<(), PlatformError> {
         use core::arch::asm;

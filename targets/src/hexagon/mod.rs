@@ -19,14 +19,14 @@ mod layout;
 mod packets;
 mod patterns;
 mod peephole;
-#[cfg(all(target_arch = "hexagon", feature = "nightly"))]
+#[cfg(any(all(target_arch = "hexagon", feature = "nightly"), doc))]
 mod platform;
 mod registers;
 mod stubs;
 #[cfg(feature = "text")]
 mod syntax;
 
-#[cfg(all(target_arch = "hexagon", feature = "nightly"))]
+#[cfg(any(all(target_arch = "hexagon", feature = "nightly"), doc))]
 pub use platform::SingleCore;
 
 use crate::OptionError;
@@ -56,7 +56,7 @@ impl Hexagon {
     }
 
     /// The target that this program runs on.
-    #[cfg(target_arch = "hexagon")]
+    #[cfg(any(target_arch = "hexagon", doc))]
     pub const fn native() -> Self {
         Self::v60()
     }

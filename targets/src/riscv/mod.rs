@@ -15,14 +15,14 @@ mod encode;
 mod frame;
 mod instructions;
 mod patterns;
-#[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
+#[cfg(any(target_arch = "riscv32", target_arch = "riscv64", doc))]
 mod platform;
 mod registers;
 mod stubs;
 #[cfg(feature = "text")]
 mod syntax;
 
-#[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
+#[cfg(any(target_arch = "riscv32", target_arch = "riscv64", doc))]
 pub use platform::SingleCore;
 
 use crate::OptionError;
@@ -96,12 +96,12 @@ impl RiscV {
     }
 
     /// The width, extensions and convention that this program was built for.
-    #[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
+    #[cfg(any(target_arch = "riscv32", target_arch = "riscv64", doc))]
     pub const fn native() -> Self {
         const { Self::for_this_build() }
     }
 
-    #[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
+    #[cfg(any(target_arch = "riscv32", target_arch = "riscv64", doc))]
     const fn for_this_build() -> Self {
         let base = if cfg!(target_arch = "riscv32") { Self::rv32imac() } else { Self::rv64gc() };
         base.m(cfg!(target_feature = "m"))
@@ -217,6 +217,7 @@ impl From<RiscV> for Target {
         let clobbered_floats = if float_bytes < register_bytes { u32::MAX } else { !CALLEE_SAVED };
         let floats = if has(features::F) { u32::MAX } else { 0 };
         let same_width = cfg!(any(target_arch = "riscv32", target_arch = "riscv64"))
+            && !cfg!(target_abi = "ilp32e")
             && options.machine.pointer.bytes() == usize::BITS / 8;
         Self {
             machine: options.machine,

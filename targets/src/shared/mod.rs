@@ -1,4 +1,4 @@
-//! What more than one target needs. It is not stable.
+//! What more than one target needs.
 
 use crate::OptionError;
 use thimble_core::error::Failure;

@@ -29,7 +29,7 @@ impl Global {
         match runtime.object(self.0)? {
             // SAFETY: the global lives as long as the store.
             Object::Global(state) => Ok(unsafe { (&raw mut (*state).bits, (*state).declared) }),
-            Object::Instance(instance) if index < instance.image().declarations.globals.len() => {
+            Object::Instance(instance) if instance.image().declarations.can_lend_global(index) => {
                 Ok((instance.global(index), instance.image().declarations.global(index)))
             }
             _ => Err(Error::ForeignHandle),

@@ -5,6 +5,7 @@ use super::store::{AsStore, Object, Runtime, Sealed, Token};
 use super::value::{Slots, for_each_tuple};
 use super::{Extern, Func, Instance, StackLimit, Store, WasmType, WasmTypes};
 use crate::{Error, FuncType, Trap};
+use core::fmt;
 use core::marker::PhantomData;
 
 /// What a host function can reach: the host's data, the calling instance, and the rest of the store.
@@ -57,6 +58,12 @@ impl<T> Caller<'_, T> {
     /// The limit to use when calling back in.
     pub fn stack(&self) -> StackLimit {
         self.stack
+    }
+}
+
+impl<T> fmt::Debug for Caller<'_, T> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Caller").field("instance", &self.instance()).finish_non_exhaustive()
     }
 }
 
@@ -212,6 +219,25 @@ unsafe fn invoke<T, Shape, Function: Body<T, Shape>>(
 
 impl Func {
     /// Makes a host function of a closure.
+    ///
+    /// ```
+    /// use core::mem::MaybeUninit;
+    /// use thimble_wasm::{Caller, Error, Func, StackLimit, Store, Trap};
+    ///
+    /// let mut storage = [MaybeUninit::uninit(); 256];
+    /// let mut store = Store::new(&mut storage, 100);
+    /// let spend = Func::wrap(&mut store, |mut caller: Caller<u32>, cost: u32| {
+    ///     *caller.data_mut() = caller.data().checked_sub(cost).ok_or(Trap::host(7))?;
+    ///     Ok::<_, Trap>(*caller.data())
+    /// })?;
+    ///
+    /// // SAFETY: this thread's stack is far larger.
+    /// let stack = unsafe { StackLimit::below_here(16 << 10) };
+    /// let spend = spend.typed::<u32, u32>(&store)?;
+    /// assert_eq!(spend.call(&mut store, stack, 60), Ok(40));
+    /// assert_eq!(spend.call(&mut store, stack, 60), Err(Trap::host(7).into()));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn wrap<'s, T, Shape, Function: IntoFunc<T, Shape> + 's>(
         store: &mut Store<'s, T>,
         body: Function,

@@ -6,8 +6,8 @@ use crate::Error;
 use crate::storage::GRAIN;
 use core::marker::PhantomData;
 use core::mem::{self, MaybeUninit};
-use core::ptr;
 use core::sync::atomic::{AtomicBool, Ordering};
+use core::{fmt, ptr};
 
 /// A flag that stops or pauses running code. It may be raised from an interrupt or another core.
 ///
@@ -161,6 +161,23 @@ impl Runtime {
 ///
 /// Nothing in a store is freed before the store is. To replace a plug-in, give it a store of its
 /// own: once that is gone, its storage, memory and module are free to use again.
+///
+/// A handle such as a [`Func`](crate::Func) belongs to one store, and gives
+/// [`Error::ForeignHandle`] with another. The exception is a later store in the same storage, where
+/// it may name some other object. That is safe, but of no use.
+///
+/// ```
+/// use core::mem::MaybeUninit;
+/// use thimble_wasm::{Error, Global, Mutability, Store, Val};
+///
+/// let mut storage = [MaybeUninit::uninit(); 256];
+/// let mut store = Store::new(&mut storage, ());
+/// let gain = Global::new(&mut store, Val::I32(1), Mutability::Var)?;
+/// gain.set(&mut store, Val::I32(8))?;
+/// assert_eq!(gain.get(&store)?, Val::I32(8));
+/// assert_eq!(gain.get(&Store::new(&mut [], ())), Err(Error::ForeignHandle));
+/// # Ok::<(), Error>(())
+/// ```
 pub struct Store<'s, T> {
     pub(crate) runtime: Runtime,
     data: T,
@@ -224,6 +241,12 @@ impl<'s, T> Store<'s, T> {
     /// Stops every table from growing past this many elements.
     pub fn set_table_limit(&mut self, elements: u32) {
         self.runtime.table_limit = elements.min(crate::limits::TABLE_ELEMENTS as u32);
+    }
+}
+
+impl<T> fmt::Debug for Store<'_, T> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Store").field("free_bytes", &self.free_bytes()).finish_non_exhaustive()
     }
 }
 

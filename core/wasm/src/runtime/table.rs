@@ -94,7 +94,7 @@ impl Table {
         let index = self.0.index as usize;
         match runtime.object(self.0)? {
             Object::Table(state) => Ok(state),
-            Object::Instance(instance) if index < instance.image().declarations.tables.len() => {
+            Object::Instance(instance) if instance.image().declarations.can_lend_table(index) => {
                 Ok(instance.table(index))
             }
             _ => Err(Error::ForeignHandle),

@@ -16,12 +16,12 @@ fn each_binary_matches_its_text() {
     for text in texts {
         let (binary, wanted) =
             (text.with_extension("wasm"), super::assemble(&fs::read_to_string(text).unwrap()));
-        if std::env::var_os("BLESS").is_some() {
+        if std::env::var_os("THIMBLE_BLESS").is_some() {
             fs::write(&binary, &wanted).unwrap();
         }
         assert!(
             fs::read(&binary).is_ok_and(|found| found == wanted),
-            "{binary:?} is stale: set BLESS=1"
+            "{binary:?} is stale: set THIMBLE_BLESS=1"
         );
     }
 }

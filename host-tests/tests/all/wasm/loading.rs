@@ -4,7 +4,8 @@ use std::mem::MaybeUninit;
 use std::ops::ControlFlow;
 
 use thimble_core::code::{CodeBuffer, CodeRange, CodeSlot, Platform, PlatformError};
-use thimble_core::{Compiler, Resource};
+use thimble_core::{Compiler, Resource, Target};
+use thimble_targets::riscv::RiscV;
 use thimble_wasm::{Error, Image, Instance, Module, Options, StackLimit, Store};
 
 use super::validation::{SPEC_MODULES, mutants};
@@ -115,12 +116,40 @@ fn whatever_validates_compiles() {
     assert!(compiled > 300, "{compiled}");
 }
 
+/// Code that shares no functions calls whatever its table holds with its own context.
 #[test]
-fn modules_and_stores_cross_threads() {
-    fn shared<T: Send + Sync>() {}
-    fn sent<T: Send>() {}
-    shared::<Module>();
-    shared::<thimble_core::code::Function>();
-    sent::<Store<u32>>();
-    sent::<CodeBuffer>();
+fn a_stale_handle_cannot_reach_the_functions_of_a_module_that_shares_none() {
+    let fields = r#"(func) (table 1 funcref) (elem (i32.const 0) 0)
+        (global (mut funcref) (ref.func 0))"#;
+    let exports = r#"(export "table" (table 0)) (export "global" (global 0))"#;
+    let texts = [format!("(module {fields} {exports})"), format!("(module {fields})")];
+    let (binaries, mut storages) = (texts.map(|text| assemble(&text)), [[0; 512]; 2]);
+
+    // Instantiating runs none of this code, so a target with the workstation's word size will do.
+    let mut target =
+        Target::from(if usize::BITS == 64 { RiscV::rv64gc() } else { RiscV::rv32imac() });
+    target.abi.native = true;
+    let compiler = &mut Compiler::new(target, Default::default()).unwrap();
+    let (mut space, mut slots) = ([0; 4096], <[CodeSlot; 2]>::default());
+    let mut buffer = CodeBuffer::new(&mut space, &mut slots, &NeverRun);
+    let load = |(wasm, storage): (_, _)| {
+        Module::new(compiler, &mut buffer, Vec::as_slice(wasm), <[u8; 512]>::as_mut_slice(storage))
+    };
+    let modules = binaries.iter().zip(&mut storages).map(load);
+    let modules = modules.collect::<Result<Vec<_>, _>>().unwrap();
+    // SAFETY: no stack is allowed at all.
+    let stack = unsafe { StackLimit::new(usize::MAX) };
+
+    let mut objects = [MaybeUninit::uninit(); 1024];
+    let mut store = Store::new(&mut objects, ());
+    let open = Instance::new(&mut store, stack, &modules[0], &[], &mut []).unwrap();
+    let table = open.get_table(&store, "table").unwrap();
+    let global = open.get_global(&store, "global").unwrap();
+    let function = table.get(&store, 0).unwrap();
+    assert_eq!(global.set(&mut store, function), Ok(()));
+
+    let mut store = Store::new(&mut objects, ());
+    Instance::new(&mut store, stack, &modules[1], &[], &mut []).unwrap();
+    assert_eq!(table.set(&mut store, 0, function), Err(Error::ForeignHandle));
+    assert_eq!(global.set(&mut store, function), Err(Error::ForeignHandle));
 }
