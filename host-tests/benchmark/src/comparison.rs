@@ -18,6 +18,16 @@ pub struct Series {
     run_ratios: Vec<Option<f64>>,
 }
 
+/// The programs that a mean is taken over.
+#[derive(Clone, Copy)]
+pub enum Selection {
+    /// The integer ones that no engine refuses.
+    Common,
+    /// Those whose time does not go to floating point.
+    Integer,
+    All,
+}
+
 pub struct Comparison<'a> {
     programs: &'a [Program],
     pub series: Vec<Series>,
@@ -57,14 +67,24 @@ impl<'a> Comparison<'a> {
         Ok(Self { programs, series })
     }
 
-    /// The run cost over the programs that every engine can run without an FPU.
-    pub fn integer_run_ratio(&self, series: &Series) -> Option<f64> {
-        self.mean(false, |index| series.run_ratios[index])
+    pub fn run_ratio(&self, series: &Series, selection: Selection) -> Option<f64> {
+        geometric_mean(self.selected(selection).map(|index| series.run_ratios[index]))
     }
 
-    fn mean(&self, with_floats: bool, value: impl Fn(usize) -> Option<f64>) -> Option<f64> {
-        let counts = |&index: &usize| with_floats || !self.programs[index].workload.uses_floats;
-        geometric_mean((0..self.programs.len()).filter(counts).map(value))
+    pub fn count(&self, selection: Selection) -> usize {
+        self.selected(selection).count()
+    }
+
+    fn selected(&self, selection: Selection) -> impl Iterator<Item = usize> {
+        (0..self.programs.len()).filter(move |&index| {
+            let is_integer = !self.programs[index].workload.uses_floats;
+            let accepts = |series: &Series| series.figures[index].refusal().is_none();
+            match selection {
+                Selection::Common => is_integer && self.series.iter().all(accepts),
+                Selection::Integer => is_integer,
+                Selection::All => true,
+            }
+        })
     }
 
     pub fn run_costs(&self) -> Table {
@@ -117,8 +137,13 @@ impl<'a> Comparison<'a> {
         for (index, program) in self.programs.iter().enumerate() {
             table.row(program.name(), columns().map(|series| format(value(series, index))));
         }
-        for (name, with_floats) in [("**Mean, integer**", false), ("**Mean, all**", true)] {
-            let mean = |series| self.mean(with_floats, |index| value(series, index));
+        for (name, selection) in [
+            ("**Mean, common**", Selection::Common),
+            ("**Mean, integer**", Selection::Integer),
+            ("**Mean, all**", Selection::All),
+        ] {
+            let mean =
+                |series| geometric_mean(self.selected(selection).map(|index| value(series, index)));
             table.row(name, columns().map(|series| format(mean(series))));
         }
         table
@@ -130,7 +155,7 @@ impl Series {
         format!("{}, {}", self.engine, self.architecture.name())
     }
 
-    fn is_on_riscv32(&self) -> bool {
+    pub fn is_on_riscv32(&self) -> bool {
         self.architecture == Architecture::Riscv32
     }
 }

@@ -4,6 +4,7 @@
 mod chart;
 mod checked;
 mod comparison;
+mod cranelift;
 mod images;
 mod passes;
 mod peers;
@@ -12,6 +13,7 @@ mod table;
 mod thimble;
 
 use std::fs;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
@@ -35,6 +37,9 @@ struct Arguments {
     /// Leave out these parts
     #[arg(long, value_delimiter = ',')]
     without: Vec<Part>,
+    /// Also measure Cranelift, in this `wasmtime` program. It needs valgrind
+    #[arg(long, value_name = "WASMTIME")]
+    cranelift: Option<PathBuf>,
     /// Also put the tables and the chart into the docs
     #[arg(long, conflicts_with_all = ["target", "workload", "without"])]
     write_docs: bool,
@@ -73,6 +78,9 @@ fn main() -> Result<()> {
         if arguments.write_docs { replace_table(page, title, &table) } else { Ok(()) }
     };
 
+    if let Some(wasmtime) = &arguments.cranelift {
+        show("benchmarks.md", "## Cranelift", cranelift::measure(wasmtime, &programs)?)?;
+    }
     if wants(Part::Comparison) {
         let measured =
             Comparison::measure(&Thimble::build()?, &programs, architectures, wants(Part::Peers))?;
