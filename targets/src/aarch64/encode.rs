@@ -8,7 +8,7 @@ use super::instructions::{
     ROWS, SUBXri, TBNZX,
 };
 use super::registers::{CLASSES, SCRATCH, class};
-use crate::shared::{fits_signed, put};
+use crate::shared::{fits_signed, put, within};
 use thimble_core::error::Failure;
 use thimble_core::ir::{Bank, Function, Inst, InstId, Opcode, Place, Row, flag};
 use thimble_core::target::Encoding;
@@ -229,8 +229,8 @@ pub fn relink(code: &mut [u8], far: bool, distance: i32) -> Option<i32> {
 pub fn invert_branch(inst: &mut Inst) -> bool {
     if inst.opcode == Bcc && i32::from(inst.slots[0].0) < condition::AL {
         inst.slots[0].0 ^= 1;
-    } else if (CBZW.0..=TBNZX.0).contains(&inst.opcode.0) {
-        inst.opcode = Opcode(CBZW.0 + ((inst.opcode.0 - CBZW.0) ^ 2));
+    } else if let Some(index) = within(inst.opcode, CBZW, TBNZX) {
+        inst.opcode = Opcode(CBZW.0 + (index ^ 2));
     } else {
         return false;
     }

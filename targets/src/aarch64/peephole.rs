@@ -9,6 +9,7 @@ use super::encode::word;
 use super::formats::{Addressing, FORMATS, Format, condition, sized};
 use super::instructions::*;
 use super::registers::{CLASSES, NZCV, XZR, x, zero};
+use crate::shared::within;
 use thimble_core::analysis::{Graph, PhysicalLiveness};
 use thimble_core::arena::Arena;
 use thimble_core::error::Failure;
@@ -125,9 +126,10 @@ fn pair(function: &mut Function, id: InstId) -> Option<()> {
 /// The row that also sets the flags.
 fn flag_setting(opcode: Opcode) -> Option<Opcode> {
     let families = [(ADDWrr, SUBXrx64, ADDSWrr), (ANDWrr, ANDXri, ANDSWrr)];
-    let (first, _, setting) =
-        families.into_iter().find(|(first, last, _)| (first.0..=last.0).contains(&opcode.0))?;
-    Some(Opcode(opcode.0 - first.0 + setting.0))
+    let setting = |(first, last, setting): (_, _, Opcode)| {
+        within(opcode, first, last).map(|index| Opcode(setting.0 + index))
+    };
+    families.into_iter().find_map(setting)
 }
 
 /// Deletes a compare with zero that only the next instruction reads, by letting the instruction

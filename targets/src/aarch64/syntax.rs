@@ -4,8 +4,9 @@ use super::formats::{condition, is_wide};
 use super::immediates::logical_fields;
 use super::instructions::{ROWS, SPELLINGS};
 use super::registers::{LR, NZCV, SP, WSP, WZR, XZR, x, zero};
+use crate::shared::spelling;
 use core::fmt::{self, Write};
-use thimble_core::ir::{Bank, Inst, Reg, View, generic};
+use thimble_core::ir::{Bank, Inst, Reg, View};
 use thimble_core::target::{Syntax, Target, write_template};
 
 pub static SYNTAX: Syntax = Syntax {
@@ -120,8 +121,7 @@ fn alias(name: &str, inst: &Inst, wide: bool) -> Option<&'static str> {
 }
 
 fn write_assembly(_: &Target, inst: &Inst, place: &str, out: &mut dyn Write) -> fmt::Result {
-    let own = inst.opcode.index().checked_sub(generic::COUNT);
-    let spelling = own.and_then(|index| SPELLINGS.get(index)).ok_or(fmt::Error)?;
+    let spelling = spelling(SPELLINGS, inst.opcode)?;
     let row = &ROWS[inst.opcode.index()];
     let code = inst.immediate;
     let slot = |digit: &u8| inst.slots[usize::from(digit & 3)];

@@ -4,6 +4,7 @@
 
 use super::instructions::*;
 use super::layout::Layout;
+use crate::shared::within;
 use thimble_core::ir::{Inst, Opcode, Reg, flag};
 
 // `Row::format`. The low two bits of a predicated row count from the first of its four.
@@ -18,11 +19,6 @@ pub const FLOAT: u8 = 1 << 3;
 /// The row that stands `count` after another.
 pub const fn after(first: Opcode, count: u16) -> Opcode {
     Opcode(first.0 + count)
-}
-
-/// How far a row is into a run of rows, if it is among them.
-pub fn within(opcode: Opcode, first: Opcode, last: Opcode) -> Option<u16> {
-    (first.0..=last.0).contains(&opcode.0).then(|| opcode.0 - first.0)
 }
 
 /// What a predicated instruction waits on.

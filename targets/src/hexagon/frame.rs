@@ -3,10 +3,10 @@
 //! `allocframe` pushes the frame pointer and the link register. Below them come the saved
 //! registers, eight bytes for each pair that has one, and then the body.
 
-use super::forms::{Condition, after, predicated, when_aligned, within};
+use super::forms::{Condition, after, predicated, when_aligned};
 use super::instructions::*;
 use super::registers::*;
-use crate::shared::{Inserter, fits_signed, units};
+use crate::shared::{Inserter, fits_signed, units, within};
 use thimble_core::Target;
 use thimble_core::error::Failure;
 use thimble_core::ir::generic::COPY;

@@ -5,9 +5,10 @@
 //!             a misaligned copy moves its bytes without assembling them.
 //! Memory:     none.
 
-use super::forms::{FLOAT, within};
+use super::forms::FLOAT;
 use super::instructions::*;
 use super::patterns::CANONICAL_NAN;
+use crate::shared::within;
 use thimble_core::arena::Arena;
 use thimble_core::error::Failure;
 use thimble_core::ir::{Function, InstId, Reg, flag};

@@ -1,9 +1,10 @@
 //! Names in MIR and in assembly.
 
 use super::instructions::{SPELLINGS, layout};
+use crate::shared::spelling;
 use core::fmt::{self, Write};
 use thimble_core::Target;
-use thimble_core::ir::{Bank, Inst, Reg, View, generic};
+use thimble_core::ir::{Bank, Inst, Reg, View};
 use thimble_core::target::{Syntax, write_template};
 
 pub static SYNTAX: Syntax = Syntax {
@@ -37,8 +38,7 @@ fn write_register(register: Reg, out: &mut dyn Write) -> fmt::Result {
 }
 
 fn write_assembly(_: &Target, inst: &Inst, place: &str, out: &mut dyn Write) -> fmt::Result {
-    let index = inst.opcode.index().wrapping_sub(generic::COUNT);
-    let template = SPELLINGS.get(index).ok_or(fmt::Error)?.assembly;
+    let template = spelling(SPELLINGS, inst.opcode)?.assembly;
     write_template(template, inst, place, out, &mut |field, out| match field.as_bytes() {
         [slot @ b'0'..=b'3'] => match inst.slots[usize::from(slot - b'0')] {
             both if both.view() == View::Pair => {

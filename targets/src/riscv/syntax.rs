@@ -3,10 +3,11 @@
 use super::features::RV64;
 use super::instructions::{PseudoFloatImm_S, SPELLINGS, Skip};
 use super::registers::ZERO;
+use crate::shared::spelling;
 use core::fmt::{self, Write};
 use thimble_core::Target;
-use thimble_core::ir::{Bank, Inst, Opcode, Reg, View, generic};
-use thimble_core::target::{Spelling, Syntax, write_template};
+use thimble_core::ir::{Bank, Inst, Reg, View};
+use thimble_core::target::{Syntax, write_template};
 
 pub static SYNTAX: Syntax = Syntax {
     instructions: SPELLINGS,
@@ -54,12 +55,8 @@ fn write_abi_name(register: Reg, out: &mut dyn Write) -> fmt::Result {
     write!(out, "{}{role}{number}", if is_float { "f" } else { "" })
 }
 
-fn spelling(opcode: Opcode) -> Result<&'static Spelling, fmt::Error> {
-    SPELLINGS.get(opcode.index().wrapping_sub(generic::COUNT)).ok_or(fmt::Error)
-}
-
 fn write_assembly(target: &Target, inst: &Inst, place: &str, out: &mut dyn Write) -> fmt::Result {
-    let template = match spelling(inst.opcode)?.assembly {
+    let template = match spelling(SPELLINGS, inst.opcode)?.assembly {
         "{float}" if inst.opcode == PseudoFloatImm_S && inst.immediate == 0 => "fmv.w.x {0}, zero",
         "{float}" if inst.opcode == PseudoFloatImm_S => "li t6, {i}; fmv.w.x {0}, t6",
         "{float}" if inst.wide() == 0 => "fcvt.d.w {0}, zero",
@@ -94,7 +91,7 @@ fn write_field(field: &str, inst: &Inst, out: &mut dyn Write) -> fmt::Result {
             let Skip { branch, operands } = Skip::unpack(inst.immediate).ok_or(fmt::Error)?;
             let [left, right] =
                 operands.map(|slot| if slot == 0 { ZERO } else { inst.slots[slot] });
-            let template = spelling(branch)?.assembly.trim_end_matches(", {p}");
+            let template = spelling(SPELLINGS, branch)?.assembly.trim_end_matches(", {p}");
             write_template(template, inst, "", out, &mut |slot, out| {
                 write_abi_name(if slot == "0" { left } else { right }, out)
             })

@@ -4,6 +4,7 @@ use crate::OptionError;
 use thimble_core::error::Failure;
 use thimble_core::ir::{Function, Inst, InstId, Opcode, Reg};
 use thimble_core::target::Encoding;
+use thimble_core::target::pattern::Selection;
 
 /// Whether a number fits a signed field of fewer than 32 bits.
 #[inline(always)]
@@ -24,6 +25,26 @@ pub fn unsigned<const BITS: u32>(value: i64) -> Option<i32> {
 /// A pattern's filter that takes the low half of any number.
 pub fn any(value: i64) -> Option<i32> {
     Some(value as i32)
+}
+
+/// Whether an operand has 64 bits.
+pub fn is_wide(selection: &Selection, register: Reg) -> bool {
+    selection.function.kind_of(register).bytes() == 8
+}
+
+/// How far a row is into a run of rows, if it is among them.
+pub fn within(opcode: Opcode, first: Opcode, last: Opcode) -> Option<u16> {
+    (first.0..=last.0).contains(&opcode.0).then(|| opcode.0 - first.0)
+}
+
+/// The spelling of one of a target's own rows.
+#[cfg(feature = "text")]
+pub fn spelling(
+    spellings: &'static [thimble_core::target::Spelling],
+    opcode: Opcode,
+) -> Result<&'static thimble_core::target::Spelling, core::fmt::Error> {
+    let own = opcode.index().wrapping_sub(thimble_core::ir::generic::COUNT);
+    spellings.get(own).ok_or(core::fmt::Error)
 }
 
 /// The units in a mask, lowest first.

@@ -14,7 +14,7 @@ use super::formats::sized;
 use super::immediates::small_float;
 use super::instructions::{B as JUMP, *};
 use super::registers::{WZR, XZR, class, zero};
-use crate::shared::any;
+use crate::shared::{any, is_wide};
 use conditions::{choose, materialise};
 use memory::access;
 use operands::{add, logical, subtract};
@@ -190,11 +190,6 @@ const fn code(condition: i32) -> Source {
 fn one_past_power(value: i64) -> Option<i32> {
     let power = value.wrapping_sub(1);
     (power > 0 && power & (power - 1) == 0).then(|| power.trailing_zeros() as i32)
-}
-
-/// Whether an operand has 64 bits.
-fn is_wide(selection: &Selection, register: Reg) -> bool {
-    selection.function.kind_of(register).bytes() == 8
 }
 
 /// The instruction that defines an operand, if its own operands still hold their values at the root.

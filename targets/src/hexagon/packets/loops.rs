@@ -16,12 +16,12 @@
 //! whose counter wraps or never meets its bound.
 
 use super::super::features::HARDWARE_LOOPS;
-use super::super::forms::{Condition, within};
+use super::super::forms::Condition;
 use super::super::instructions::*;
 use super::super::registers::SCRATCH;
 use super::flow::Flow;
 use super::rules::{Set, reads, set_of, writes};
-use crate::shared::Inserter;
+use crate::shared::{Inserter, within};
 use thimble_core::arena::Arena;
 use thimble_core::error::Failure;
 use thimble_core::ir::{Block, Function, Inst, InstId, Place, Reg, flag};

@@ -1,9 +1,9 @@
 //! Which accesses must keep their order, and which loads cannot fault.
 
-use super::super::forms::within;
 use super::super::instructions::*;
 use super::super::layout::Layout;
 use super::super::registers::*;
+use crate::shared::within;
 use thimble_core::ir::{Function, Inst, Mark, Reg, flag};
 
 pub const ACCESSES: u16 = flag::LOADS | flag::STORES;

@@ -1,9 +1,9 @@
 //! What a packet has room for, and what an instruction reads and writes within one.
 
-use super::super::forms::within;
 use super::super::instructions::*;
 use super::super::layout::Slots;
 use super::super::registers::*;
+use crate::shared::within;
 use thimble_core::ir::{Inst, Reg, Units, flag};
 
 /// The flags of an instruction that can change the flow of control.

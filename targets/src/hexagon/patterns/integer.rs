@@ -9,6 +9,7 @@ use thimble_core::error::Failure;
 use thimble_core::ir::Part;
 use thimble_core::ir::generic::*;
 use thimble_core::patterns;
+use thimble_core::semantics::saturation_limits;
 use thimble_core::target::pattern::*;
 
 fn modulo<const WIDTH: i32>(count: i64) -> Option<i32> {
@@ -224,12 +225,12 @@ fn multiply(selection: &mut Selection) -> Result<(), Failure> {
 
 /// Saturates `A` to a number of bits that has no instruction of its own.
 fn clamp(selection: &mut Selection) -> Result<(), Failure> {
-    let (value, is_signed) = (selection.register(A), selection.root.opcode == G_SATURATE_SIGNED);
-    let wide = is_wide(selection, value);
-    let (max, min, most_bits) = if wide { (A2_maxp, A2_minp, 63) } else { (A2_max, A2_min, 31) };
-    let below = -1 << (selection.number(B) - i32::from(is_signed)).clamp(0, most_bits);
-    let floor = build_constant(selection, if is_signed { below } else { 0 }, wide)?;
-    let ceiling = build_constant(selection, !below, wide)?;
+    let value = selection.register(A);
+    let (kind, wide) = (selection.function.kind_of(value), is_wide(selection, value));
+    let (max, min) = if wide { (A2_maxp, A2_minp) } else { (A2_max, A2_min) };
+    let (least, greatest) = saturation_limits(selection.root.opcode, kind, selection.number(B));
+    let floor = build_constant(selection, least, wide)?;
+    let ceiling = build_constant(selection, greatest, wide)?;
     let raised = selection.define(max, &[value, floor], 0)?;
     finish(selection, min, &[raised, ceiling], 0)
 }

@@ -7,6 +7,7 @@ mod memory;
 
 use super::instructions::*;
 use super::registers::LINK;
+use crate::shared::is_wide;
 use thimble_core::error::Failure;
 use thimble_core::ir::generic::*;
 use thimble_core::ir::{Inst, Opcode, Reg};
@@ -56,10 +57,6 @@ fn build_constant(selection: &mut Selection, value: i64, wide: bool) -> Result<R
     let result = selection.function.new_register_in(super::registers::PAIR)?;
     selection.emit(Inst::new(CONST64, [result], 0).with_wide(value))?;
     Ok(result)
-}
-
-fn is_wide(selection: &Selection, register: Reg) -> bool {
-    selection.function.kind_of(register).bytes() == 8
 }
 
 /// The uses of the operation that defines a register, if nothing else reads its result and they
