@@ -18,6 +18,15 @@ impl Space {
     }
 }
 
+pub struct NeverRun;
+
+// SAFETY: these tests never run the code.
+unsafe impl Platform for NeverRun {
+    fn publish(&self, _: CodeRange) -> Result<(), PlatformError> {
+        Ok(())
+    }
+}
+
 /// Notes each step, with its range in granules from the start of the first.
 #[derive(Default)]
 struct Recorder {

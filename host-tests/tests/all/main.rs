@@ -6,6 +6,7 @@ mod code_buffer;
 mod device;
 mod examples;
 mod generated;
+mod misuse;
 mod passes;
 mod setup;
 mod surface;

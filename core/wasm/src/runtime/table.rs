@@ -43,8 +43,8 @@ impl TableState {
         let old_length = self.length;
         let most = runtime.table_limit.min(self.declared.length.most()) as usize;
         let length = old_length.checked_add(count as usize)?;
+        (length <= most.max(old_length)).then_some(())?;
         if length > self.capacity {
-            (length <= most).then_some(())?;
             self.enlarge(runtime, length, most)?;
         }
         self.length = length;

@@ -3,8 +3,8 @@
 
 use thimble_cli::board::Architecture;
 use thimble_core::error::Failure;
-use thimble_core::ir::generic::{self, G_ADD, G_SUB};
-use thimble_core::ir::{Bank, Inst, Opcode, Reg, View};
+use thimble_core::ir::generic::{G_ADD, G_SUB};
+use thimble_core::ir::{Bank, Inst, Reg, View};
 use thimble_core::target::Machine;
 use thimble_core::target::pattern::{A, B, D, I32, Pattern, Selection, fixed, op, reg};
 use thimble_core::text::{self, Opt};
@@ -22,9 +22,7 @@ const PATTERNS: &[Pattern] = patterns! {
 };
 
 fn emit(selection: &mut Selection, name: &str, a: Reg, b: Reg) -> Result<(), Failure> {
-    let spellings = selection.function.target.machine.syntax.unwrap().instructions;
-    let index = spellings.iter().position(|spelling| spelling.name == name).unwrap();
-    let opcode = Opcode((generic::COUNT + index) as u16);
+    let opcode = host_tests::rows::opcode(selection.function.target, name);
     selection.emit(Inst::new(opcode, [selection.register(D), a, b], 0))
 }
 

@@ -3,22 +3,14 @@
 use std::mem::MaybeUninit;
 use std::ops::ControlFlow;
 
-use thimble_core::code::{CodeBuffer, CodeRange, CodeSlot, Platform, PlatformError};
+use thimble_core::code::{CodeBuffer, CodeSlot};
 use thimble_core::{Compiler, Resource, Target};
 use thimble_targets::riscv::RiscV;
 use thimble_wasm::{Error, Image, Instance, Module, Options, StackLimit, Store};
 
 use super::validation::{SPEC_MODULES, mutants};
 use super::{assemble, compiler, validate};
-
-struct NeverRun;
-
-// SAFETY: these tests never run the code.
-unsafe impl Platform for NeverRun {
-    fn publish(&self, _: CodeRange) -> Result<(), PlatformError> {
-        Ok(())
-    }
-}
+use crate::code_buffer::NeverRun;
 
 fn compile(
     compiler: &mut Compiler,

@@ -3,6 +3,7 @@
 mod cuts;
 mod device_modules;
 mod loading;
+mod objects;
 mod refusals;
 mod validation;
 

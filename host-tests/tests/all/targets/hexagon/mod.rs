@@ -11,6 +11,7 @@ use thimble_core::arena::Budget;
 use thimble_core::error::Failure;
 use thimble_core::ir::{Bank, Capacity, Function, Inst, Mark, Opcode, Reg, View, generic};
 use thimble_core::target::{Encoding, Spelling};
+use thimble_targets::OptionError;
 use thimble_targets::hexagon::Hexagon;
 
 const LLVM: [&str; 2] = ["-triple=hexagon", "-mcpu=hexagonv60"];
@@ -26,8 +27,7 @@ fn spellings() -> impl Iterator<Item = (Opcode, &'static Spelling)> {
 }
 
 fn inst<const N: usize>(name: &str, slots: [Reg; N], immediate: i32) -> Inst {
-    let (opcode, _) = spellings().find(|(_, row)| row.name == name).expect("the row exists");
-    Inst::new(opcode, slots, immediate)
+    Inst::new(host_tests::rows::opcode(&target(), name), slots, immediate)
 }
 
 fn r(number: u8) -> Reg {
@@ -67,4 +67,16 @@ fn encode(members: &[Inst], distance: i32, far: bool) -> Result<Vec<u32>, Failur
         }
         Ok(all)
     })
+}
+
+#[test]
+fn options_are_checked() {
+    let options = Hexagon::v60();
+    assert_eq!(options.feature("hvx", true).err(), Some(OptionError::UnknownFeature));
+    assert_eq!(options.feature("strict-align", false).err(), Some(OptionError::FixedFeature));
+    assert_eq!(options.reserve(32).err(), Some(OptionError::NoSuchRegister));
+    let reservable: Vec<u8> = (0..32).filter(|&number| options.reserve(number).is_ok()).collect();
+    assert_eq!(reservable, Vec::from_iter(6..=24));
+    assert!(Target::from(options.reserve(19).unwrap()).reserved.covers(r(19)));
+    assert_ne!(Target::from(options.hardware_loops(false)).features, target().features);
 }
