@@ -10,10 +10,11 @@ PHDRS {
 
 SECTIONS {
   . = START;
+  __program_start = .;
   .text : { KEEP(*(.text.start)) *(.text .text.*) } :text
   .rodata : { *(.rodata .rodata.* .srodata .srodata.*) } :text
 
-  .data : ALIGN(PAGE) { *(.data .data.* .sdata .sdata.* .got .got.*) } :data
+  .data : ALIGN(PAGE) { __ram_start = .; *(.data .data.* .sdata .sdata.* .got .got.*) } :data
   /* The loader clears this. */
   .bss : { *(.bss .bss.[!0-9]* .sbss .sbss.*) } :data
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use thimble_cli::board::{Architecture, Board};
 use thimble_cli::emulator::{self, DEFAULT_PATIENCE};
 use thimble_cli::firmware::{self, Profile, Program};
+use thimble_cli::process::output_of;
 
 fn image(board: &Board, example: &'static str) -> PathBuf {
     firmware::build(board, Program::Example(example), &["panic-message"], Profile::Dev).unwrap()
@@ -65,21 +66,40 @@ fn on_hexagon() {
     check(Architecture::Hexagon);
 }
 
+fn objdump(architecture: Architecture, example: &'static str, options: &[&str]) -> Option<String> {
+    let mut objdump = host_tests::tool(host_tests::Tool::LLVM_OBJDUMP)?;
+    Some(output_of(objdump.args(options).arg(image(&Board::new(architecture), example))).unwrap())
+}
+
 #[test]
 fn the_plug_in_host_fits_256_kib_of_ram_on_riscv32() {
-    let Some(mut objdump) = host_tests::tool(host_tests::Tool::LLVM_OBJDUMP) else { return };
-    let listing = objdump
-        .arg("--syms")
-        .arg(image(&Board::new(Architecture::Riscv32), "plug-in"))
-        .arg("-h")
-        .output()
-        .unwrap();
-    let listing = String::from_utf8(listing.stdout).unwrap();
-    let number = |line: &str, column| {
-        u64::from_str_radix(line.split_whitespace().nth(column).unwrap(), 16).unwrap()
+    let Some(symbols) = objdump(Architecture::Riscv32, "plug-in", &["--syms"]) else { return };
+    let address = |name: &str| {
+        let line = symbols.lines().find(|line| line.ends_with(name)).unwrap();
+        u64::from_str_radix(line.split(' ').next().unwrap(), 16).unwrap()
     };
-    let line = |words: &str| listing.lines().find(|line| line.contains(words)).unwrap();
     // The link script puts every writable byte between these two.
-    let ram_bytes = number(line("__heap_end"), 0) - number(line(" .data "), 3);
+    let ram_bytes = address("__heap_end") - address("__ram_start");
     assert!((128 << 10..=256 << 10).contains(&ram_bytes), "{ram_bytes}");
+}
+
+/// QEMU would run the examples without them. AArch64's are single-stepped on the device.
+#[test]
+fn the_ready_made_hooks_hold_their_cache_instructions() {
+    let hooks: [(_, &[&str]); 3] = [
+        (Architecture::Riscv32, &["fence.i"]),
+        (Architecture::Riscv64, &["fence.i"]),
+        (Architecture::Hexagon, &["dccleaninva", "syncht", "icinva", "isync"]),
+    ];
+    for (architecture, expected) in hooks {
+        let options = ["--disassemble", "--demangle", "--no-show-raw-insn"];
+        let Some(listing) = objdump(architecture, "multiply-add", &options) else { return };
+        let is_the_hook = |function: &&str| {
+            let name = function.lines().next().unwrap_or_default();
+            name.contains("SingleCore") && name.contains("publish")
+        };
+        let hook = listing.split("\n\n").find(is_the_hook).unwrap();
+        let words = hook.split([' ', '\t', '\n', '(']).filter(|word| expected.contains(word));
+        assert!(words.eq(expected.iter().copied()), "{hook}");
+    }
 }

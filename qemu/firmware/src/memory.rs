@@ -1,4 +1,4 @@
-//! The two regions that an image lends out: its one static heap, and the space for compiled code.
+//! An image's memory, and the two regions that it lends out: the heap, and the space for code.
 
 use core::alloc::{GlobalAlloc, Layout};
 use core::cell::{Cell, RefCell};
@@ -7,6 +7,8 @@ use core::ptr::{self, NonNull};
 use core::sync::atomic::{AtomicBool, Ordering};
 
 unsafe extern "C" {
+    static __program_start: u8;
+    static __ram_start: u8;
     static mut __heap_start: u8;
     static mut __heap_end: u8;
     static mut __jit_start: u8;
@@ -69,6 +71,16 @@ pub fn leak_uncleared(bytes: usize) -> Option<&'static mut [u8]> {
     let block = HEAP.free.borrow_mut().allocate_first_fit(layout).ok()?;
     // SAFETY: the block is ours alone. It is RAM that no Rust object owns, so it holds some bytes.
     Some(unsafe { core::slice::from_raw_parts_mut(block.as_ptr(), bytes) })
+}
+
+/// The pages of the image's own code and constants, which a real board would have in flash.
+pub fn program() -> Range<usize> {
+    &raw const __program_start as usize..ram().start
+}
+
+/// Every writable byte: static data, the code space, the stack and the heap.
+pub fn ram() -> Range<usize> {
+    &raw const __ram_start as usize..&raw mut __heap_end as usize
 }
 
 pub(crate) fn code_range() -> Range<usize> {

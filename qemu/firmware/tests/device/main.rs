@@ -11,8 +11,12 @@ mod harness;
 
 mod board;
 mod budget;
+mod caches;
 mod convention;
 mod entry;
+#[cfg(not(target_arch = "hexagon"))]
+mod protection;
+mod reports;
 mod wasm;
 
 thimble_firmware::image!(stack = 1 << 20, heap = 64 << 20, code = 130 << 20);

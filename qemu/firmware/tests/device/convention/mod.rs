@@ -9,17 +9,9 @@ use thimble_core::arena::Arena;
 use thimble_core::code::{CodeBuffer, CodeSlot};
 use thimble_core::compiler::{Request, Session, Symbol};
 use thimble_core::{Builder, Compiler, Error, Level, Options, Signature, Target};
-
-core::cfg_select! {
-    target_arch = "aarch64" => { use thimble_targets::aarch64::{AArch64 as Native, SingleCore}; }
-    target_arch = "hexagon" => { use thimble_targets::hexagon::{Hexagon as Native, SingleCore}; }
-    _ => { use thimble_targets::riscv::{RiscV as Native, SingleCore}; }
-}
+use thimble_firmware::native::{Architecture as Native, PLATFORM};
 
 const LEVELS: [Level; 2] = [Level::O0, Level::O1];
-
-// SAFETY: every board has one core, and its code space is executable.
-static PLATFORM: SingleCore = unsafe { SingleCore::new() };
 
 fn code_space() -> &'static mut [u8] {
     thimble_firmware::memory::take_code_space().expect("each test has a boot of its own")
