@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use crate::board::Board;
+use crate::interruption::Deferral;
 use crate::process::Supervised;
 
 /// How long a device may work without replying before it counts as hung.
@@ -34,6 +35,8 @@ pub struct Boot {
     pub console: String,
     /// defmt frames.
     pub log: Vec<u8>,
+    /// QEMU's own standard output and error.
+    pub printed: String,
 }
 
 impl Boot {
@@ -63,6 +66,7 @@ pub fn boot(
     patience: Duration,
 ) -> Result<Boot> {
     let mut qemu = board.emulator(&std::path::absolute(image)?)?;
+    let _until_the_folder_is_removed = Deferral::begin();
     let folder = tempfile::Builder::new().prefix("thimble-").tempdir();
     let folder = folder.context("cannot make a temporary folder")?;
     let file = |name| folder.path().join(name);
@@ -82,12 +86,13 @@ pub fn boot(
     // The firmware makes only the files that it writes to.
     let read = |name| fs::read(file(name)).unwrap_or_default();
     let text = |name| String::from_utf8_lossy(&read(name)).into_owned();
+    let printed = text("qemu");
     let ending = match status.map(|status| (status, status.code())) {
         None => Ending::Hung(patience),
         Some((_, Some(0))) => Ending::Finished,
         Some((_, Some(101))) => Ending::Panicked,
         Some((_, Some(102))) => Ending::Faulted,
-        Some((status, _)) => Ending::Crashed(format!("{status}; {}", text("qemu").trim_end())),
+        Some((status, _)) => Ending::Crashed(format!("{status}; {}", printed.trim_end())),
     };
-    Ok(Boot { ending, reply: read("reply"), console: text("console"), log: read("log") })
+    Ok(Boot { ending, reply: read("reply"), console: text("console"), log: read("log"), printed })
 }

@@ -16,7 +16,9 @@ pub mod firmware;
 pub mod flash;
 pub mod input;
 pub mod inspect;
+pub mod interruption;
 pub mod process;
+pub mod progress;
 #[path = "../carried/firmware/protocol.rs"]
 pub mod protocol;
 pub mod script;

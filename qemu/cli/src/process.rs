@@ -3,7 +3,9 @@
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::interruption;
 
 /// A running child, killed and reaped when dropped.
 pub struct Supervised(Child);
@@ -26,6 +28,7 @@ impl Supervised {
         let mut last_progress = Instant::now();
         let mut pause = Duration::from_millis(1);
         loop {
+            ensure!(!interruption::is_pending(), "interrupted");
             if let Some(status) = self.0.try_wait()? {
                 return Ok(Some(status));
             }

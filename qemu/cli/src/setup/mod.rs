@@ -7,16 +7,11 @@ mod packages;
 mod sysroot;
 mod tools;
 
+pub use crate::progress::announce;
 pub use sysroot::{cross_cargo, rust_lld};
 pub use tools::Tool;
 
-use std::io::Write;
 use std::path::PathBuf;
-
-/// Tells the user about a slow step, also from a test whose `eprintln!` is captured.
-pub fn announce(step: &str) {
-    let _ = writeln!(std::io::stderr(), "thimble: {step}");
-}
 
 fn on_path(program: &str) -> Option<PathBuf> {
     let path = std::env::var_os("PATH")?;

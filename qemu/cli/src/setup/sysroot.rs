@@ -46,7 +46,8 @@ pub fn rust_lld() -> Result<Command> {
 fn cargo(subcommand: &str, triple: &str, flags: &[&str]) -> Command {
     let mut command = Command::new(program("CARGO", "cargo"));
     for (name, _) in std::env::vars_os() {
-        let inherited = ["CARGO_PROFILE_", "CARGO_BUILD_TARGET", "CARGO_INCREMENTAL"];
+        let inherited =
+            ["CARGO_PROFILE_", "CARGO_BUILD_TARGET", "CARGO_INCREMENTAL", "RUSTC_BOOTSTRAP"];
         if inherited.iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
             command.env_remove(name);
         }
@@ -75,7 +76,7 @@ struct Toolchain {
 impl Toolchain {
     fn current() -> Result<Self> {
         let rustc = |args: &[&str]| output_of(Command::new(program("RUSTC", "rustc")).args(args));
-        let version = rustc(&["-vV"])?;
+        let version = rustc(&["-vV"]).context("install Rust, which builds the firmware")?;
         let field = |name: &str| {
             let value = version.lines().find_map(|line| line.strip_prefix(name));
             value.map(str::to_owned).with_context(|| format!("`rustc -vV` gives no {name}"))

@@ -55,11 +55,26 @@ fn the_graph_shows_a_loop_as_an_edge_back() {
 }
 
 #[test]
+fn stats_show_instructions_copies_and_memory_after_each_pass() {
+    let table = Folder::new().thimble("compile --target riscv32 --stats arithmetic.wat").stderr;
+    let headings = table.lines().next().unwrap().split_whitespace();
+    assert!(headings.eq(["after", "instructions", "copies", "scratch", "bytes"]), "{table}");
+    let row = |pass: &str| {
+        let line = table.lines().find(|line| line.starts_with(pass)).unwrap();
+        let numbers = line.split_whitespace().filter_map(|word| word.parse().ok());
+        <[u64; 3]>::try_from(numbers.collect::<Vec<_>>()).unwrap()
+    };
+    let (before, after) = (row("phi-elimination"), row("register-coalescer"));
+    assert!(after[0] < before[0] && after[1] < before[1] && after[2] > 0, "{table}");
+    // The greatest figure of each column has a whole bar.
+    assert!(table.matches(&"█".repeat(12)).count() >= 3, "{table}");
+}
+
+#[test]
 fn figures_alone_write_no_file() {
     let folder = Folder::new();
     let outcome = folder.thimble("compile --target riscv32 --json --stats arithmetic.wat");
     assert!(outcome.json()["code_bytes"].as_u64() > Some(0));
-    assert!(outcome.stderr.contains("register-coalescer") && outcome.stderr.contains('█'));
     let mir = folder.thimble("compile --target riscv32 --json --emit mir arithmetic.wat").json();
     assert!(mir["output"].as_str().unwrap().contains("name:            divide"), "{mir}");
     assert_eq!(std::fs::read_dir(folder.0.path()).unwrap().count(), 1);

@@ -1,9 +1,10 @@
 //! The command, driven as a user would.
 
 mod compile;
-mod installed;
 mod run;
 mod slips;
+#[cfg(target_os = "linux")]
+mod surroundings;
 mod text;
 mod wast;
 

@@ -1,13 +1,7 @@
-//! Slips get help, and failures of the surroundings get a clear message.
+//! Slips get help, and files work as other systems save them.
 
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
-use std::process::Command;
-use std::time::Duration;
-
-use crate::{ARITHMETIC, Folder, Outcome};
-
-const SPIN: &str = "run --target riscv32 --invoke spin arithmetic.wat";
+use crate::text::SCALE;
+use crate::{ARITHMETIC, Folder};
 
 #[test]
 fn wrong_usage_lists_what_would_be_right() {
@@ -37,10 +31,26 @@ fn wrong_usage_lists_what_would_be_right() {
 
 #[test]
 fn files_from_other_systems_work() {
-    let text = format!("\u{feff}{}", ARITHMETIC.replace('\n', "\r\n"));
-    let folder = Folder::new().with("My Sums.WAT", text);
+    let from_windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let assertion = "\n;; A comment ends with its line.\n\
+        (assert_return (invoke \"add\" (i32.const 1) (i32.const 2)) (i32.const 3))\n";
+    let folder = Folder::new()
+        .with("My Sums.WAT", from_windows(ARITHMETIC))
+        .with("My Sums.WASM", thimble_cli::input::assemble(ARITHMETIC).unwrap())
+        .with("My Sums.WAST", from_windows(&[ARITHMETIC, assertion].concat()))
+        .with("plain.mir", SCALE)
+        .with("My Scale.MIR", from_windows(SCALE));
     let line = "run --target RISCV32 --arena 32K --features=-c --invoke add My~Sums.WAT -1 0x2B";
     assert_eq!(folder.thimble(line).succeeds(), "42\n");
+    let tally = folder.thimble("wast --target riscv32 My~Sums.WAST").succeeds();
+    assert_eq!(tally, "1 passed, 0 failed, 0 skipped\n");
+
+    let code = |file: &str| {
+        folder.thimble(&format!("compile --target riscv32 -o My~Code.O {file}")).succeeds();
+        std::fs::read(folder.0.path().join("My Code.O")).unwrap()
+    };
+    assert_eq!(code("My~Sums.WASM"), code("arithmetic.wat"));
+    assert_eq!(code("My~Scale.MIR"), code("plain.mir"));
 }
 
 #[test]
@@ -50,65 +60,4 @@ fn unreadable_files_are_named() {
     compile("absent.wasm").fails(1, &["cannot read absent.wasm"]);
     compile("typo.wat").fails(1, &["typo.wat:2:4"]);
     compile("notes.txt").fails(1, &[".wasm, .wat or .mir"]);
-}
-
-/// The processes whose working folder is, or was, inside `folder`.
-fn processes_under(folder: &Path) -> usize {
-    let entries = std::fs::read_dir("/proc").unwrap().flatten();
-    let folders = entries.filter_map(|entry| entry.path().join("cwd").read_link().ok());
-    folders.filter(|cwd| cwd.starts_with(folder) && cwd != folder).count()
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn a_hung_guest_is_stopped_and_leaves_nothing() {
-    let (folder, temporary) = (Folder::new(), tempfile::tempdir().unwrap());
-    let mut command = folder.command(&format!("{SPIN} --timeout 1"));
-    Outcome::of(command.env("TMPDIR", temporary.path()))
-        .fails(1, &["no answer for 1.", "--timeout"]);
-    assert_eq!(processes_under(temporary.path()), 0);
-    assert_eq!(std::fs::read_dir(temporary.path()).unwrap().count(), 0);
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn the_emulator_dies_with_a_killed_command() {
-    let (folder, temporary) = (Folder::new(), tempfile::tempdir().unwrap());
-    let mut thimble = folder.command(SPIN).env("TMPDIR", temporary.path()).spawn().unwrap();
-    while processes_under(temporary.path()) == 0 {
-        assert_eq!(thimble.try_wait().unwrap(), None);
-        std::thread::sleep(Duration::from_millis(20));
-    }
-    thimble.kill().unwrap();
-    thimble.wait().unwrap();
-    let gone = (0..3000).any(|_| {
-        std::thread::sleep(Duration::from_millis(20));
-        processes_under(temporary.path()) == 0
-    });
-    assert!(gone);
-}
-
-fn put_first_on_path(command: &mut Command, folder: &Path) {
-    let rest = std::env::var_os("PATH").unwrap();
-    let path = [folder.to_owned()].into_iter().chain(std::env::split_paths(&rest));
-    command.env("PATH", std::env::join_paths(path).unwrap());
-}
-
-#[test]
-fn a_crash_of_the_emulator_is_quoted() {
-    let script = "#!/bin/sh\necho 'bad opcode' >&2\nkill -ABRT $$\n";
-    let folder = Folder::new().with("qemu-system-riscv32", script);
-    let stand_in = folder.0.path().join("qemu-system-riscv32");
-    std::fs::set_permissions(stand_in, PermissionsExt::from_mode(0o755)).unwrap();
-    let mut command = folder.command(SPIN);
-    put_first_on_path(&mut command, folder.0.path());
-    Outcome::of(&mut command).fails(1, &["QEMU crashed", "SIGABRT", "bad opcode"]);
-}
-
-#[test]
-fn a_missing_tool_is_named_with_its_package() {
-    let folder = Folder::new();
-    let mut command = folder.command(SPIN);
-    command.env("PATH", folder.0.path()).env("THIMBLE_CACHE", folder.0.path().join("cache"));
-    Outcome::of(&mut command).fails(1, &["`qemu-system-riscv32` is missing", "qemu-system-misc"]);
 }

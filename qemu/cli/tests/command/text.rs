@@ -2,7 +2,7 @@
 
 use crate::Folder;
 
-const SCALE: &str = "---
+pub const SCALE: &str = "---
 name: scale
 body: |
   bb.0:

@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use thimble_cli::elf;
 use thimble_cli::input::{Input, in_file};
 use thimble_cli::inspect::{PassFigures, Survey, View, render};
+use thimble_cli::progress::Progress;
 
 use crate::arguments::{Arguments, Usage};
 use crate::output;
@@ -29,19 +30,17 @@ pub fn command(arguments: &Arguments) -> Result<ExitCode> {
     let file = &arguments.files[0];
     let destination = destination(arguments, file, view.is_some())?;
     let (device, input) = (&arguments.device, Input::read(file)?);
+    let progress = Progress::show(&format!("compiling {}", file.display()));
     let survey = Survey::take(device, &input).map_err(|error| in_file(file, error))?;
+    let text = view.map(|view| render(device, &input, &survey, view)).transpose()?;
+    drop(progress);
 
     let mut report = output::report(&survey.compiled.figures);
-    match (view, &destination) {
+    match (text, &destination) {
         (None, None) => {}
         (None, Some(path)) => output::write_file(path, &elf::object_file(&device.board, &survey)?)?,
-        (Some(view), _) => {
-            let text = render(device, &input, &survey, view)?;
-            match &destination {
-                Some(path) => output::write_file(path, text.as_bytes())?,
-                None => report["output"] = text.into(),
-            }
-        }
+        (Some(text), None) => report["output"] = text.into(),
+        (Some(text), Some(path)) => output::write_file(path, text.as_bytes())?,
     }
     if arguments.stats {
         eprint!("{}", pass_table(&survey));

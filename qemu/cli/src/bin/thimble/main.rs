@@ -16,6 +16,7 @@ use arguments::{Arguments, Request, Usage, Verb};
 const USAGE_STATUS: u8 = 2;
 
 fn main() -> ExitCode {
+    thimble_cli::interruption::watch();
     let outcome = match arguments::parse(lexopt::Parser::from_env()) {
         Ok(Request::Help) => output::print(arguments::HELP).map(|()| ExitCode::SUCCESS),
         Ok(Request::Version) => {

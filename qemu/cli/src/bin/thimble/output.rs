@@ -1,6 +1,6 @@
 //! What commands print and write.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -56,25 +56,4 @@ pub fn report(figures: &Figures) -> Value {
 pub fn bar(value: u64, greatest: u64, width: usize) -> String {
     let length = (value * width as u64).div_ceil(greatest.max(1)) as usize;
     format!("{:width$}", "█".repeat(length))
-}
-
-/// One line on a terminal that says what is going on, erased when dropped.
-pub struct Progress(bool);
-
-impl Progress {
-    pub fn show(activity: &str) -> Self {
-        let on_terminal = io::stderr().is_terminal();
-        if on_terminal {
-            eprint!("{activity}…\r");
-        }
-        Self(on_terminal)
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        if self.0 {
-            eprint!("\x1b[K");
-        }
-    }
 }

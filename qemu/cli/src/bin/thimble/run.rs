@@ -6,11 +6,12 @@ use anyhow::{Result, bail};
 use thimble_cli::board::Architecture;
 use thimble_cli::call::{Call, CallError, call};
 use thimble_cli::input::{Input, in_file};
+use thimble_cli::progress::Progress;
 use thimble_cli::protocol::{Figures, Problem, Value};
 use thimble_cli::values::readings;
 
 use crate::arguments::{Arguments, Usage};
-use crate::output::{self, Progress};
+use crate::output;
 
 pub fn command(arguments: &Arguments) -> Result<ExitCode> {
     let Some(name) = &arguments.invoke else {

@@ -5,13 +5,16 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 use thimble_cli::flash::{Contents, smallest_image};
+use thimble_cli::progress::Progress;
 
 use crate::arguments::Arguments;
 use crate::output;
 
 pub fn command(arguments: &Arguments) -> Result<ExitCode> {
+    let progress = Progress::show("building two images");
     let backend = smallest_image(&arguments.device.board, Contents::Backend)?;
     let wasm = smallest_image(&arguments.device.board, Contents::Wasm)?;
+    drop(progress);
     if arguments.json {
         output::print_json(&json!({
             "backend_flash_bytes": backend.flash_bytes,

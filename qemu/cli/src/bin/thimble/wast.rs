@@ -4,10 +4,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::json;
+use thimble_cli::progress::Progress;
 use thimble_cli::script::{NOT_RUN, Script, Tally};
 
 use crate::arguments::Arguments;
-use crate::output::{self, Progress};
+use crate::output;
 
 pub fn command(arguments: &Arguments) -> Result<ExitCode> {
     let files = &arguments.files;

@@ -1,0 +1,53 @@
+//! What the user is told on standard error while waiting.
+
+use std::io::{IsTerminal, Write, stderr};
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+const ERASE_LINE: &str = "\r\x1b[K";
+const TICK: Duration = Duration::from_millis(250);
+/// A line that wraps cannot be erased, so it stays within a narrow terminal.
+const MOST_CHARACTERS: usize = 68;
+
+/// Tells the user about a slow step, also from a test whose `eprintln!` is captured.
+pub fn announce(step: &str) {
+    let erase = if can_redraw() { ERASE_LINE } else { "" };
+    say(&format!("{erase}thimble: {step}\n"));
+}
+
+fn can_redraw() -> bool {
+    stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+/// Work goes on even if nobody is listening.
+fn say(text: &str) {
+    let _ = stderr().write_all(text.as_bytes());
+}
+
+/// One line on a terminal that says what is going on and for how long, erased when dropped.
+/// Quick work shows nothing.
+pub struct Progress(Option<(Sender<()>, JoinHandle<()>)>);
+
+impl Progress {
+    pub fn show(activity: &str) -> Self {
+        let activity: String = activity.chars().take(MOST_CHARACTERS).collect();
+        let (start, (stop, stopped)) = (Instant::now(), channel());
+        let tick = move || {
+            while stopped.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                say(&format!("{ERASE_LINE}{activity}… {} s", start.elapsed().as_secs()));
+            }
+            say(ERASE_LINE);
+        };
+        Self(can_redraw().then(|| (stop, std::thread::spawn(tick))))
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if let Some((stop, ticker)) = self.0.take() {
+            drop(stop);
+            let _ = ticker.join();
+        }
+    }
+}
