@@ -1,31 +1,75 @@
-//! Runs clippy, with warnings denied, on all that plain `cargo clippy` cannot reach: the libraries
-//! and the firmware for every board, the benchmark and the workloads. It also lints the C and the
-//! shell scripts.
+//! Runs clippy, with warnings denied, on all that plain `cargo clippy` cannot reach: each feature of
+//! the libraries, the firmware for every board, the benchmark and the workloads. It also lints the C
+//! and the shell scripts.
 
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use host_tests::{Tool, checkout_dir};
+use serde_json::Value;
 use thimble_cli::board::{Architecture, Board};
 use thimble_cli::firmware;
-use thimble_cli::setup::announce;
+use thimble_cli::process::output_of;
+use thimble_cli::setup::{announce, cross_cargo};
+use thimble_cli::sources::Sources;
 
 const DENY_WARNINGS: [&str; 3] = ["--", "--deny", "warnings"];
-const LIBRARIES: [&str; 3] = ["-pthimble-core", "-pthimble-targets", "-pthimble-wasm"];
+const LIBRARIES: [&str; 3] = ["thimble-core", "thimble-targets", "thimble-wasm"];
+/// Tier 2 targets that no test builds firmware for. The second has no compare-and-swap.
+const OTHER_TARGETS: [&str; 2] = ["riscv64imac-unknown-none-elf", "riscv32imc-unknown-none-elf"];
 
 fn main() -> Result<()> {
+    lint_features()?;
+    lint_firmware()?;
+    lint_benchmark()?;
+    lint_workloads_and_scripts()
+}
+
+/// Lints on stable Rust for a target without `std`, and with no features but those in `arguments`.
+fn lint_libraries(triple: &str, packages: &[&str], arguments: &[&str]) -> Result<()> {
+    let mut clippy = cross_cargo("clippy", triple, &[])?;
+    clippy.current_dir(checkout_dir()).arg("--target-dir").arg(Sources::locate()?.build);
+    clippy.args(packages.iter().map(|name| format!("--package={name}")));
+    clippy.args(["--quiet", "--locked", "--no-default-features"]).args(arguments);
+    run(clippy.args(DENY_WARNINGS))
+}
+
+fn lint_features() -> Result<()> {
+    announce("linting the libraries with no feature, with each alone and with all");
+    let mut metadata = Command::new(env!("CARGO"));
+    metadata.current_dir(checkout_dir()).args(["metadata", "--no-deps", "--format-version=1"]);
+    let metadata: Value = serde_json::from_str(&output_of(&mut metadata)?)?;
+    let triple = Board::new(Architecture::Riscv32).triple();
+    for name in LIBRARIES {
+        let mut packages = metadata["packages"].as_array().into_iter().flatten();
+        let package = packages.find(|package| package["name"] == name).context(name)?;
+        let features = package["features"].as_object().context(name)?.keys().map(String::as_str);
+        for feature in features.filter(|&feature| feature != "default").chain([""]) {
+            lint_libraries(triple, &[name], &["--features", feature])?;
+        }
+    }
+    for triple in OTHER_TARGETS {
+        lint_libraries(triple, &LIBRARIES, &["--all-features"])?;
+    }
+    Ok(())
+}
+
+fn lint_firmware() -> Result<()> {
     for architecture in Architecture::ALL {
         let board = Board::new(architecture);
-        announce(&format!("linting the libraries and the firmware for {board}"));
-        let mut libraries = firmware::cargo("clippy", &board, &[])?;
-        libraries.current_dir(checkout_dir()).args(["--locked", "--no-default-features"]);
-        run(libraries.args(LIBRARIES).args(DENY_WARNINGS))?;
-
+        announce(&format!("linting the firmware for {board}"));
         let mut images = firmware::cargo("clippy", &board, &[])?;
         images.args(["--locked", "--all-features", "--lib", "--bins", "--examples"]);
         run(images.args(["--test", "*"]).args(DENY_WARNINGS))?;
     }
+    let mut starter = firmware::cargo("clippy", &Board::new(Architecture::Riscv32), &[])?;
+    run(starter
+        .current_dir(checkout_dir().join("qemu/starter"))
+        .arg("--locked")
+        .args(DENY_WARNINGS))
+}
 
+fn lint_benchmark() -> Result<()> {
     announce("linting the benchmark, without the peers' images");
     let folder = checkout_dir().join("host-tests/benchmark");
     let mut benchmark = Command::new(env!("CARGO"));
@@ -33,8 +77,10 @@ fn main() -> Result<()> {
     run(benchmark.args(DENY_WARNINGS))?;
     let mut images = firmware::cargo("clippy", &Board::new(Architecture::Riscv32), &[])?;
     images.current_dir(folder.join("images")).args(["--locked", "--features", "thimble"]);
-    run(images.args(DENY_WARNINGS))?;
+    run(images.args(DENY_WARNINGS))
+}
 
+fn lint_workloads_and_scripts() -> Result<()> {
     announce("linting the workloads and the scripts");
     let mut analyser = Tool::CLANG.command()?;
     analyser.args(["--analyze", "--analyzer-output", "text", "-Xclang", "-analyzer-werror"]);

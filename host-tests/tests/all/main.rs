@@ -7,6 +7,7 @@ mod device;
 mod examples;
 mod generated;
 mod misuse;
+mod packaging;
 mod passes;
 mod setup;
 mod surface;
