@@ -1,8 +1,7 @@
 //! Why a compilation stopped.
 
-use crate::arena::Exhausted;
 use crate::code::CodeError;
-use crate::ir::Opcode;
+use crate::ir::{Opcode, generic};
 use crate::pipeline::Pass;
 use core::fmt;
 
@@ -14,6 +13,10 @@ macro_rules! causes {
         #[cfg_attr(feature = "defmt", derive(defmt::Format))]
         #[non_exhaustive]
         pub enum $name { $(#[doc = $words] $(#[$note])* $variant,)* }
+
+        impl $name {
+            pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
+        }
 
         impl fmt::Display for $name {
             fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
@@ -60,6 +63,36 @@ causes! {
     }
 }
 
+/// An operation of the IR. It displays as its name in the text form.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Operation(pub(crate) u8);
+
+impl Operation {
+    // Looked up late, so that only an image that prints errors holds the names.
+    fn name(self) -> &'static str {
+        generic::name(Opcode(self.0.into())).unwrap_or_default()
+    }
+}
+
+impl fmt::Display for Operation {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(self.name())
+    }
+}
+
+impl fmt::Debug for Operation {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}
+
+#[cfg(feature = "defmt")]
+impl defmt::Format for Operation {
+    fn format(&self, formatter: defmt::Formatter) {
+        defmt::write!(formatter, "{=str}", self.name());
+    }
+}
+
 /// Why a function was not compiled, moved or called. Nothing was published, and the compiler is
 /// ready for the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,8 +112,8 @@ pub enum Error {
     /// The target has no instruction for an operation, and its helper is not linked.
     #[non_exhaustive]
     Unsupported {
-        /// The operation's name in the text form.
-        operation: &'static str,
+        /// The operation.
+        operation: Operation,
     },
     /// The code is too long for the target's calls and jumps to span.
     OutOfReach,
@@ -131,51 +164,5 @@ impl core::error::Error for Error {}
 impl From<CodeError> for Error {
     fn from(error: CodeError) -> Self {
         Self::Code(error)
-    }
-}
-
-/// What a pass reports. It fits a register; the driver adds the pass.
-#[doc(hidden)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(align(4))]
-pub enum Failure {
-    Full(Resource),
-    Invalid(Misuse),
-    /// No pattern, expansion or helper covers this generic operation.
-    Unsupported(Opcode),
-    /// An operand is outside what the encoding can hold.
-    Unencodable,
-    OutOfReach,
-    Abandoned,
-    Verification,
-    Internal,
-}
-
-impl Failure {
-    pub fn during(self, pass: Pass) -> Error {
-        match self {
-            Self::Full(what) => Error::Full { what, during: pass },
-            Self::Invalid(why) => Error::Invalid(why),
-            Self::Unsupported(opcode) => match crate::ir::generic::name(opcode) {
-                Some(operation) => Error::Unsupported { operation },
-                None => Error::Internal { during: pass },
-            },
-            Self::OutOfReach => Error::OutOfReach,
-            Self::Abandoned => Error::Abandoned,
-            Self::Verification => Error::Verification { after: pass },
-            Self::Unencodable | Self::Internal => Error::Internal { during: pass },
-        }
-    }
-}
-
-impl From<Exhausted> for Failure {
-    fn from(_: Exhausted) -> Self {
-        Self::Full(Resource::Arena)
-    }
-}
-
-impl From<Misuse> for Failure {
-    fn from(why: Misuse) -> Self {
-        Self::Invalid(why)
     }
 }

@@ -42,6 +42,8 @@ extern crate alloc;
 
 mod builder;
 pub mod code;
+#[doc(hidden)]
+pub mod failure;
 
 #[doc(hidden)]
 pub mod analysis;
@@ -80,7 +82,7 @@ pub use builder::{
     Access, BinaryOp, Builder, Data, Label, Signature, StackSlot, Type, UnaryOp, Value, Variable,
 };
 pub use compiler::{Compiler, Level, Options, Statistics};
-pub use error::{Error, Misuse, Resource};
+pub use error::{Error, Misuse, Operation, Resource};
 pub use ir::{FloatCondition, IntCondition};
 pub use pipeline::Pass;
 pub use target::Target;

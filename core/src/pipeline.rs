@@ -2,7 +2,7 @@
 
 use crate::analysis::Shape;
 use crate::arena::Arena;
-use crate::error::Failure;
+use crate::failure::Failure;
 use crate::ir::{Form, Function};
 use crate::passes;
 use crate::target::{Machine, TargetPass};

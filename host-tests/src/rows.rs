@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::fmt::Write;
 use thimble_core::Target;
 use thimble_core::arena::Budget;
-use thimble_core::error::Failure;
+use thimble_core::failure::Failure;
 use thimble_core::ir::{Capacity, Function, Inst, Opcode, flag, generic};
 use thimble_core::target::{Encoding, Syntax};
 

@@ -6,7 +6,7 @@
 //! sweep of the layout finds the tree. Anything else is iterated in reverse post-order.
 
 use super::Graph;
-use crate::arena::{Arena, Exhausted, at, at_mut};
+use crate::arena::{Arena, Exhausted, Table};
 use crate::ir::Block;
 
 const UNREACHED: u16 = u16::MAX;
@@ -22,22 +22,22 @@ struct Node {
 const LONE: Node = Node { parent: Block::NONE, position: UNREACHED, size: 1 };
 
 pub struct Dominators<'a> {
-    nodes: &'a [Node],
+    nodes: &'a Table<Node>,
     preorder: &'a [Block],
 }
 
 impl<'a> Dominators<'a> {
     #[inline(never)]
     pub fn new(graph: &Graph, arena: &mut Arena<'a>) -> Result<Self, Exhausted> {
-        let nodes = arena.slice(graph.blocks(), LONE)?;
-        let preorder = arena.slice(graph.blocks(), Block::NONE)?;
+        let nodes = arena.table(graph.blocks(), LONE)?;
+        let preorder = arena.table(graph.blocks(), Block::NONE)?;
         let mut scratch = arena.scope();
-        let ranks = scratch.slice(graph.blocks(), UNREACHED)?;
-        let order = scratch.slice(graph.blocks(), Block::NONE)?;
+        let ranks = scratch.table(graph.blocks(), UNREACHED)?;
+        let order = scratch.table(graph.blocks(), Block::NONE)?;
         for (index, (rank, block)) in ranks.iter_mut().zip(order.iter_mut()).enumerate() {
             (*rank, *block) = (index as u16, Block(index as u16));
         }
-        let mut order = &mut *order;
+        let mut order = &mut order[..];
         let swept = meet_predecessors(graph, order, ranks, nodes);
         if !swept.orphans {
             number(order, ranks, nodes, preorder);
@@ -53,11 +53,11 @@ impl<'a> Dominators<'a> {
 
     /// The immediate dominator: `NONE` for the entry and for unreachable blocks.
     pub fn parent(&self, block: Block) -> Block {
-        at(self.nodes, block.index()).parent
+        self.nodes[block].parent
     }
 
     pub fn is_reachable(&self, block: Block) -> bool {
-        at(self.nodes, block.index()).position != UNREACHED
+        self.nodes[block].position != UNREACHED
     }
 
     /// Whether every path to reachable `block` goes through `dominator`. A block dominates itself.
@@ -73,13 +73,13 @@ impl<'a> Dominators<'a> {
 }
 
 #[inline]
-fn dominates(nodes: &[Node], dominator: Block, block: Block) -> bool {
-    let above = at(nodes, dominator.index());
-    at(nodes, block.index()).position.wrapping_sub(above.position) < above.size
+fn dominates(nodes: &Table<Node>, dominator: Block, block: Block) -> bool {
+    let above = &nodes[dominator];
+    nodes[block].position.wrapping_sub(above.position) < above.size
 }
 
 /// Whether each backward edge goes to a dominator, and so could not have changed the tree.
-fn is_reducible(graph: &Graph, nodes: &[Node]) -> bool {
+fn is_reducible(graph: &Graph, nodes: &Table<Node>) -> bool {
     (0..graph.blocks() as u16).map(Block).all(|block| {
         let mut backward =
             graph.predecessors(block).iter().rev().take_while(|&&from| from >= block);
@@ -89,20 +89,25 @@ fn is_reducible(graph: &Graph, nodes: &[Node]) -> bool {
 
 /// Fills in positions and sizes. It uses the ranks up: each says where its block's next child goes.
 #[inline(never)]
-fn number(order: &[Block], ranks: &mut [u16], nodes: &mut [Node], preorder: &mut [Block]) {
+fn number(
+    order: &[Block],
+    ranks: &mut Table<u16>,
+    nodes: &mut Table<Node>,
+    preorder: &mut [Block],
+) {
     for block in order.iter().rev() {
-        let Node { parent, size, .. } = *at(nodes, block.index());
+        let Node { parent, size, .. } = nodes[block];
         if let Some(parent) = nodes.get_mut(parent.index()) {
             parent.size += size;
         }
     }
     for &block in order {
-        let node = at_mut(nodes, block.index());
+        let node = &mut nodes[block];
         node.position = ranks
             .get_mut(node.parent.index())
             .map_or(0, |next| core::mem::replace(next, *next + node.size));
-        *at_mut(ranks, block.index()) = node.position + 1;
-        *at_mut(preorder, node.position.into()) = block;
+        ranks[block] = node.position + 1;
+        preorder[usize::from(node.position)] = block;
     }
 }
 
@@ -111,28 +116,28 @@ fn number(order: &[Block], ranks: &mut [u16], nodes: &mut [Node], preorder: &mut
 fn reverse_postorder<'o>(
     graph: &Graph,
     order: &'o mut [Block],
-    ranks: &mut [u16],
+    ranks: &mut Table<u16>,
     arena: &mut Arena,
 ) -> Result<&'o mut [Block], Exhausted> {
     let mut path = arena.list(graph.blocks())?;
     let mut start = order.len();
     ranks.fill(UNREACHED);
-    *at_mut(ranks, 0) = 0;
+    ranks[0] = 0;
     path.push((Block::ENTRY, 0u16))?;
     while let Some((block, visited)) = path.last_mut() {
         // Going through the successors backward keeps the result near the layout.
         let successor = graph.successors(*block).iter().nth_back((*visited).into());
         *visited += 1;
         match successor {
-            Some(&next) if *at(ranks, next.index()) == UNREACHED => {
-                *at_mut(ranks, next.index()) = 0;
+            Some(&next) if ranks[next] == UNREACHED => {
+                ranks[next] = 0;
                 path.push((next, 0))?;
             }
             Some(_) => {}
             None => {
                 start -= 1;
-                *at_mut(order, start) = *block;
-                *at_mut(ranks, block.index()) = start as u16;
+                order[start] = *block;
+                ranks[*block] = start as u16;
                 path.pop();
             }
         }
@@ -151,27 +156,31 @@ struct Sweep {
 
 /// Makes each block's parent the meeting point of its predecessors' chains of parents.
 #[inline(never)]
-fn meet_predecessors(graph: &Graph, order: &[Block], ranks: &[u16], nodes: &mut [Node]) -> Sweep {
+fn meet_predecessors(
+    graph: &Graph,
+    order: &[Block],
+    ranks: &Table<u16>,
+    nodes: &mut Table<Node>,
+) -> Sweep {
     let mut sweep = Sweep::default();
     for &block in order.iter().skip(1) {
         let mut parent = Block::NONE;
         for &predecessor in graph.predecessors(block).iter().rev() {
             let mut other = predecessor;
-            if other != Block::ENTRY && at(nodes, other.index()).parent == Block::NONE {
+            if other != Block::ENTRY && nodes[other].parent == Block::NONE {
                 sweep.skipped = true;
                 continue;
             }
             while parent != Block::NONE && parent != other {
-                if at(ranks, parent.index()) < at(ranks, other.index()) {
+                if &ranks[parent] < &ranks[other] {
                     core::mem::swap(&mut parent, &mut other);
                 }
-                parent = at(nodes, parent.index()).parent;
+                parent = nodes[parent].parent;
             }
             parent = other;
         }
         sweep.orphans |= parent == Block::NONE;
-        sweep.changed |=
-            core::mem::replace(&mut at_mut(nodes, block.index()).parent, parent) != parent;
+        sweep.changed |= core::mem::replace(&mut nodes[block].parent, parent) != parent;
     }
     sweep
 }

@@ -2,14 +2,14 @@
 //!
 //! Memory: 4 bytes a block and 4 an edge, and 2 more a block while it is built.
 
-use crate::arena::{Arena, Exhausted, List, at, at_mut, span};
+use crate::arena::{Arena, Exhausted, List, Table};
 use crate::ir::{Block, Function, Mark, flag};
 
 /// Each block's distinct successors, in branch order, and predecessors, in layout order.
 #[derive(Clone, Copy)]
 pub struct Graph<'a> {
     /// Where each block's successors and predecessors start, and then where the last ones end.
-    starts: &'a [[u16; 2]],
+    starts: &'a Table<[u16; 2]>,
     successors: &'a [Block],
     predecessors: &'a [Block],
 }
@@ -18,11 +18,11 @@ impl<'a> Graph<'a> {
     #[inline(never)]
     pub fn new(function: &Function, arena: &mut Arena<'a>) -> Result<Self, Exhausted> {
         let blocks = function.blocks.len();
-        let starts = arena.slice(blocks + 1, [0u16; 2])?;
+        let starts = arena.table(blocks + 1, [0u16; 2])?;
         let successors = arena.collect(blocks, Block::NONE, |last_source, edges| {
             find_edges(function, starts, last_source, edges)
         })?;
-        let predecessors = arena.slice(successors.len(), Block::NONE)?;
+        let predecessors = arena.table(successors.len(), Block::NONE)?;
         // Each count becomes the end of its range, and filling from the back makes it the start.
         let mut total = 0;
         for start in starts.iter_mut() {
@@ -31,12 +31,12 @@ impl<'a> Graph<'a> {
         }
         let mut block = blocks;
         for (edge, successor) in successors.iter().enumerate().rev() {
-            while usize::from(at(starts, block)[0]) > edge {
+            while usize::from(starts[block][0]) > edge {
                 block -= 1;
             }
-            let next = &mut at_mut(starts, successor.index())[1];
+            let next = &mut starts[successor][1];
             *next -= 1;
-            *at_mut(predecessors, (*next).into()) = Block(block as u16);
+            predecessors[usize::from(*next)] = Block(block as u16);
         }
         Ok(Self { starts, successors, predecessors })
     }
@@ -48,18 +48,18 @@ impl<'a> Graph<'a> {
 
     #[inline(always)]
     fn range(&self, block: Block, which: usize) -> core::ops::Range<usize> {
-        let end = at(self.starts, block.index() + 1)[which];
-        self.starts[block.index()][which].into()..end.into()
+        let end = self.starts[block.index() + 1][which];
+        self.starts[block][which].into()..end.into()
     }
 
     #[inline]
     pub fn successors(&self, block: Block) -> &'a [Block] {
-        span(self.successors, self.range(block, 0))
+        &self.successors[self.range(block, 0)]
     }
 
     #[inline]
     pub fn predecessors(&self, block: Block) -> &'a [Block] {
-        span(self.predecessors, self.range(block, 1))
+        &self.predecessors[self.range(block, 1)]
     }
 }
 
@@ -67,7 +67,7 @@ impl<'a> Graph<'a> {
 #[inline(never)]
 fn find_edges(
     function: &Function,
-    starts: &mut [[u16; 2]],
+    starts: &mut Table<[u16; 2]>,
     last_source: &mut [Block],
     edges: &mut List<Block>,
 ) -> Result<(), Exhausted> {
@@ -81,7 +81,7 @@ fn find_edges(
         loop {
             if let Some(source) = last_source.get_mut(next).filter(|source| **source != block) {
                 *source = block;
-                at_mut(starts, next)[1] += 1;
+                starts[next][1] += 1;
                 edges.push(Block(next as u16))?;
             }
             if let Some(entry) = listed.next_back() {
@@ -99,7 +99,7 @@ fn find_edges(
                 usize::MAX
             };
             if flags & (flag::LIST | flag::BRANCHES) == flag::LIST | flag::BRANCHES {
-                listed = span(&function.pool, inst.list_range()).iter();
+                listed = function.pool[inst.list_range()].iter();
             }
             inst = &function[inst.previous()];
             flags = function.row(inst.opcode).flags;
@@ -109,7 +109,7 @@ fn find_edges(
             [first, second] => core::mem::swap(first, second),
             many => many.reverse(),
         }
-        at_mut(starts, index + 1)[0] = edges.len().try_into().or(Err(Exhausted))?;
+        starts[index + 1][0] = edges.len().try_into().or(Err(Exhausted))?;
     }
     Ok(())
 }

@@ -6,7 +6,7 @@
 //! Memory: 2 bytes a block and 10 a loop.
 
 use super::Graph;
-use crate::arena::{Arena, Exhausted, at, at_mut};
+use crate::arena::{Arena, Exhausted, Table};
 use crate::ir::Block;
 
 const NO_LOOP: u16 = u16::MAX;
@@ -40,14 +40,14 @@ impl Loop {
 pub struct Loops<'a> {
     /// By header, so each comes before those inside it.
     pub all: &'a [Loop],
-    innermost: &'a [u16],
+    innermost: &'a Table<u16>,
 }
 
 impl<'a> Loops<'a> {
     #[inline(never)]
     pub fn new(graph: &Graph, arena: &mut Arena<'a>) -> Result<Self, Exhausted> {
         let blocks = (0..graph.blocks() as u16).map(Block);
-        let innermost = arena.slice(graph.blocks(), NO_LOOP)?;
+        let innermost = arena.table(graph.blocks(), NO_LOOP)?;
         let all = arena.collect(0, (), |_, all| {
             let mut open = NO_LOOP;
             for block in blocks.clone() {
@@ -73,7 +73,7 @@ impl<'a> Loops<'a> {
                         single_entry: true,
                     })? as u16;
                 }
-                *at_mut(innermost, block.index()) = open;
+                innermost[block] = open;
             }
             while let Some(&Loop { last, parent, .. }) = all.get(usize::from(open)) {
                 if let Some(outer) = all.get_mut(usize::from(parent)) {
@@ -84,9 +84,7 @@ impl<'a> Loops<'a> {
             Ok(())
         })?;
         if !all.is_empty() {
-            blocks.for_each(|block| {
-                note_side_entries(graph, block, *at(innermost, block.index()), all)
-            });
+            blocks.for_each(|block| note_side_entries(graph, block, innermost[block], all));
         }
         for found in all.iter_mut().filter(|found| found.single_entry) {
             let entering = graph.predecessors(found.header);
@@ -105,7 +103,7 @@ impl<'a> Loops<'a> {
     /// The smallest loop around a block.
     #[inline]
     pub fn around(&self, block: Block) -> Option<&'a Loop> {
-        self.all.get(usize::from(*at(self.innermost, block.index())))
+        self.all.get(usize::from(self.innermost[block]))
     }
 
     pub fn parent(&self, inner: &Loop) -> Option<&'a Loop> {

@@ -4,7 +4,8 @@ use super::variables::{Variable, VariableData};
 use super::{Builder, Value};
 use crate::arena::{Arena, Exhausted, List};
 use crate::compiler::Symbol;
-use crate::error::{Failure, Misuse, Resource};
+use crate::error::{Misuse, Resource};
+use crate::failure::Failure;
 use crate::ir::generic::{G_BR, G_BRCOND, G_BRJT};
 use crate::ir::{Block, Entry, Inst, InstId, IntCondition, Kind, Place, Reg};
 
@@ -100,7 +101,7 @@ impl Builder<'_> {
     /// Makes a label, to be placed by [`Self::bind`] or [`Self::bind_loop`].
     pub fn label(&mut self) -> Label {
         let opened = self.labels.open(self.function_tag.wrapping_mul(0x9e37));
-        self.keep(opened.or(Err(Failure::Full(Resource::Labels)))).unwrap_or(Label::NONE)
+        self.keep(opened.or(Err(Failure::full(Resource::Labels)))).unwrap_or(Label::NONE)
     }
 
     /// Places a label here, after all the branches to it. Control falls into it.

@@ -2,7 +2,8 @@
 
 use crate::analysis::{Dominators, Graph};
 use crate::arena::Arena;
-use crate::error::{Failure, Misuse};
+use crate::error::Misuse;
+use crate::failure::Failure;
 use crate::ir::{Block, Function};
 
 /// Refuses a value that is used where its definition may not have run. Within a block, and in
@@ -10,7 +11,7 @@ use crate::ir::{Block, Function};
 pub fn check(function: &Function, scratch: &mut Arena) -> Result<(), Failure> {
     let graph = Graph::new(function, scratch)?;
     let dominators = Dominators::new(&graph, scratch)?;
-    let defined_in = scratch.slice(function.registers.len(), Block::NONE)?;
+    let defined_in = scratch.table(function.registers.len(), Block::NONE)?;
     for block in function.block_ids().filter(|&block| dominators.is_reachable(block)) {
         for id in function.instructions(block) {
             for register in function.uses(&function[id]) {
@@ -21,7 +22,7 @@ pub fn check(function: &Function, scratch: &mut Arena) -> Result<(), Failure> {
                 }
             }
             for register in function.defs(&function[id]).filter(|register| register.is_virtual()) {
-                defined_in[register.index()] = block;
+                defined_in[register] = block;
             }
         }
     }

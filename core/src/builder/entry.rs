@@ -3,7 +3,7 @@
 use super::regions::{BODY_LABEL, EPILOGUE_LABEL, jump_to_label};
 use super::variables::VariableData;
 use super::{Builder, Type, ssa};
-use crate::error::Failure;
+use crate::failure::Failure;
 use crate::ir::generic::*;
 use crate::ir::{Block, Entry, Frame, Inst, IntCondition, Kind, Reg, Units};
 use crate::target::{ContextHeader, Encoding, Stub};
@@ -71,7 +71,7 @@ impl Builder<'_> {
     fn clear_locals(&mut self) -> Result<(), Failure> {
         let pointer = self.kind(Type::Ptr);
         let word = pointer.bytes();
-        let bytes = self.function.frame.reserve(0, word).ok_or(Failure::Internal)?;
+        let bytes = self.function.frame.reserve(0, word).ok_or(Failure::INTERNAL)?;
         let first = self.compute(pointer, G_FRAME_INDEX, [Frame::LOCALS, Reg::NONE], 0);
         let limit = self.compute(pointer, G_FRAME_INDEX, [Frame::LOCALS, Reg::NONE], bytes as i32);
         let (body, after) = (self.function.add_block()?, self.function.add_block()?);

@@ -1,7 +1,8 @@
 //! Loads, stores, stack slots and read-only data.
 
 use super::{Builder, Type, Value};
-use crate::error::{Failure, Misuse, Resource};
+use crate::error::{Misuse, Resource};
+use crate::failure::Failure;
 use crate::ir::generic::*;
 use crate::ir::{Frame, Inst, Kind, Mark, Opcode, Place, Reg};
 
@@ -152,7 +153,7 @@ impl Builder<'_> {
     pub fn stack_slot(&mut self, size_bytes: u32, alignment: u32) -> StackSlot {
         self.require(matches!(alignment, 1 | 2 | 4 | 8), Misuse::OutOfRange);
         let reserved = self.function.frame.reserve(size_bytes, alignment.clamp(1, 8));
-        let offset_bytes = self.keep(reserved.ok_or(Failure::Full(Resource::Frame))).unwrap_or(0);
+        let offset_bytes = self.keep(reserved.ok_or(Failure::full(Resource::Frame))).unwrap_or(0);
         StackSlot { offset_bytes, function_tag: self.function_tag }
     }
 

@@ -20,7 +20,8 @@ pub use variables::Variable;
 
 use crate::arena::{Arena, List};
 use crate::compiler::{Plan, Session};
-use crate::error::{Error, Failure, Misuse};
+use crate::error::{Error, Misuse};
+use crate::failure::Failure;
 use crate::ir::generic::*;
 use crate::ir::{Block, ClassId, Function, Inst, InstId, Kind, Opcode, Reg};
 use crate::pipeline::Pass;
@@ -116,7 +117,7 @@ impl Builder<'_> {
 
     /// Gives the function up: compiling ends with [`Error::Abandoned`].
     pub fn abandon(&mut self) {
-        self.fail(Failure::Abandoned);
+        self.fail(Failure::ABANDONED);
     }
 
     /// Whether control can reach the next operation.

@@ -10,8 +10,9 @@
 use super::variables::{NOTE_BLOCK, NOTE_EARLIER, VariableData};
 use super::{Label, Variable};
 use crate::analysis::{Graph, Loops};
-use crate::arena::{Arena, List, at, at_mut};
-use crate::error::{Failure, Resource};
+use crate::arena::{Arena, List, Table};
+use crate::error::Resource;
+use crate::failure::Failure;
 use crate::ir::generic::*;
 use crate::ir::{Block, Entry, Frame, Function, Inst, InstId, Kind, Opcode, Reg};
 
@@ -69,7 +70,7 @@ pub fn construct(
 ) -> Result<(), Failure> {
     let graph = Graph::new(function, scratch)?;
     let loops = Loops::new(&graph, scratch)?;
-    let flows = scratch.slice(graph.blocks(), UNTOUCHED)?;
+    let flows = scratch.table(graph.blocks(), UNTOUCHED)?;
     let work = scratch.list(graph.blocks())?;
     let mut solver = Solver { function, graph, loops, flows, work, start, span: (0, 0) };
     for (index, data) in variables.iter_mut().enumerate() {
@@ -104,7 +105,7 @@ struct Solver<'s, 'f> {
     function: &'s mut Function<'f>,
     graph: Graph<'s>,
     loops: Loops<'s>,
-    flows: &'s mut [Flow],
+    flows: &'s mut Table<Flow>,
     work: List<'s, Block>,
     start: Start,
     /// The range of `flows` that the current variable has touched.
@@ -116,7 +117,7 @@ impl Solver<'_, '_> {
     #[inline]
     fn mark(&mut self, block: Block, flags: u16) -> bool {
         self.span = (self.span.0.min(block.index()), self.span.1.max(block.index() + 1));
-        let flow = at_mut(self.flows, block.index());
+        let flow = &mut self.flows[block];
         let fresh = flow.flags & flags != flags;
         flow.flags |= flags;
         fresh
@@ -130,7 +131,7 @@ impl Solver<'_, '_> {
         while note != InstId::NONE {
             let Inst { opcode, slots, .. } = self.function[note];
             let block = Block(slots[NOTE_BLOCK].0);
-            let flow = at_mut(self.flows, block.index());
+            let flow = &mut self.flows[block];
             let (own_flag, loop_flag) = if opcode == READ_VARIABLE {
                 flow.read = note;
                 (LIVE_IN, LOOP_READS)
@@ -168,7 +169,7 @@ impl Solver<'_, '_> {
                 continue;
             }
             for &earlier in predecessors {
-                let write = at(self.flows, earlier.index()).write;
+                let write = self.flows[earlier].write;
                 if write != InstId::NONE {
                     if self.mark(earlier, CLEAN) {
                         let store = self.access(G_STORE, self.function[write].slots[0], data)?;
@@ -188,17 +189,16 @@ impl Solver<'_, '_> {
         let outermost =
             core::iter::successors(self.loops.around(block), |inner| self.loops.parent(inner))
                 .last();
-        outermost.is_some_and(|found| at(self.flows, found.header.index()).flags & LOOP_WRITES != 0)
+        outermost.is_some_and(|found| self.flows[found.header].flags & LOOP_WRITES != 0)
     }
 
     fn store_at_start(&mut self, block: Block, data: &mut VariableData) -> Result<(), Failure> {
         self.mark(block, LIVE_IN | STORES_AT_START);
-        let (mut read, first) =
-            (at(self.flows, block.index()).read, self.function.after_phis(block));
+        let (mut read, first) = (self.flows[block].read, self.function.after_phis(block));
         if read == InstId::NONE {
             let value = self.function.new_register(data.kind)?;
             read = self.function.insert(first, Inst::new(READ_VARIABLE, [value], 0))?;
-            at_mut(self.flows, block.index()).read = read;
+            self.flows[block].read = read;
         } else {
             self.function.move_before(read, first);
         }
@@ -209,14 +209,14 @@ impl Solver<'_, '_> {
     #[inline(never)]
     fn mark_live_blocks(&mut self) -> Result<(), Failure> {
         for index in self.span.0..self.span.1 {
-            if at(self.flows, index).read == InstId::NONE {
+            if self.flows[index].read == InstId::NONE {
                 continue;
             }
             self.work.push(Block(index as u16))?;
             while let Some(block) = self.work.pop() {
                 for &earlier in self.graph.predecessors(block) {
-                    let passes_through = earlier != Block::ENTRY
-                        && at(self.flows, earlier.index()).write == InstId::NONE;
+                    let passes_through =
+                        earlier != Block::ENTRY && self.flows[earlier].write == InstId::NONE;
                     if passes_through && self.mark(earlier, LIVE_IN) {
                         self.work.push(earlier)?;
                     }
@@ -230,7 +230,7 @@ impl Solver<'_, '_> {
     #[inline(never)]
     fn find_values(&mut self, index: usize, data: &mut VariableData) -> Result<(), Failure> {
         for position in self.span.0..self.span.1 {
-            let Flow { read, write, flags, .. } = *at(self.flows, position);
+            let Flow { read, write, flags, .. } = self.flows[position];
             if flags & LIVE_IN == 0 {
                 continue;
             }
@@ -256,8 +256,8 @@ impl Solver<'_, '_> {
             }
             if write == InstId::NONE {
                 clean |= flags & STORES_AT_START != 0;
-                at_mut(self.flows, position).value = value;
-                at_mut(self.flows, position).flags |= if clean { CLEAN } else { 0 };
+                self.flows[position].value = value;
+                self.flows[position].flags |= if clean { CLEAN } else { 0 };
             }
         }
         Ok(())
@@ -266,7 +266,7 @@ impl Solver<'_, '_> {
     /// The value at a block's end, and whether the home holds it.
     #[inline]
     fn at_end(&self, block: Block) -> (Reg, bool) {
-        let flow = at(self.flows, block.index());
+        let flow = &self.flows[block];
         (flow.value, flow.flags & CLEAN != 0)
     }
 
@@ -293,7 +293,7 @@ impl Solver<'_, '_> {
     /// The value in a block with several ways in, or at the head of a loop.
     #[inline(never)]
     fn merge(&mut self, block: Block, data: &mut VariableData) -> Result<(Reg, bool), Failure> {
-        let Flow { flags, read, .. } = *at(self.flows, block.index());
+        let Flow { flags, read, .. } = self.flows[block];
         let predecessors = self.graph.predecessors(block);
         let heads = self.loops.around(block).filter(|found| found.header == block);
         let forward = &predecessors[..predecessors.partition_point(|&earlier| earlier < block)];
@@ -321,27 +321,26 @@ impl Solver<'_, '_> {
             _ => self.function[read].slots[0],
         };
         let phi = Inst::new(PHI, [result], 0).with_list(0, 0);
-        at_mut(self.flows, block.index()).phi =
-            self.function.insert(self.function.first(block), phi)?;
+        self.flows[block].phi = self.function.insert(self.function.first(block), phi)?;
         Ok((result, clean))
     }
 
     /// The value at a block's end, in a register.
     fn load_at_end(&mut self, block: Block, data: &mut VariableData) -> Result<Reg, Failure> {
-        if at(self.flows, block.index()).value == AT_HOME {
+        if self.flows[block].value == AT_HOME {
             let value = self.function.new_register(data.kind)?;
             let load = self.access(G_LOAD, value, data)?;
             self.function.insert(self.function.first_terminator(block), load)?;
-            at_mut(self.flows, block.index()).value = value;
+            self.flows[block].value = value;
         }
-        Ok(at(self.flows, block.index()).value)
+        Ok(self.flows[block].value)
     }
 
     /// Fills the phis, deletes the write notes, and leaves `flows` untouched for the next variable.
     #[inline(never)]
     fn finish(&mut self, data: &mut VariableData) -> Result<(), Failure> {
         for position in self.span.0..self.span.1 {
-            let Flow { phi, write, .. } = *at(self.flows, position);
+            let Flow { phi, write, .. } = self.flows[position];
             if write != InstId::NONE {
                 self.function.remove(write);
             }
@@ -369,7 +368,7 @@ impl Solver<'_, '_> {
     ) -> Result<Inst, Failure> {
         if data.home == VariableData::NO_HOME {
             let home = self.function.frame.reserve(data.kind.bytes(), data.kind.bytes());
-            data.home = home.ok_or(Failure::Full(Resource::Frame))?;
+            data.home = home.ok_or(Failure::full(Resource::Frame))?;
         }
         if opcode == G_LOAD {
             data.flags |= VariableData::LOADED;

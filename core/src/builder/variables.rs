@@ -5,7 +5,8 @@
 //! by variable, so they use the rows that later passes need anyway.
 
 use super::{Builder, Type, Value};
-use crate::error::{Failure, Misuse, Resource};
+use crate::error::{Misuse, Resource};
+use crate::failure::Failure;
 use crate::ir::generic::{COPY, READ_VARIABLE, WRITE_VARIABLE};
 use crate::ir::{Block, Inst, InstId, Kind, Reg};
 
@@ -65,7 +66,7 @@ impl Builder<'_> {
             kind: self.kind(of),
             flags: 0,
         });
-        let index = self.keep(pushed.or(Err(Failure::Full(Resource::Variables))));
+        let index = self.keep(pushed.or(Err(Failure::full(Resource::Variables))));
         Variable(index.map_or(u32::MAX, |index| index as u32))
     }
 

@@ -103,8 +103,8 @@ fn step(function: &Function, id: InstId) -> Step {
         (entry.register, marks & Entry::DEFINES != 0, marks & Mark::UNDEF != 0)
     });
     let special = |mask: u8| registers_of(Units([0, 0, mask.into()]));
-    let implicit = special(row.implicit_defs).map(|register| (register, true, false));
-    let implicit = implicit.chain(special(row.implicit_uses).map(|it| (it, false, false)));
+    let implicit = special(row.implicit_defs()).map(|register| (register, true, false));
+    let implicit = implicit.chain(special(row.implicit_uses()).map(|it| (it, false, false)));
     for (register, defines, undefined) in slots.chain(listed).chain(implicit) {
         if !defines {
             let lanes = if undefined { Vec::new() } else { lanes(function, register) };
@@ -138,7 +138,7 @@ fn step(function: &Function, id: InstId) -> Step {
         COPY => Role::Move,
         PHI => Role::Phi,
         IMPLICIT_DEF => Role::Undefined,
-        _ if row.has(flag::REMATERIALISABLE) && row.implicit_defs == 0 => Role::Repeatable,
+        _ if row.has(flag::REMATERIALISABLE) && row.implicit_defs() == 0 => Role::Repeatable,
         _ => Role::Other,
     };
     if let Some(slot) = spill_slot(function, inst) {

@@ -4,7 +4,8 @@
 //! no memory.
 
 use crate::arena::span_mut;
-use crate::error::{Failure, Resource};
+use crate::error::Resource;
+use crate::failure::Failure;
 use crate::ir::Place;
 use crate::target::Machine;
 
@@ -67,7 +68,7 @@ impl Assembly<'_> {
     /// Makes the code longer, or says that there is no room.
     pub fn extend_to(&mut self, length: usize) -> Result<(), Failure> {
         if length > self.bytes.len().min(Place::LARGEST as usize) {
-            return Err(Failure::Full(Resource::Code));
+            return Err(Failure::full(Resource::Code));
         }
         *self.length = length;
         Ok(())
@@ -131,7 +132,7 @@ impl Assembly<'_> {
     fn redirect(&mut self, branch: u32, destination: u32) -> Result<Symbol, Failure> {
         let packet = span_mut(self.bytes, branch as usize..*self.length);
         match (self.machine.relink)(packet, self.far, destination.wrapping_sub(branch) as i32) {
-            None => Err(Failure::OutOfReach),
+            None => Err(Failure::OUT_OF_REACH),
             Some(0) => Ok(Symbol::NEW),
             Some(distance) => Ok(Symbol(AWAITED | branch.wrapping_add_signed(distance))),
         }

@@ -16,7 +16,8 @@ pub use session::{Compiled, Request, Session};
 pub use statistics::Statistics;
 
 use crate::arena::{Arena, Budget};
-use crate::error::{Error, Failure};
+use crate::error::Error;
+use crate::failure::Failure;
 use crate::pipeline::Pass;
 use crate::target::Target;
 use alloc::boxed::Box;

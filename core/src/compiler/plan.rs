@@ -5,7 +5,8 @@
 use super::options::{Level, Options};
 use super::session::Request;
 use crate::arena::Exhausted;
-use crate::error::{Failure, Resource};
+use crate::error::Resource;
+use crate::failure::Failure;
 use crate::ir::{Capacity, Reg};
 use crate::pipeline::{Need, Pass, Stage};
 
@@ -88,7 +89,7 @@ impl Plan {
 
     /// Prepares another attempt after a failure, if one could do better.
     pub fn step_down(&mut self, failure: Failure, during: Pass) -> bool {
-        let Failure::Full(resource) = failure else { return false };
+        let Some(resource) = failure.resource() else { return false };
         match resource {
             _ if core::mem::take(&mut self.frame_grew) => {}
             Resource::Code | Resource::Frame | Resource::MachineRegisters => return false,

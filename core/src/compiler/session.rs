@@ -3,7 +3,8 @@
 use super::{Assembly, Level, Plan, State, Symbol};
 use crate::arena::{Arena, Exhausted};
 use crate::builder::{Builder, Signature, Type};
-use crate::error::{Error, Failure, Misuse, Resource};
+use crate::error::{Error, Misuse, Resource};
+use crate::failure::Failure;
 use crate::ir::{Capacity, Form, Function, Sandbox};
 use crate::passes::emit;
 use crate::pipeline::{Pass, STAGES, Stage};
@@ -242,7 +243,7 @@ impl<'a> Session<'a> {
         if !is_first && function.frame.outgoing_bytes > outgoing_bytes {
             plan.outgoing_bytes = function.frame.outgoing_bytes.max(2 * outgoing_bytes);
             plan.frame_grew = true;
-            return Err((Failure::Full(Resource::Frame), Pass::Frame));
+            return Err((Failure::full(Resource::Frame), Pass::Frame));
         }
         if function.form != Form::Framed {
             return Err((Misuse::WrongForm.into(), Pass::Emit));
@@ -277,7 +278,7 @@ impl<'a> Session<'a> {
                 .map_err(|failure| (failure, stage.pass))?;
             if core::mem::take(&mut function.did_less) {
                 if plan.can_shrink() {
-                    return Err((Failure::Full(Resource::Arena), stage.pass));
+                    return Err((Failure::full(Resource::Arena), stage.pass));
                 }
                 plan.reduced = true;
             }
@@ -289,7 +290,7 @@ impl<'a> Session<'a> {
             if self.state.options.verify_each
                 && shape.is_some_and(|shape| !shape.describes(function))
             {
-                return Err((Failure::Internal, stage.pass));
+                return Err((Failure::INTERNAL, stage.pass));
             }
         }
         Ok(())

@@ -2,11 +2,12 @@
 
 use super::generic::{BLOCK_END, COPY, G_CONSTANT};
 use super::{
-    Bank, ClassId, Entry, Frame, FrameObject, Inst, InstId, Kind, ObjectKind, Opcode, Reg, Row,
-    Units, View,
+    Bank, ClassId, Entry, Frame, FrameObject, Inst, InstId, Kind, Mark, ObjectKind, Opcode, Part,
+    Reg, Row, Units, View, linked,
 };
-use crate::arena::{Arena, Exhausted, List, at};
-use crate::error::{Failure, Resource};
+use crate::arena::{Arena, Exhausted, LinkedRows, List, at};
+use crate::error::Resource;
+use crate::failure::Failure;
 use crate::target::{Class, Target};
 use core::ops::{Index, IndexMut};
 
@@ -91,7 +92,7 @@ pub struct Capacity {
 pub struct Function<'a> {
     pub target: &'a Target,
     rows: &'static [Row],
-    instructions: List<'a, Inst>,
+    instructions: LinkedRows<'a>,
     free_instructions: InstId,
     flags_seen: u16,
     pub registers: List<'a, VirtualRegister>,
@@ -139,7 +140,7 @@ impl<'a> Function<'a> {
         Ok(Self {
             target,
             rows: target.machine.rows,
-            instructions: arena.list(capacity.instructions.min(i16::MAX as usize))?,
+            instructions: arena.linked_rows(capacity.instructions)?,
             free_instructions: InstId::NONE,
             flags_seen: 0,
             registers: arena.list(capacity.registers.min(Reg::VIRTUAL_LIMIT))?,
@@ -175,6 +176,11 @@ impl<'a> Function<'a> {
         self.constant |= if sandbox.memory_can_grow { fixed } else { all };
     }
 
+    #[inline(always)]
+    pub fn has_physical_across_blocks(&self) -> bool {
+        linked::TEXT && self.physical_across_blocks
+    }
+
     /// Empties the tables for the next region. The frame stays.
     pub fn clear(&mut self) {
         self.instructions.clear();
@@ -191,7 +197,7 @@ impl<'a> Function<'a> {
     /// The length of a side table with a row for each instruction made so far.
     #[inline]
     pub fn instruction_rows(&self) -> usize {
-        self.instructions.len()
+        self.instructions.count()
     }
 
     pub fn instruction_capacity(&self) -> usize {
@@ -249,14 +255,11 @@ impl<'a> Function<'a> {
     #[inline(always)]
     fn allocate(&mut self) -> Result<InstId, Failure> {
         let id = self.free_instructions;
-        if let Some(row) = self.instructions.get(id.index()) {
+        if let Some(row) = self.instructions.get(id) {
             self.free_instructions = row.next;
             return Ok(id);
         }
-        match self.instructions.push(Inst::new(Opcode(0), [Reg(0); 4], 0)) {
-            Ok(index) => Ok(InstId(index as u16)),
-            Err(Exhausted) => Err(Failure::Full(Resource::Instructions)),
-        }
+        self.instructions.add().ok_or(Failure::full(Resource::Instructions))
     }
 
     /// Appends an empty block to the layout.
@@ -267,7 +270,7 @@ impl<'a> Function<'a> {
         inst.overwrite(&Inst::new(BLOCK_END, [], block.0.into()));
         (inst.previous, inst.next) = (end, end);
         let data = BlockData { end, label: None, cold: false };
-        self.blocks.push(data).map_err(|_| Failure::Full(Resource::Blocks))?;
+        self.blocks.push(data).map_err(|_| Failure::full(Resource::Blocks))?;
         Ok(block)
     }
 
@@ -322,6 +325,15 @@ impl<'a> Function<'a> {
         self.record(id, inst);
     }
 
+    /// Gives an instruction another opcode that defines the same slots. Its operands lose their marks.
+    #[inline(always)]
+    pub fn change_operation(&mut self, id: InstId, opcode: Opcode, immediate: i32) {
+        self.flags_seen |= self.row(opcode).flags;
+        let inst = &mut self[id];
+        (inst.opcode, inst.immediate) = (opcode, immediate);
+        inst.marks &= !Mark::OPERANDS;
+    }
+
     #[inline(always)]
     fn record(&mut self, id: InstId, inst: &Inst) {
         let row = self.row(inst.opcode);
@@ -367,7 +379,7 @@ impl<'a> Function<'a> {
         let row = VirtualRegister { definition: InstId::NONE, kind, class: ClassId::NONE };
         match self.registers.push(row) {
             Ok(index) => Ok(Reg::from_index(index)),
-            Err(Exhausted) => Err(Failure::Full(Resource::Registers)),
+            Err(Exhausted) => Err(Failure::full(Resource::Registers)),
         }
     }
 
@@ -388,7 +400,7 @@ impl<'a> Function<'a> {
 
     /// Appends to the pool, where the lists of instructions lie end to end.
     pub fn push_entry(&mut self, entry: Entry) -> Result<usize, Failure> {
-        self.pool.push(entry).map_err(|_| Failure::Full(Resource::Operands))
+        self.pool.push(entry).map_err(|_| Failure::full(Resource::Operands))
     }
 
     pub fn add_object(&mut self, kind: ObjectKind, offset: u32, size: u32) -> Result<Reg, Failure> {
@@ -411,7 +423,7 @@ impl<'a> Function<'a> {
     #[inline(always)]
     pub fn kind_of(&self, register: Reg) -> Kind {
         match self.registers.get(register.index()) {
-            Some(row) if register.0 & 3 == 0 => row.kind,
+            Some(row) if register.part() == Part::Whole => row.kind,
             _ => self.kind_of_unusual(register),
         }
     }
@@ -433,7 +445,7 @@ impl<'a> Function<'a> {
     #[inline]
     pub fn definition(&self, register: Reg) -> Option<&Inst> {
         let row = self.registers.get(register.index())?;
-        self.instructions.get(row.definition.index()).filter(|inst| inst.slots[0] == register)
+        self.instructions.get(row.definition).filter(|inst| inst.slots[0] == register)
     }
 
     /// In SSA form, the value of a register that `G_CONSTANT` defines.
@@ -461,7 +473,7 @@ impl Index<InstId> for Function<'_> {
 
     #[inline(always)]
     fn index(&self, id: InstId) -> &Inst {
-        &self.instructions[id.index()]
+        &self.instructions[id]
     }
 }
 
@@ -469,7 +481,7 @@ impl Index<InstId> for Function<'_> {
 impl IndexMut<InstId> for Function<'_> {
     #[inline(always)]
     fn index_mut(&mut self, id: InstId) -> &mut Inst {
-        &mut self.instructions[id.index()]
+        &mut self.instructions[id]
     }
 }
 

@@ -1,6 +1,6 @@
 //! One instruction, and the small values that it is made of.
 
-use super::{Block, Reg, Row};
+use super::{Block, Reg, Row, linked};
 use crate::arena::{span, span_mut};
 
 /// An index into the target's table of rows. The generic opcodes come first.
@@ -20,16 +20,25 @@ impl Opcode {
     }
 }
 
-/// An index into the function's instructions. It says nothing about their order.
+/// Names a row of the function's instructions. It says nothing about their order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct InstId(pub u16);
 
 impl InstId {
     pub const NONE: Self = Self(u16::MAX);
+    /// The distance between the names of neighbouring rows.
+    pub const STEP: u16 = 5;
+    /// How many rows can be named.
+    pub const LIMIT: usize = Self::NONE.index();
 
+    pub const fn from_index(index: usize) -> Self {
+        Self(index as u16 * Self::STEP)
+    }
+
+    /// Its row in side tables.
     #[inline(always)]
     pub const fn index(self) -> usize {
-        self.0 as usize
+        (self.0 / Self::STEP) as usize
     }
 }
 
@@ -40,9 +49,9 @@ impl Mark {
     /// On an operand: a later pass may choose another register.
     pub const RENAMABLE: u16 = 1;
     /// On an operand: `killed` or `dead`. Only the text form sets it, and running a pass drops it.
-    pub const LAST: u16 = 2;
+    pub const LAST: u16 = if linked::TEXT { 2 } else { 0 };
     /// On a use: the value does not matter. On a definition of a part: nor does the other part.
-    pub const UNDEF: u16 = 4;
+    pub const UNDEF: u16 = if linked::REGISTER_PARTS { 4 } else { 0 };
     /// All the marks of all four operands.
     pub const OPERANDS: u16 = 0xfff;
     /// The access happens exactly as written.
@@ -50,7 +59,7 @@ impl Mark {
     /// The load gives the same value wherever it is in the function, and cannot fault.
     pub const INVARIANT: u16 = 1 << 13;
     /// The next instruction is in the same packet.
-    pub const BUNDLED: u16 = 1 << 14;
+    pub const BUNDLED: u16 = (linked::PACKETS as u16) << 14;
     /// The branch leaves through a trap, and its immediate is the trap code.
     /// A conditional one does not end its block.
     pub const TRAPS: u16 = 1 << 15;
@@ -81,7 +90,8 @@ pub struct Inst {
     pub(super) next: InstId,
 }
 
-// Four registers and a full immediate spare every reader a second, out-of-line form.
+// Four registers and a full immediate spare every reader a second, out-of-line form. There must be
+// no padding: `LinkedRows` relies on that.
 const _: () = assert!(size_of::<Inst>() == 20);
 
 impl Inst {
@@ -106,15 +116,9 @@ impl Inst {
         self.marks & marks != 0
     }
 
-    /// A copy, made field by field: a plain one calls `memcpy` on small machines.
+    /// Takes all but the links from another.
     #[inline(always)]
-    pub fn duplicate(&self) -> Self {
-        let Self { opcode, marks, slots, immediate, previous, next } = *self;
-        Self { opcode, marks, slots, immediate, previous, next }
-    }
-
-    #[inline(always)]
-    pub(super) fn overwrite(&mut self, other: &Self) {
+    pub fn overwrite(&mut self, other: &Self) {
         (self.opcode, self.marks) = (other.opcode, other.marks);
         (self.slots, self.immediate) = (other.slots, other.immediate);
     }

@@ -3,7 +3,7 @@
 use super::generic::{G_BR, PHI};
 use super::{Block, Entry, Form, Function, Inst, InstId, Opcode, Place, Reg};
 use crate::arena::Arena;
-use crate::error::Failure;
+use crate::failure::Failure;
 
 impl Function<'_> {
     /// The unconditional jump of the function's present form.
@@ -50,11 +50,11 @@ impl Function<'_> {
             return Ok(());
         }
         let mut scratch = scratch.scope();
-        let positions = scratch.slice(self.blocks.len(), Block::NONE)?;
-        let reordered = scratch.slice(order.len(), self.blocks[0])?;
+        let positions = scratch.table(self.blocks.len(), Block::NONE)?;
+        let reordered = scratch.table(order.len(), self.blocks[0])?;
         for (position, &block) in order.iter().enumerate() {
-            positions[block.index()] = Block(position as u16);
-            reordered[position] = self.blocks[block.index()];
+            positions[block] = Block(position as u16);
+            reordered[position] = self.blocks[block];
             if order.get(position + 1).is_none_or(|next| next.0 != block.0 + 1) {
                 self.end_fall_through(block)?;
             }
@@ -68,7 +68,7 @@ impl Function<'_> {
                 self.remove(end);
             } else {
                 self[end].immediate = position.0.into();
-                self.change_successors(block, &mut |successor| positions[successor.index()]);
+                self.change_successors(block, &mut |successor| positions[successor]);
                 self.renumber_phis(block, positions);
             }
         }

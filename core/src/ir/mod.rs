@@ -7,6 +7,7 @@ mod function;
 pub mod generic;
 mod instruction;
 mod layout;
+pub mod linked;
 mod operands;
 mod register;
 mod row;

@@ -55,7 +55,7 @@ impl Function<'_> {
     /// The physical units that an instruction reads, the implicit ones included and `undef` ones not.
     pub fn units_read(&self, inst: &Inst) -> Units {
         let row = self.row(inst.opcode);
-        let mut units = Units([0, 0, row.implicit_uses.into()]);
+        let mut units = Units([0, 0, row.implicit_uses().into()]);
         let mut marks = inst.marks >> (3 * row.defs);
         for &operand in inst.uses(row) {
             if operand.is_physical() && marks & Mark::UNDEF == 0 {
@@ -73,7 +73,7 @@ impl Function<'_> {
 
     /// The physical units that an instruction gives a value, the implicit ones included.
     pub fn units_defined(&self, inst: &Inst) -> Units {
-        let mut units = Units([0, 0, self.row(inst.opcode).implicit_defs.into()]);
+        let mut units = Units([0, 0, self.row(inst.opcode).implicit_defs().into()]);
         for &register in self.def_slots(inst) {
             if register.is_physical() {
                 units.insert(register);

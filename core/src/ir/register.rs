@@ -1,5 +1,6 @@
 //! Register operands, and the units that physical registers occupy.
 
+use super::linked;
 use core::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 
 /// Up to 32 units that are allocated together.
@@ -55,6 +56,8 @@ pub struct Reg(pub u16);
 
 const PHYSICAL: u16 = 0x8000;
 const FRAME_OBJECT: u16 = 0xc000;
+/// Where a virtual register keeps its [`Part`].
+const PART: u16 = if linked::REGISTER_PARTS { 3 } else { 0 };
 
 impl Reg {
     /// An empty slot.
@@ -103,7 +106,7 @@ impl Reg {
     /// The part of a virtual register that is named.
     #[inline]
     pub const fn part(self) -> Part {
-        match self.0 & 3 {
+        match self.0 & PART {
             0 => Part::Whole,
             1 => Part::Low,
             _ => Part::High,
@@ -113,19 +116,25 @@ impl Reg {
     /// Whether this names all of a virtual register.
     #[inline(always)]
     pub const fn is_whole_virtual(self) -> bool {
-        self.0 & (PHYSICAL | 3) == 0
+        self.0 & (PHYSICAL | PART) == 0
     }
 
     /// Whether this names only a part of a virtual register.
     #[inline(always)]
     pub const fn is_part(self) -> bool {
-        self.0 & 3 != 0 && self.is_virtual()
+        self.0 & PART != 0 && self.is_virtual()
     }
 
     /// A virtual register without its part.
     #[inline(always)]
     pub const fn whole(self) -> Self {
-        Self(self.0 & !3)
+        Self(self.0 & !PART)
+    }
+
+    /// The same part of another virtual register. At most one of the two may name a part.
+    #[inline(always)]
+    pub const fn moved_to(self, other: Self) -> Self {
+        Self(other.0 | self.0 & PART)
     }
 
     /// That part of a whole virtual register, or the physical register that holds it.
@@ -162,8 +171,8 @@ impl Reg {
     pub const fn view(self) -> View {
         match self.0 >> 7 & 3 {
             0 => View::Whole,
-            1 => View::Narrow,
-            _ => View::Pair,
+            2.. if linked::REGISTER_PARTS => View::Pair,
+            _ => View::Narrow,
         }
     }
 
@@ -176,7 +185,8 @@ impl Reg {
     /// A physical register's units within its bank.
     #[inline]
     pub const fn mask(self) -> u32 {
-        (1 | self.0 as u32 >> 7 & 2) << self.unit()
+        let second_unit = if linked::REGISTER_PARTS { self.0 as u32 >> 7 & 2 } else { 0 };
+        (1 | second_unit) << self.unit()
     }
 
     /// Whether two physical registers share a unit.

@@ -1,6 +1,6 @@
 //! What every pass knows about an opcode.
 
-use super::ClassId;
+use super::{ClassId, linked};
 
 /// The properties that [`Row::flags`] can hold.
 pub mod flag {
@@ -34,7 +34,7 @@ pub mod flag {
     /// May jump to code that the target's `detour` writes, which comes back after its packet. It is
     /// encoded with the distance to that code. No later member of its packet has a place.
     /// What `detour` writes may also be data that the instruction loads.
-    pub const DETOURS: u16 = 1 << 15;
+    pub const DETOURS: u16 = (super::linked::DETOURS as u16) << 15;
 
     pub const JUMP: u16 = BRANCHES | BARRIER | PLACE;
     pub const CONDITIONAL_JUMP: u16 = BRANCHES | PLACE;
@@ -56,9 +56,10 @@ pub struct Row {
     /// How many slots, from the first, are registers: definitions, then uses.
     pub registers: u8,
     pub classes: [ClassId; 4],
-    /// Special units written and read, as masks over the first eight.
-    pub implicit_defs: u8,
-    pub implicit_uses: u8,
+    /// Special units written and read, as masks over the first eight. Passes ask
+    /// [`Self::implicit_defs`] and [`Self::implicit_uses`].
+    pub special_writes: u8,
+    pub special_reads: u8,
     /// The size of a memory access. Zero on a generic one means "the size of the value".
     pub access_bytes: u8,
     /// Where the operands go in the encoding. Only the target reads it.
@@ -81,8 +82,8 @@ impl Row {
             defs: defs.len() as u8,
             registers: slot as u8,
             classes,
-            implicit_defs: 0,
-            implicit_uses: 0,
+            special_writes: 0,
+            special_reads: 0,
             access_bytes: 0,
             format: 0,
         }
@@ -105,11 +106,21 @@ impl Row {
     }
 
     pub const fn writes_special(self, units: u8) -> Self {
-        Self { implicit_defs: self.implicit_defs | units, ..self }
+        Self { special_writes: self.special_writes | units, ..self }
     }
 
     pub const fn reads_special(self, units: u8) -> Self {
-        Self { implicit_uses: self.implicit_uses | units, ..self }
+        Self { special_reads: self.special_reads | units, ..self }
+    }
+
+    #[inline(always)]
+    pub const fn implicit_defs(&self) -> u8 {
+        if linked::FLAGS { self.special_writes } else { 0 }
+    }
+
+    #[inline(always)]
+    pub const fn implicit_uses(&self) -> u8 {
+        if linked::FLAGS { self.special_reads } else { 0 }
     }
 
     /// Whether any of these flags is set.

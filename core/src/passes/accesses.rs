@@ -44,7 +44,7 @@ pub fn access(function: &Function, inst: &Inst, register: Reg) -> u8 {
     }
     if register.is_physical() {
         let is_special = register.bank() == Bank::Special;
-        if is_special && register.mask() & u32::from(row.implicit_uses) != 0 {
+        if is_special && register.mask() & u32::from(row.implicit_uses()) != 0 {
             access |= READS;
         }
         if (is_special || row.has(flag::CALLS)) && function.units_changed(inst).touches(register) {

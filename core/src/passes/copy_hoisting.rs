@@ -10,7 +10,7 @@ use super::accesses::{WRITES, access, may_be_read};
 use super::values::{Replacements, are_interchangeable};
 use crate::analysis::Shape;
 use crate::arena::Arena;
-use crate::error::Failure;
+use crate::failure::Failure;
 use crate::ir::generic::COPY;
 use crate::ir::{Block, Form, Function, Inst, InstId};
 
@@ -30,7 +30,7 @@ pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Resul
         for (index, &to) in successors.iter().enumerate() {
             let can_give = graph.predecessors(to).len() == 1
                 && (to != Block::ENTRY && to != block)
-                && function.blocks[to.index()].label.is_none();
+                && function.blocks[to].label.is_none();
             all_can_give &= can_give;
             if can_give
                 && (successors.len() == 2 && function.form != Form::Selected)
@@ -59,7 +59,7 @@ fn find_copy(function: &Function, mut id: InstId, end: InstId) -> Option<InstId>
             let [result, source, ..] = inst.slots;
             let is_free = result.is_virtual() || !function.reserved.touches(result);
             if (result.is_virtual() && source.is_virtual())
-                || (function.physical_across_blocks && is_free)
+                || (function.has_physical_across_blocks() && is_free)
             {
                 return Some(id);
             }

@@ -8,8 +8,8 @@
 //! is only suspected, and cleared if one turns up later.
 
 use super::values::flags_are_read;
-use crate::arena::{Arena, Exhausted, List};
-use crate::error::Failure;
+use crate::arena::{Arena, Exhausted, List, Table};
+use crate::failure::Failure;
 use crate::ir::{Function, Inst, InstId, Mark, Reg, flag};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,7 +20,7 @@ enum State {
 }
 
 struct Search<'a> {
-    states: &'a mut [State],
+    states: &'a mut Table<State>,
     /// Suspects that were cleared, and whose operands are still to be marked.
     cleared: List<'a, Reg>,
     suspects: usize,
@@ -28,7 +28,7 @@ struct Search<'a> {
 
 pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
     let count = function.registers.len();
-    let states = scratch.slice(count, State::Unseen)?;
+    let states = scratch.table(count, State::Unseen)?;
     let mut search = Search { states, cleared: scratch.list(count)?, suspects: 0 };
     // Deleting the reader of some flags can leave their writer dead.
     for _ in 0..2 {
@@ -63,10 +63,7 @@ impl Search<'_> {
         }
         while let Some(register) = self.cleared.pop() {
             self.suspects -= 1;
-            self.need_operands(
-                function,
-                &function[function.registers[register.index()].definition],
-            )?;
+            self.need_operands(function, &function[function.registers[register].definition])?;
         }
         Ok(())
     }
@@ -102,7 +99,7 @@ impl Search<'_> {
         for (index, state) in self.states.iter_mut().enumerate() {
             if core::mem::replace(state, State::Unseen) == State::Suspected {
                 let id = function.registers[index].definition;
-                freed_flags |= function.row(function[id].opcode).implicit_uses != 0;
+                freed_flags |= function.row(function[id].opcode).implicit_uses() != 0;
                 function.remove(id);
             }
         }
@@ -120,5 +117,5 @@ fn must_stay(function: &Function, id: InstId) -> bool {
     row.defs != 1
         || inst.is(Mark::VOLATILE)
         || (result.is_physical() && !is_zero)
-        || (row.implicit_defs != 0 && flags_are_read(function, id))
+        || (row.implicit_defs() != 0 && flags_are_read(function, id))
 }

@@ -6,7 +6,8 @@
 //! Memory:     none.
 
 use crate::arena::Arena;
-use crate::error::{Failure, Resource};
+use crate::error::Resource;
+use crate::failure::Failure;
 use crate::ir::generic::{COPY, IMPLICIT_DEF};
 use crate::ir::{Bank, Block, Frame, Function, Inst, InstId, ObjectKind, Place, flag};
 use crate::target::FrameLayout;
@@ -69,7 +70,7 @@ fn lay_out(function: &mut Function) -> Result<FrameLayout, Failure> {
     frame.outgoing_bytes = frame.outgoing_bytes.next_multiple_of(8);
     let body_bytes = frame.outgoing_bytes + frame.local_bytes.next_multiple_of(8);
     if body_bytes > Frame::LARGEST_BYTES {
-        return Err(Failure::Full(Resource::Frame));
+        return Err(Failure::full(Resource::Frame));
     }
     let mut saved = frame.written & target.saved;
     if function.sandbox.is_some() {

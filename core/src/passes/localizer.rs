@@ -6,8 +6,8 @@
 //!             more than once stays in its block, unless that is a virtual entry.
 //! Memory:     8 bytes a virtual register, and up to 16 for each such value that a phi reads.
 
-use crate::arena::{Arena, HashTable};
-use crate::error::Failure;
+use crate::arena::{Arena, HashTable, Table};
+use crate::failure::Failure;
 use crate::ir::generic::{COPY, PHI};
 use crate::ir::{Block, Entry, Function, Inst, InstId, Reg, flag};
 
@@ -40,14 +40,14 @@ struct Outgoing {
 }
 
 struct Localizer<'a> {
-    values: &'a mut [Value],
+    values: &'a mut Table<Value>,
     outgoing: HashTable<'a, Outgoing>,
 }
 
 pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
     let (none, local) = (Block::NONE, Reg::NONE);
     let other = Value { home: none, reader: none, local, original: Original::ForAny, phi_reads: 0 };
-    let values = scratch.slice(function.registers.len(), other)?;
+    let values = scratch.table(function.registers.len(), other)?;
     let Some(phi_reads) = find_homes(function, values) else { return Ok(()) };
     let mut localizer = Localizer { values, outgoing: scratch.hash_table(phi_reads)? };
     if phi_reads > 0 {
@@ -74,7 +74,7 @@ pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> 
 }
 
 /// Unless no value is rematerialisable, gives the number of phi inputs that are.
-fn find_homes(function: &Function, values: &mut [Value]) -> Option<usize> {
+fn find_homes(function: &Function, values: &mut Table<Value>) -> Option<usize> {
     let (mut found, mut phi_reads) = (false, 0);
     for block in function.block_ids() {
         let mut cursor = function.forward(block);
@@ -86,7 +86,7 @@ fn find_homes(function: &Function, values: &mut [Value]) -> Option<usize> {
                     phi_reads += usize::from(definition.is_some_and(|it| is_cheap(function, it)));
                 }
             } else if is_cheap(function, inst) {
-                values[inst.slots[0].index()].home = block;
+                values[inst.slots[0]].home = block;
                 found = true;
             }
         }
@@ -103,7 +103,7 @@ fn is_cheap(function: &Function, inst: &Inst) -> bool {
 }
 
 #[inline(always)]
-fn is_movable(values: &[Value], register: Reg) -> bool {
+fn is_movable(values: &Table<Value>, register: Reg) -> bool {
     values.get(register.index()).is_some_and(|value| value.home != Block::NONE)
 }
 
@@ -138,7 +138,7 @@ impl<'a> Localizer<'a> {
                     if !is_movable(self.values, input.register) {
                         continue;
                     }
-                    let value = &mut self.values[input.register.index()];
+                    let value = &mut self.values[input.register];
                     if value.phi_reads == 1 || value.home == unusable {
                         function.pool[index].register = visit(self, function, input)?;
                     } else if value.original == Original::ForAny {
@@ -205,10 +205,10 @@ impl<'a> Localizer<'a> {
         reader: InstId,
         read: Reg,
     ) -> Result<Reg, Failure> {
-        if self.values[read.index()].reader != block {
+        if self.values[read].reader != block {
             self.build(function, block, reader, read.whole())?;
         }
-        Ok(self.values[read.index()].local.with_part(read.part()))
+        Ok(self.values[read].local.with_part(read.part()))
     }
 
     /// Defines a value in a block. The first block to ask gets the original instruction.
@@ -220,8 +220,8 @@ impl<'a> Localizer<'a> {
         original: Reg,
     ) -> Result<Reg, Failure> {
         let before = place_for(function, block, reader);
-        let definition = function.registers[original.index()].definition;
-        let value = &mut self.values[original.index()];
+        let definition = function.registers[original].definition;
+        let value = &mut self.values[original];
         let mut local = original;
         if value.original == Original::ForAny
             || (value.original == Original::ForHome && value.home == block)
@@ -256,9 +256,10 @@ fn place_for(function: &Function, block: Block, reader: InstId) -> InstId {
     loop {
         let earlier = &function[function[before].previous()];
         let row = function.row(earlier.opcode);
-        let flags = function.row(function[before].opcode).implicit_uses;
+        let flags = function.row(function[before].opcode).implicit_uses();
         let is_argument = earlier.opcode == COPY && earlier.slots[0].is_physical();
-        if flags & (row.implicit_defs | row.implicit_uses) == 0 && !(takes_arguments && is_argument)
+        if flags & (row.implicit_defs() | row.implicit_uses()) == 0
+            && !(takes_arguments && is_argument)
         {
             return before;
         }

@@ -16,8 +16,8 @@ use super::values::{
     only_computes,
 };
 use crate::analysis::{Dominators, Shape};
-use crate::arena::Arena;
-use crate::error::Failure;
+use crate::arena::{Arena, Table};
+use crate::failure::Failure;
 use crate::ir::generic::{COPY, PHI};
 use crate::ir::{Block, Function, Inst, InstId, Mark, Row, flag};
 
@@ -54,8 +54,8 @@ struct Numbering<'a> {
     replacements: Replacements<'a>,
     /// The newest instruction for each hash. Chaining through a row for each instruction takes a
     /// third of the time that a general table does.
-    buckets: &'a mut [InstId],
-    known: &'a mut [Known],
+    buckets: &'a mut Table<InstId>,
+    known: &'a mut Table<Known>,
     clocks: Clocks,
 }
 
@@ -66,26 +66,26 @@ pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Resul
     let mut numbering = Numbering {
         dominators: Dominators::new(graph, scratch)?,
         replacements: Replacements::new(function, scratch)?,
-        buckets: scratch.slice((rows / 2).next_power_of_two(), InstId::NONE)?,
-        known: scratch.slice(rows, nothing)?,
+        buckets: scratch.table((rows / 2).next_power_of_two(), InstId::NONE)?,
+        known: scratch.table(rows, nothing)?,
         clocks: Clocks::default(),
     };
-    let at_ends = scratch.slice(graph.blocks(), Clocks::default())?;
+    let at_ends = scratch.table(graph.blocks(), Clocks::default())?;
     for &block in numbering.dominators.preorder() {
         numbering.clocks = clocks_at_start(graph.predecessors(block), at_ends);
         let mut cursor = function.forward(block);
         while let Some(id) = cursor.next(function) {
             numbering.visit(function, block, id);
         }
-        at_ends[block.index()] = numbering.clocks;
+        at_ends[block] = numbering.clocks;
     }
     numbering.finish(function);
     Ok(())
 }
 
-fn clocks_at_start(predecessors: &[Block], at_ends: &[Clocks]) -> Clocks {
+fn clocks_at_start(predecessors: &[Block], at_ends: &Table<Clocks>) -> Clocks {
     let (mut start, mut all_visited) = (Clocks::default(), true);
-    for end in predecessors.iter().map(|from| &at_ends[from.index()]) {
+    for end in predecessors.iter().map(|from| &at_ends[from]) {
         all_visited &= end.now != 0;
         start.now = start.now.max(end.now);
         start.memory = start.memory.max(end.memory);
@@ -126,7 +126,7 @@ impl Numbering<'_> {
             {
                 return self.replacements.replace(function, id, source);
             }
-            if row.implicit_defs != 0 {
+            if row.implicit_defs() != 0 {
                 self.clocks.registers = self.clocks.now;
             }
         } else if !(inst.is(Mark::TRAPS) && row.flags == flag::CONDITIONAL_JUMP && row.defs == 0) {
@@ -150,7 +150,8 @@ impl Numbering<'_> {
         if row.has(flag::CALLS) {
             clocks.barrier = now;
         }
-        if row.has(flag::CALLS) || row.implicit_defs != 0 || (row.defs > 0 && inst.opcode != PHI) {
+        if row.has(flag::CALLS) || row.implicit_defs() != 0 || (row.defs > 0 && inst.opcode != PHI)
+        {
             clocks.registers = now;
         }
         if may_resize(function, row, inst) {
@@ -192,7 +193,7 @@ impl Numbering<'_> {
     fn can_reuse(&self, function: &Function, twin: &Known, block: Block, id: InstId) -> bool {
         let (inst, clocks) = (&function[id], &self.clocks);
         let row = function.row(inst.opcode);
-        let mut changed = if row.implicit_uses == 0 { 0 } else { clocks.registers };
+        let mut changed = if row.implicit_uses() == 0 { 0 } else { clocks.registers };
         let mut virtual_reads = 0;
         for &read in function.use_slots(inst) {
             virtual_reads += usize::from(read.is_virtual());
@@ -208,7 +209,7 @@ impl Numbering<'_> {
         }
         twin.time > changed
             && self.dominators.dominates(twin.block, block)
-            && (row.implicit_defs == 0 || !flags_are_read(function, id))
+            && (row.implicit_defs() == 0 || !flags_are_read(function, id))
     }
 
     /// Phis and unreachable blocks may read what was replaced after the walk had passed them.

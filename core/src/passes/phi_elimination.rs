@@ -6,8 +6,8 @@
 //! Memory:     2 bytes a virtual register, and 18 a block.
 
 use crate::analysis::{Graph, Shape};
-use crate::arena::{Arena, List, at, at_mut};
-use crate::error::Failure;
+use crate::arena::{Arena, List, Table};
+use crate::failure::Failure;
 use crate::ir::generic::PHI;
 use crate::ir::{Block, Function, InstId, Reg, flag};
 
@@ -39,20 +39,20 @@ pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Resul
     if splits.is_empty() {
         return Ok(());
     }
-    let starts = scratch.slice(2 * old_blocks + 2, 0u16)?;
-    let order = scratch.slice(function.blocks.len(), Block::NONE)?;
-    splits.iter().for_each(|split| *at_mut(starts, split.rank.into()) += 1);
+    let starts = scratch.table(2 * old_blocks + 2, 0u16)?;
+    let order = scratch.table(function.blocks.len(), Block::NONE)?;
+    splits.iter().for_each(|split| starts[usize::from(split.rank)] += 1);
     let mut position = 0u16;
     for (rank, start) in starts.iter_mut().enumerate() {
         position += core::mem::replace(start, position);
         if rank % 2 == 0 && rank / 2 < old_blocks {
-            *at_mut(order, position.into()) = Block(rank as u16 / 2);
+            order[usize::from(position)] = Block(rank as u16 / 2);
             position += 1;
         }
     }
     for split in splits.iter() {
-        let start = at_mut(starts, split.rank.into());
-        *at_mut(order, (*start).into()) = split.block;
+        let start = &mut starts[usize::from(split.rank)];
+        order[usize::from(*start)] = split.block;
         *start += 1;
     }
     function.reorder_blocks(order, scratch)
@@ -86,7 +86,7 @@ fn insert_copies(
     splits: &mut List<Split>,
     scratch: &mut Arena,
 ) -> Result<(), Failure> {
-    let readers = scratch.slice(function.registers.len(), 0u16)?;
+    let readers = scratch.table(function.registers.len(), 0u16)?;
     let mut moves = scratch.list(most_phis)?;
     for block in function.block_ids() {
         let body = function.after_phis(block);
@@ -132,7 +132,7 @@ fn collect_moves(
         let input = inputs.get(likely).filter(|input| input.block() == earlier);
         let input = input
             .or_else(|| inputs.iter().find(|input| input.block() == earlier))
-            .ok_or(Failure::Internal)?;
+            .ok_or(Failure::INTERNAL)?;
         if input.register != phi.slots[0] {
             moves.push(Move { to: phi.slots[0], from: input.register })?;
         }
@@ -152,8 +152,7 @@ fn split_edge(
         function.end_fall_through(from)?;
     }
     let block = function.add_block()?;
-    function.blocks[block.index()].cold =
-        function.blocks[from.index()].cold || function.blocks[to.index()].cold;
+    function.blocks[block].cold = function.blocks[from].cold || function.blocks[to].cold;
     function.change_successors(from, &mut |next| if next == to { block } else { next });
     // A backward edge stays in its loop's range, and an exit stays out of it.
     splits.push(Split { block, rank: if to <= from { 2 * from.0 + 1 } else { 2 * to.0 } })?;
@@ -165,9 +164,9 @@ fn sequence(
     function: &mut Function,
     before: InstId,
     moves: &mut List<Move>,
-    readers: &mut [u16],
+    readers: &mut Table<u16>,
 ) -> Result<(), Failure> {
-    let count = |readers: &mut [u16], register: Reg, change: i16| {
+    let count = |readers: &mut Table<u16>, register: Reg, change: i16| {
         if let Some(count) = readers.get_mut(register.index()) {
             *count = count.wrapping_add_signed(change);
         }
@@ -177,7 +176,7 @@ fn sequence(
         let mut kept = 0;
         for index in 0..moves.len() {
             let Move { to, from } = moves[index];
-            if *at(readers, to.index()) == 0 {
+            if readers[to] == 0 {
                 function.insert_copy(before, to, from)?;
                 count(readers, from, -1);
             } else {
@@ -194,7 +193,7 @@ fn sequence(
             {
                 waiting.from = aside.with_part(waiting.from.part());
             }
-            *at_mut(readers, first.to.index()) = 0;
+            readers[first.to] = 0;
         }
         moves.truncate(kept);
     }

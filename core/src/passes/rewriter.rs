@@ -3,7 +3,7 @@
 //! Running out of room is remembered, not returned, so that a sequence reads like its formula.
 //! The caller asks [`Rewriter::status`] before it relies on what was written.
 
-use crate::error::Failure;
+use crate::failure::Failure;
 use crate::ir::generic::*;
 use crate::ir::{Block, ClassId, Function, Inst, InstId, IntCondition, Kind, Opcode, Reg, flag};
 use crate::semantics;

@@ -1,18 +1,18 @@
 //! What the passes that merge, move and delete SSA values have in common.
 
-use crate::arena::{Arena, Exhausted};
+use crate::arena::{Arena, Exhausted, Table};
 use crate::ir::generic::{BLOCK_END, IMPLICIT_DEF};
 use crate::ir::{ClassId, Function, Inst, InstId, Mark, Reg, Row, flag};
 
 /// For each virtual register, the one that has taken its place.
 pub struct Replacements<'a> {
-    by_index: &'a mut [Reg],
+    by_index: &'a mut Table<Reg>,
     is_empty: bool,
 }
 
 impl<'a> Replacements<'a> {
     pub fn new(function: &Function, arena: &mut Arena<'a>) -> Result<Self, Exhausted> {
-        Ok(Self { by_index: arena.slice(function.registers.len(), Reg::NONE)?, is_empty: true })
+        Ok(Self { by_index: arena.table(function.registers.len(), Reg::NONE)?, is_empty: true })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -21,7 +21,7 @@ impl<'a> Replacements<'a> {
 
     /// Deletes an instruction, whose readers are to read `survivor` instead.
     pub fn replace(&mut self, function: &mut Function, id: InstId, survivor: Reg) {
-        self.by_index[function[id].slots[0].index()] = survivor;
+        self.by_index[function[id].slots[0]] = survivor;
         self.is_empty = false;
         function.remove(id);
     }
@@ -31,8 +31,7 @@ impl<'a> Replacements<'a> {
         while let Some(&survivor) = self.by_index.get(register.index())
             && survivor != Reg::NONE
         {
-            // Both are virtual, so the low bits are the part.
-            register = Reg(survivor.0 | register.0 & 3);
+            register = register.moved_to(survivor);
         }
         register
     }
@@ -81,7 +80,7 @@ pub fn may_resize(function: &Function, row: &Row, inst: &Inst) -> bool {
 
 /// Whether every reader of one whole virtual register could read the other.
 pub fn are_interchangeable(function: &Function, one: Reg, other: Reg) -> bool {
-    let (one, other) = (&function.registers[one.index()], &function.registers[other.index()]);
+    let (one, other) = (&function.registers[one], &function.registers[other]);
     one.class == other.class && (one.class != ClassId::NONE || one.kind == other.kind)
 }
 
@@ -105,12 +104,12 @@ pub fn compute_alike(function: &Function, one: &Inst, other: &Inst) -> bool {
 pub fn flags_are_read(function: &Function, id: InstId) -> bool {
     /// Flags are read at once or not at all, so a longer search would only cost time.
     const FARTHEST: usize = 16;
-    let mut written = u32::from(function.row(function[id].opcode).implicit_defs);
+    let mut written = u32::from(function.row(function[id].opcode).implicit_defs());
     let mut later = &function[id];
     for _ in 0..FARTHEST {
         later = &function[later.next()];
         if written == 0 || later.opcode == BLOCK_END {
-            return written != 0 && function.physical_across_blocks;
+            return written != 0 && function.has_physical_across_blocks();
         }
         if function.units_read(later).0[2] & written != 0 {
             break;

@@ -8,8 +8,10 @@ mod syntax;
 pub use syntax::{Spelling, Syntax, write_template};
 
 use crate::arena::Arena;
-use crate::error::Failure;
-use crate::ir::{Bank, ClassId, Function, Inst, InstId, Kind, Opcode, Reg, Row, Units, View};
+use crate::failure::Failure;
+use crate::ir::{
+    Bank, ClassId, Function, Inst, InstId, Kind, Opcode, Reg, Row, Units, View, linked,
+};
 
 /// A machine and the options chosen for it. The `thimble-targets` crate makes these.
 #[derive(Clone, Copy)]
@@ -105,6 +107,11 @@ pub struct Class {
 impl Class {
     pub const fn register(&self, unit: u8) -> Reg {
         Reg::physical(self.bank, self.view, unit)
+    }
+
+    #[inline(always)]
+    pub fn is_pair(&self) -> bool {
+        linked::REGISTER_PARTS && self.view == View::Pair
     }
 
     pub fn contains(&self, register: Reg) -> bool {
@@ -237,7 +244,7 @@ pub struct Machine {
     pub packetize: Option<TargetPass>,
     pub check_packet: Option<PacketCheck>,
 
-    /// Appends an instruction's shortest encoding, or gives `Failure::Unencodable`.
+    /// Appends an instruction's shortest encoding, or gives `Failure::UNENCODABLE`.
     ///
     /// The number is the distance in bytes from the start of its packet to its place. The size
     /// must not shrink as that grows in either direction. For a label or a symbol it is zero, and

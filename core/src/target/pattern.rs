@@ -23,8 +23,9 @@
 //! class. One that holds a 64-bit type in less than two `I32` on a 32-bit machine also has
 //! `G_MERGE_VALUES` and `G_EXTRACT` for it.
 
-use crate::error::Failure;
-use crate::ir::{Kind, Opcode, Reg, generic};
+use crate::arena::{at, span};
+use crate::failure::Failure;
+use crate::ir::{Kind, Opcode, Reg, flag, generic};
 pub use crate::passes::select::Selection;
 
 /// A set of pairs of types: those of an instruction's first and second register.
@@ -226,14 +227,59 @@ pub enum Action {
     Call(fn(&mut Selection) -> Result<(), Failure>),
 }
 
+/// The commonest forms of pattern, which the selector applies to the root where it stands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shortcut {
+    None,
+    /// `[reg(A), reg(B)] => [OPCODE(D, A, B)]`, with any number of operands.
+    SameOperands,
+    /// `[reg(A), constant(B, filter)] => [OPCODE(D, A; B)]`
+    Immediate,
+}
+
+impl Shortcut {
+    const fn of(root: Opcode, matches: &[Match], action: &Action) -> Self {
+        let Action::Emit([output]) = action else { return Self::None };
+        let row = generic::ROWS[root.index()];
+        let defs = row.defs as usize;
+        // These keep numbers in their spare slots.
+        let has_numbers = root.0 == generic::G_CONSTANT.0 || row.has(flag::LOADS | flag::STORES);
+        if has_numbers || output.opcode.needs_selection() || (defs == 1 && output.slots[0].0 != D.0)
+        {
+            return Self::None;
+        }
+        let mut kept = 0;
+        while kept < matches.len()
+            && let Match::Register(name) = matches[kept]
+            && output.slots[defs + kept].index() == name as usize
+        {
+            kept += 1;
+        }
+        let immediate = output.immediate;
+        match matches.split_at(kept).1 {
+            _ if output.given as usize != defs + kept => Self::None,
+            [] if immediate.0 == KEEP.0 || immediate.index() > B_HIGH.index() => Self::SameOperands,
+            [Match::Constant(name, _)]
+                if defs + kept == 2 && immediate.index() == *name as usize =>
+            {
+                Self::Immediate
+            }
+            _ => Self::None,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Pattern {
     pub root: u8,
     /// The opcode that must define the root's first and second use, or 0: a quick way to say no.
     pub leading: [u8; 2],
     pub nested: bool,
+    pub shortcut: Shortcut,
     /// It binds some name twice.
     pub repeats_name: bool,
+    /// It matches whatever the operands are.
+    pub is_total: bool,
     pub types: Types,
     /// The target's features that must all be on.
     pub features: u16,
@@ -295,21 +341,36 @@ impl Pattern {
         }
         let complete = inner_operands == 0 && operand == uses;
         assert!(complete, "a pattern must match each use exactly once");
-        Self { root: root.0 as u8, leading, nested, repeats_name, types, features, matches, action }
+        let shortcut =
+            if repeats_name { Shortcut::None } else { Shortcut::of(root, matches, &action) };
+        let (root, is_total) = (root.0 as u8, Self::is_total(matches));
+        Self {
+            root,
+            leading,
+            nested,
+            shortcut,
+            repeats_name,
+            is_total,
+            types,
+            features,
+            matches,
+            action,
+        }
     }
 
-    /// Whether it matches whatever the operands are.
-    pub fn is_total(&self) -> bool {
-        self.matches.iter().all(|step| {
-            matches!(
-                step,
-                Match::Register(_)
-                    | Match::RegisterOrZero(_)
-                    | Match::Fixed(_)
-                    | Match::AnyField(_)
-                    | Match::Address { total: true, .. }
-            )
-        })
+    const fn is_total(mut matches: &[Match]) -> bool {
+        while let [
+            Match::Register(_)
+            | Match::RegisterOrZero(_)
+            | Match::Fixed(_)
+            | Match::AnyField(_)
+            | Match::Address { total: true, .. },
+            rest @ ..,
+        ] = matches
+        {
+            matches = rest;
+        }
+        matches.is_empty()
     }
 }
 
@@ -324,12 +385,14 @@ pub struct Table {
 impl Table {
     #[inline]
     pub fn rooted_at(&self, opcode: Opcode) -> &'static [Pattern] {
-        &self.patterns[self.starts[opcode.index()].into()..self.starts[opcode.index() + 1].into()]
+        let end = usize::from(*at(self.starts, opcode.index() + 1));
+        let start = usize::from(*at(self.starts, opcode.index()));
+        span(self.patterns, start..end)
     }
 
     /// The types on which an operation can be selected whatever its operands.
     pub fn legal_types(&self, opcode: Opcode, features: u16) -> Types {
-        let usable = |pattern: &&Pattern| pattern.features & !features == 0 && pattern.is_total();
+        let usable = |pattern: &&Pattern| pattern.features & !features == 0 && pattern.is_total;
         self.rooted_at(opcode).iter().filter(usable).fold(Types(0), |all, one| all.or(one.types))
     }
 

@@ -4,7 +4,7 @@ use super::names::Remarks;
 use super::source::{forget_liveness, instructions, operands};
 use super::{File, Names, Problem, Source, print_intervals, print_named};
 use crate::arena::{Arena, Budget};
-use crate::error::Failure;
+use crate::failure::Failure;
 use crate::ir::generic::{COPY, PHI};
 use crate::ir::{Form, Function, Mark};
 use crate::pipeline::{Pass, Stage};
@@ -69,10 +69,10 @@ impl Opt<'_> {
             let names = self.run_passes(source, &mut function, &mut arena)?;
             if self.print_intervals && instructions(&function).all(|inst| inst.opcode != PHI) {
                 print_intervals(&function, &names, &mut arena, &mut text)
-                    .map_err(|_| failed(Failure::Internal))?;
+                    .map_err(|_| failed(Failure::INTERNAL))?;
             }
             print_named(&function, &source.name, &names, &mut text)
-                .map_err(|_| failed(Failure::Internal))?;
+                .map_err(|_| failed(Failure::INTERNAL))?;
         }
         Ok(text)
     }
@@ -98,7 +98,7 @@ impl Opt<'_> {
             if let Some(out) = &mut self.print_after_all {
                 writeln!(out, "# After {pass}")
                     .and_then(|()| print_named(function, &source.name, &names, *out))
-                    .map_err(|_| source.failed(Failure::Abandoned, pass))?;
+                    .map_err(|_| source.failed(Failure::ABANDONED, pass))?;
             }
             if self.verify_each || index + 1 == self.passes.len() {
                 source.verify(function, &names, arena, Some(pass))?;
@@ -120,7 +120,7 @@ fn apply(
     pass: Pass,
 ) -> Result<(), Problem> {
     let run = |pass, function: &mut Function, arena: &mut Arena| {
-        let stage = Stage::of(pass).ok_or(Failure::Internal);
+        let stage = Stage::of(pass).ok_or(Failure::INTERNAL);
         stage.and_then(|it| it.apply(function, arena)).map_err(|it| source.failed(it, pass))
     };
     let refuse = |why: &str| {

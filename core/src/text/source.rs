@@ -3,7 +3,8 @@
 use super::liveness;
 use super::names::{Names, Remark};
 use crate::arena::Arena;
-use crate::error::{Failure, Resource};
+use crate::error::Resource;
+use crate::failure::Failure;
 use crate::ir::{
     Block, Capacity, Entry, Form, Frame, FrameObject, Function, Inst, InstId, Kind, Mark, Reg,
     Sandbox, Units, VirtualRegister, flag,
@@ -75,7 +76,7 @@ impl Source {
             (data.label, data.cold) = (header.label, header.cold);
         }
         for &row in &self.registers {
-            function.registers.push(row).or(Err(Failure::Full(Resource::Registers)))?;
+            function.registers.push(row).or(Err(Failure::full(Resource::Registers)))?;
         }
         for &object in &self.objects {
             function.objects.push(object)?;

@@ -25,7 +25,7 @@ pub use types::needs_float;
 
 use crate::analysis::{Graph, Intervals};
 use crate::arena::{Arena, Exhausted};
-use crate::error::Failure;
+use crate::failure::Failure;
 use crate::ir::{Block, Function, InstId, Reg};
 use crate::pipeline::Pass;
 

@@ -1,7 +1,7 @@
 //! What the verifier found, in a fixed amount of memory.
 
 use super::Rule;
-use crate::error::Failure;
+use crate::failure::Failure;
 use crate::ir::{Block, InstId, Opcode, Part, Reg, generic};
 use crate::pipeline::Pass;
 use crate::target::Machine;
@@ -89,7 +89,7 @@ impl Report {
     }
 
     pub(super) fn verdict(&self) -> Result<(), Failure> {
-        if self.is_empty() { Ok(()) } else { Err(Failure::Verification) }
+        if self.is_empty() { Ok(()) } else { Err(Failure::VERIFICATION) }
     }
 
     pub(super) fn add(&mut self, fault: Fault) -> Option<&mut Fault> {

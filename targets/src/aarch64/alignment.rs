@@ -10,7 +10,7 @@ use super::instructions::{
 };
 use super::registers::{SCRATCH, SP, XZR, w, x};
 use crate::shared::put;
-use thimble_core::error::Failure;
+use thimble_core::failure::Failure;
 use thimble_core::ir::{Inst, Opcode, Reg, flag};
 use thimble_core::target::Encoding;
 
@@ -49,7 +49,7 @@ pub fn detour(
     let borrowed = u8::from(value.overlaps(x(0)));
     let mut emit = |opcode, slots: [Reg; 3], immediate| {
         back -= 4;
-        write(&word(&Inst::new(opcode, slots, immediate)).ok_or(Failure::Internal)?.to_le_bytes())
+        write(&word(&Inst::new(opcode, slots, immediate)).ok_or(Failure::INTERNAL)?.to_le_bytes())
     };
     emit(ADDXri, [SCRATCH, base, Reg(0)], inst.immediate & 0xfff)?;
     if inst.immediate > 0xfff {

@@ -9,7 +9,7 @@ use super::instructions::{
 };
 use super::registers::{CLASSES, SCRATCH, class};
 use crate::shared::{fits_signed, put, within};
-use thimble_core::error::Failure;
+use thimble_core::failure::Failure;
 use thimble_core::ir::{Bank, Function, Inst, InstId, Opcode, Place, Row, flag};
 use thimble_core::target::Encoding;
 
@@ -165,7 +165,7 @@ pub fn encode(
 ) -> Result<(), Failure> {
     let inst = &function[id];
     let row = function.row(inst.opcode);
-    let word = word(inst).ok_or(Failure::Unencodable)?;
+    let word = word(inst).ok_or(Failure::UNENCODABLE)?;
     if !row.has(flag::PLACE | flag::DETOURS) {
         put(out, word);
         return Ok(());
@@ -175,8 +175,8 @@ pub fn encode(
             put(out, word | address_field(distance));
         }
         Format::Address => far_address(word & 31, distance).into_iter().for_each(|w| put(out, w)),
-        _ if distance & 3 != 0 => return Err(Failure::Unencodable),
-        Format::Checked => alignment::encode(inst, distance, out).ok_or(Failure::Unencodable)?,
+        _ if distance & 3 != 0 => return Err(Failure::UNENCODABLE),
+        Format::Checked => alignment::encode(inst, distance, out).ok_or(Failure::UNENCODABLE)?,
         Format::Literal => match signed_field(distance, 2, 19, 5) {
             Some(field) => put(out, word | field),
             None => {

@@ -7,7 +7,7 @@ use super::immediates;
 use super::instructions::*;
 use super::registers::{CONTEXT, SCRATCH, SP, XZR, zero};
 use crate::shared::{Inserter, units};
-use thimble_core::error::Failure;
+use thimble_core::failure::Failure;
 use thimble_core::ir::generic::COPY;
 use thimble_core::ir::{Bank, Function, Inst, InstId, Mark, Opcode, Place, Reg, View};
 use thimble_core::target::{ContextHeader, FrameLayout, Target};
@@ -108,7 +108,7 @@ pub fn prologue(
             out.add(SUBSXrx64, [SCRATCH, SP, SCRATCH], extend::UXTX)?;
             out.insert(trap)?;
             let rounded = total_bytes.next_multiple_of(if total_bytes < 4096 { 1 } else { 4096 });
-            let (size, shift) = immediates::arithmetic(rounded.into()).ok_or(Failure::Internal)?;
+            let (size, shift) = immediates::arithmetic(rounded.into()).ok_or(Failure::INTERNAL)?;
             out.add(SUBSXri, [XZR, SCRATCH, shift], size)?;
         }
         out.insert(trap)?;

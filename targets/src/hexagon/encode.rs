@@ -7,7 +7,7 @@ use super::forms::takes_new_value;
 use super::instructions::*;
 use super::layout::{Layout, Slots, fits};
 use crate::shared::put;
-use thimble_core::error::Failure;
+use thimble_core::failure::Failure;
 use thimble_core::ir::{Function, Inst, InstId, Mark, Place, flag};
 use thimble_core::target::Encoding;
 
@@ -205,13 +205,13 @@ pub fn encode(
         return Ok(());
     }
     let around = packet_around(function, id);
-    let Some((members, position)) = &around else { return Err(Failure::Unencodable) };
-    write_share(members, *position, distance, function.far, out).ok_or(Failure::Unencodable)
+    let Some((members, position)) = &around else { return Err(Failure::UNENCODABLE) };
+    write_share(members, *position, distance, function.far, out).ok_or(Failure::UNENCODABLE)
 }
 
 /// Appends a packet that is in no function. It has at most one jump, over this distance.
 pub fn packet(members: &[Inst], distance: i32, out: &mut Encoding) -> Result<(), Failure> {
-    write_share(members, first_writer(members), distance, false, out).ok_or(Failure::Unencodable)
+    write_share(members, first_writer(members), distance, false, out).ok_or(Failure::UNENCODABLE)
 }
 
 pub fn is_encodable(members: &[Inst], far: bool) -> bool {

@@ -8,7 +8,7 @@ use super::instructions::*;
 use super::registers::*;
 use crate::shared::{Inserter, fits_signed, units, within};
 use thimble_core::Target;
-use thimble_core::error::Failure;
+use thimble_core::failure::Failure;
 use thimble_core::ir::generic::COPY;
 use thimble_core::ir::{Bank, Function, Inst, InstId, Mark, Opcode, Part, Place, Reg, View};
 use thimble_core::target::{ContextHeader, FrameLayout};
@@ -151,7 +151,7 @@ pub fn finalize(function: &mut Function, id: InstId) -> Result<(), Failure> {
             let access = Inst::new(plain, [first, second], immediate);
             let aligned = Condition { predicate: ALIGNED, negated: false, new: false };
             predicated(&access, aligned)
-                .ok_or(Failure::Internal)?
+                .ok_or(Failure::INTERNAL)?
                 .marked(inst.marks & Mark::VOLATILE)
         }
         // Of all offsets, only that of a stored number cannot be extended.

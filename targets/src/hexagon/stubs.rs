@@ -4,7 +4,7 @@ use super::encode::packet;
 use super::instructions::*;
 use super::registers::*;
 use thimble_core::Target;
-use thimble_core::error::Failure;
+use thimble_core::failure::Failure;
 use thimble_core::ir::Inst;
 use thimble_core::target::{ContextHeader, Encoding, Stub};
 

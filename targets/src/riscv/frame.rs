@@ -7,7 +7,7 @@ use super::registers::{CONTEXT, FPR32, FPR64, SCRATCH, STACK_POINTER, ZERO};
 use super::{encode::split, float_register_bytes};
 use crate::shared::{Inserter, fits_signed, units};
 use thimble_core::Target;
-use thimble_core::error::Failure;
+use thimble_core::failure::Failure;
 use thimble_core::ir::generic::COPY;
 use thimble_core::ir::{Bank, Function, Inst, InstId, Place};
 use thimble_core::target::{ContextHeader, FrameLayout};

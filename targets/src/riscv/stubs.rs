@@ -4,7 +4,7 @@ use super::encode::Assembler;
 use super::instructions::{ADDI, EBREAK};
 use super::registers::{CONTEXT, FIRST_ARGUMENT, LINK, SECOND_ARGUMENT, STACK_POINTER, ZERO};
 use thimble_core::Target;
-use thimble_core::error::Failure;
+use thimble_core::failure::Failure;
 use thimble_core::ir::Opcode;
 use thimble_core::target::{ContextHeader, Encoding, Stub};
 

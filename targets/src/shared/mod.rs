@@ -1,7 +1,7 @@
 //! What more than one target needs.
 
 use crate::OptionError;
-use thimble_core::error::Failure;
+use thimble_core::failure::Failure;
 use thimble_core::ir::{Function, Inst, InstId, Opcode, Reg};
 use thimble_core::target::Encoding;
 use thimble_core::target::pattern::Selection;

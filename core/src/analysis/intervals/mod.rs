@@ -15,7 +15,7 @@ mod scan;
 mod spread;
 
 use super::Graph;
-use crate::arena::{Arena, Exhausted, List, at};
+use crate::arena::{Arena, Exhausted, List, Table};
 use crate::ir::{Function, Inst, Reg, flag};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,10 +63,10 @@ pub enum Detail {
 }
 
 pub struct Intervals<'a> {
-    pub lives: &'a mut [Life],
-    pub segments: &'a mut [Segment],
+    pub lives: &'a mut Table<Life>,
+    pub segments: &'a mut Table<Segment>,
     /// One for each block, and then one whose slot is the number of slots.
-    pub blocks: &'a [BlockStart],
+    pub blocks: &'a Table<BlockStart>,
 }
 
 /// While building, a segment's value is its block, with this bit until its definition is found.
@@ -89,9 +89,9 @@ impl<'a> Intervals<'a> {
     pub fn number(
         function: &Function,
         arena: &mut Arena<'a>,
-    ) -> Result<&'a mut [BlockStart], Exhausted> {
+    ) -> Result<&'a mut Table<BlockStart>, Exhausted> {
         let starts =
-            arena.slice(function.blocks.len() + 1, BlockStart { slot: 0, frequency: 1 })?;
+            arena.table(function.blocks.len() + 1, BlockStart { slot: 0, frequency: 1 })?;
         let mut slot = 0;
         for (block, next) in function.block_ids().zip(starts.iter_mut().skip(1)) {
             let mut cursor = function.forward(block);
@@ -111,7 +111,7 @@ impl<'a> Intervals<'a> {
         arena: &mut Arena<'a>,
     ) -> Result<Self, Exhausted> {
         let blocks = Self::number(function, arena)?;
-        let lives = arena.slice(function.registers.len(), Life::WANTED)?;
+        let lives = arena.table(function.registers.len(), Life::WANTED)?;
         Self::new(function, graph, blocks, lives, Detail::Values, arena)
     }
 
@@ -120,8 +120,8 @@ impl<'a> Intervals<'a> {
     pub fn new(
         function: &Function,
         graph: &Graph,
-        blocks: &'a [BlockStart],
-        lives: &'a mut [Life],
+        blocks: &'a Table<BlockStart>,
+        lives: &'a mut Table<Life>,
         detail: Detail,
         arena: &mut Arena<'a>,
     ) -> Result<Self, Exhausted> {
@@ -135,7 +135,7 @@ impl<'a> Intervals<'a> {
     /// A register's segments, in order.
     #[inline(always)]
     pub fn of(&self, register: Reg) -> Segments<'_> {
-        Segments { all: self.segments, next: at(self.lives, register.index()).first }
+        Segments { all: self.segments, next: self.lives[register].first }
     }
 
     /// The value that a register holds in the gap after a slot, if it is live there.
@@ -148,7 +148,7 @@ impl<'a> Intervals<'a> {
     /// The first slot of the block with this index; one past the last block, the number of slots.
     #[inline]
     pub fn start_of(&self, block: usize) -> u16 {
-        at(self.blocks, block).slot
+        self.blocks[block].slot
     }
 
     pub fn slots(&self) -> usize {
@@ -158,7 +158,7 @@ impl<'a> Intervals<'a> {
 
 #[derive(Clone)]
 pub struct Segments<'s> {
-    all: &'s [Segment],
+    all: &'s Table<Segment>,
     next: u16,
 }
 

@@ -1,7 +1,7 @@
 //! The first step: the segments that each block's own operands call for.
 
 use super::{BlockStart, FROM_ABOVE, Intervals, Life, Segment, add};
-use crate::arena::{Exhausted, List, at};
+use crate::arena::{Exhausted, List, Table};
 use crate::ir::{Function, Inst, Mark, flag};
 
 struct Scan<'s, 'l> {
@@ -15,13 +15,13 @@ struct Scan<'s, 'l> {
 #[inline(never)]
 pub fn run(
     function: &Function,
-    blocks: &[BlockStart],
-    lives: &mut [Life],
+    blocks: &Table<BlockStart>,
+    lives: &mut Table<Life>,
     segments: &mut List<Segment>,
 ) -> Result<(), Exhausted> {
     for block in function.block_ids().rev() {
-        let mut slot = at(blocks, block.index() + 1).slot;
-        let mut scan = Scan { segments, block: blocks[block.index()], open: FROM_ABOVE | block.0 };
+        let mut slot = blocks[block.index() + 1].slot;
+        let mut scan = Scan { segments, block: blocks[block], open: FROM_ABOVE | block.0 };
         let mut cursor = function.backward(block);
         while let Some(id) = cursor.previous(function) {
             let inst = &function[id];
@@ -54,7 +54,7 @@ pub fn run(
 }
 
 #[inline(always)]
-fn tracked(lives: &mut [Life], index: usize) -> Option<&mut Life> {
+fn tracked(lives: &mut Table<Life>, index: usize) -> Option<&mut Life> {
     lives.get_mut(index).filter(|life| life.first != Intervals::UNTRACKED)
 }
 
@@ -107,7 +107,7 @@ impl Scan<'_, '_> {
         &mut self,
         function: &Function,
         inst: &Inst,
-        lives: &mut [Life],
+        lives: &mut Table<Life>,
         last_slot: u16,
     ) -> Result<u16, Exhausted> {
         let first_slot = last_slot + 1 - Intervals::width(function, inst);

@@ -3,7 +3,7 @@
 
 use super::{BlockStart, Detail, FROM_ABOVE, Intervals, Life, Segment, add};
 use crate::analysis::Graph;
-use crate::arena::{Exhausted, List, at, at_mut};
+use crate::arena::{Exhausted, List, Table};
 use crate::ir::Block;
 
 /// What is known of one register in one block. A field counts if it equals the register's stamp.
@@ -24,9 +24,9 @@ pub const UNMARKED: Passage =
 #[inline(never)]
 pub fn run(
     graph: &Graph,
-    blocks: &[BlockStart],
-    lives: &mut [Life],
-    passages: &mut [Passage],
+    blocks: &Table<BlockStart>,
+    lives: &mut Table<Life>,
+    passages: &mut Table<Passage>,
     segments: &mut List<Segment>,
     detail: Detail,
 ) -> Result<(), Exhausted> {
@@ -37,7 +37,7 @@ pub fn run(
         let (mut work, mut definition, mut next) = (Block::NONE, 0, life.first);
         while let Some(segment) = segments.get_mut(usize::from(next)) {
             let block = Block(segment.value & !FROM_ABOVE);
-            let passage = at_mut(passages, block.index());
+            let passage = &mut passages[block];
             if segment.value & FROM_ABOVE != 0 {
                 (passage.live_in, passage.next) = (stamp, core::mem::replace(&mut work, block));
             } else {
@@ -60,7 +60,7 @@ pub fn run(
 #[inline(never)]
 fn mark(
     graph: &Graph,
-    passages: &mut [Passage],
+    passages: &mut Table<Passage>,
     mut work: Block,
     stamp: u16,
 ) -> core::ops::Range<usize> {
@@ -72,7 +72,7 @@ fn mark(
             low = block.index();
         }
         for &earlier in graph.predecessors(block) {
-            let passage = at_mut(passages, earlier.index());
+            let passage = &mut passages[earlier];
             passage.live_out = stamp;
             if earlier.index() > high {
                 high = earlier.index();
@@ -89,7 +89,7 @@ fn mark(
 
 struct Sweep<'s> {
     graph: &'s Graph<'s>,
-    blocks: &'s [BlockStart],
+    blocks: &'s Table<BlockStart>,
     stamp: u16,
     /// The value of every segment, if they need not be told apart.
     sole_value: Option<u16>,
@@ -103,23 +103,23 @@ impl Sweep<'_> {
     #[inline(never)]
     fn run(
         self,
-        passages: &mut [Passage],
+        passages: &mut Table<Passage>,
         segments: &mut List<Segment>,
         mut head: u16,
         span: core::ops::Range<usize>,
     ) -> Result<u16, Exhausted> {
         // The list is right up to `tail`, and `pending` follows that.
         let (mut tail, mut pending) = (Intervals::END, head);
-        let start_of = |segments: &[Segment], index: u16| {
+        let start_of = |segments: &Table<Segment>, index: u16| {
             segments.get(usize::from(index)).map_or(u16::MAX, |segment| segment.start)
         };
         let mut pending_start = start_of(segments, pending);
         for block in span {
-            let &Passage { live_in, live_out, .. } = at(passages, block);
+            let &Passage { live_in, live_out, .. } = &passages[block];
             if live_in != self.stamp && live_out != self.stamp {
                 continue;
             }
-            let (end, start) = (at(self.blocks, block + 1).slot, self.blocks[block].slot);
+            let (end, start) = (self.blocks[block + 1].slot, self.blocks[block].slot);
             if live_in == self.stamp {
                 while pending_start < start {
                     (tail, pending) = (pending, segments[usize::from(pending)].next);
@@ -165,7 +165,7 @@ impl Sweep<'_> {
             if live_out == self.stamp {
                 let last = &mut segments[usize::from(tail)];
                 last.end = end;
-                at_mut(passages, block).defines_or_value = last.value;
+                passages[block].defines_or_value = last.value;
             }
         }
         Ok(head)
@@ -173,9 +173,9 @@ impl Sweep<'_> {
 
     /// The value that every way into a block brings, if they are all earlier blocks and agree.
     #[inline(always)]
-    fn value_into(&self, passages: &[Passage], block: usize) -> Option<u16> {
+    fn value_into(&self, passages: &Table<Passage>, block: usize) -> Option<u16> {
         let (last, others) = self.graph.predecessors(Block(block as u16)).split_last()?;
-        let at_end = |earlier: &Block| at(passages, earlier.index()).defines_or_value;
+        let at_end = |earlier: &Block| passages[earlier].defines_or_value;
         let value = at_end(last);
         (last.index() < block && others.iter().all(|earlier| at_end(earlier) == value))
             .then_some(value)

@@ -7,7 +7,7 @@
 
 use super::Node;
 use super::heat::{COLD, UNREACHABLE};
-use crate::arena::{Exhausted, List};
+use crate::arena::{Exhausted, List, Table};
 use crate::ir::Block;
 
 /// The turns at each heat, from the last to the first.
@@ -16,7 +16,7 @@ const BRANCHES: u8 = 2;
 const JUMPS: u8 = 3;
 const TURNS: u8 = 4;
 
-pub fn link(nodes: &mut [Node]) {
+pub fn link(nodes: &mut Table<Node>) {
     let mut turns = 0u32;
     for index in 0..nodes.len() {
         let Node { ending, heat, .. } = nodes[index];
@@ -45,8 +45,8 @@ pub fn link(nodes: &mut [Node]) {
 }
 
 #[inline(never)]
-fn link_to_best(nodes: &mut [Node], block: Block) {
-    let Node { ending, heat, far_end: head, .. } = nodes[block.index()];
+fn link_to_best(nodes: &mut Table<Node>, block: Block) {
+    let Node { ending, heat, far_end: head, .. } = nodes[block];
     let score = |to: Block| match nodes.get(to.index()) {
         // A branch back to a loop's header is free already, and moving the header would cost a jump.
         Some(node)
@@ -65,16 +65,16 @@ fn link_to_best(nodes: &mut [Node], block: Block) {
     let best = score(ending.jump).max(score(ending.branch));
     if best > 0 {
         let to = Block(!best as u16);
-        let tail = nodes[to.index()].far_end;
-        nodes[to.index()].previous = block;
-        nodes[block.index()].next = to;
-        nodes[head.index()].far_end = tail;
-        nodes[tail.index()].far_end = head;
+        let tail = nodes[to].far_end;
+        nodes[to].previous = block;
+        nodes[block].next = to;
+        nodes[head].far_end = tail;
+        nodes[tail].far_end = head;
     }
 }
 
 /// Each chain goes where its first block was.
-pub fn order(nodes: &[Node], order: &mut List<Block>) -> Result<(), Exhausted> {
+pub fn order(nodes: &Table<Node>, order: &mut List<Block>) -> Result<(), Exhausted> {
     for cold in 0..2 {
         for (index, first) in nodes.iter().enumerate() {
             if first.previous == Block::NONE

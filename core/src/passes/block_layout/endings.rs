@@ -1,6 +1,7 @@
 //! How blocks end, and the edits to that.
 
 use super::Node;
+use crate::arena::Table;
 use crate::ir::{Block, Function, Inst, InstId, Mark, Place, flag};
 
 #[derive(Clone, Copy)]
@@ -80,7 +81,7 @@ pub fn exchange(function: &mut Function, block: Block) -> bool {
 }
 
 /// Makes each branch to a block that only jumps go straight to where that leads.
-pub fn thread(function: &mut Function, nodes: &mut [Node]) {
+pub fn thread(function: &mut Function, nodes: &mut Table<Node>) {
     // Going backward, a chain of forward jumps is one step by the time that it is needed. A virtual
     // entry lists the labelled blocks themselves.
     for index in (function.entry_is_virtual().into()..nodes.len()).rev() {
@@ -97,12 +98,12 @@ pub fn thread(function: &mut Function, nodes: &mut [Node]) {
     }
 }
 
-fn simplify(function: &mut Function, nodes: &[Node], block: Block) {
+fn simplify(function: &mut Function, nodes: &Table<Node>, block: Block) {
     /// Enough for a forward chain, a backward jump and another chain, and safe from a ring of jumps.
     const MOST_STEPS: usize = 4;
     function.change_successors(block, &mut |mut to| {
         for _ in 0..MOST_STEPS {
-            let ending = &nodes[to.index()].ending;
+            let ending = &nodes[to].ending;
             if !ending.is_bare || ending.jump == Block::NONE {
                 break;
             }

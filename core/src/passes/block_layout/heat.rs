@@ -1,7 +1,7 @@
 //! A guess at how often each block runs.
 
 use super::Node;
-use crate::arena::{Arena, Exhausted, List};
+use crate::arena::{Arena, Exhausted, List, Table};
 use crate::ir::{Block, Function};
 
 pub const UNREACHABLE: u8 = 0;
@@ -13,7 +13,7 @@ const HOTTEST: u8 = 7;
 /// Also counts the ways into each block.
 pub fn estimate(
     function: &Function,
-    nodes: &mut [Node],
+    nodes: &mut Table<Node>,
     scratch: &mut Arena,
 ) -> Result<(), Exhausted> {
     // A block is pushed each time that it gets warmer, which is at most twice.
@@ -31,7 +31,7 @@ pub fn estimate(
     }
     let mut has_loops = false;
     while let Some(block) = pending.pop() {
-        let ending = nodes[block.index()].ending;
+        let ending = nodes[block].ending;
         let mut visit = |to| has_loops |= follow_edge(nodes, block, to, &mut pending);
         if ending.has_more {
             function.for_each_successor(block, &mut visit);
@@ -49,8 +49,8 @@ pub fn estimate(
 /// A block is warm if some path reaches it without turning off to a rare one. Tells whether the
 /// edge goes backward.
 #[inline(never)]
-fn follow_edge(nodes: &mut [Node], from: Block, to: Block, pending: &mut List<Block>) -> bool {
-    let Node { heat, is_rare, .. } = nodes[from.index()];
+fn follow_edge(nodes: &mut Table<Node>, from: Block, to: Block, pending: &mut List<Block>) -> bool {
+    let Node { heat, is_rare, .. } = nodes[from];
     let Some(node) = nodes.get_mut(to.index()) else { return false };
     let reached = if node.is_rare && !is_rare { COLD } else { heat };
     if reached > node.heat && pending.push(to).is_ok() {
@@ -65,7 +65,7 @@ fn follow_edge(nodes: &mut [Node], from: Block, to: Block, pending: &mut List<Bl
 
 /// A loop spans the layout from its header to its last latch, but a block in that span only counts
 /// as inside if it can go round again.
-fn add_loop_depths(nodes: &mut [Node]) {
+fn add_loop_depths(nodes: &mut Table<Node>) {
     let mut open = heapless::Vec::<Block, { (HOTTEST - WARM) as usize }>::new();
     for (index, node) in nodes.iter_mut().enumerate() {
         while open.last().is_some_and(|last| last.index() < index) {

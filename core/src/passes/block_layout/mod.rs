@@ -9,8 +9,8 @@ mod chains;
 mod endings;
 mod heat;
 
-use crate::arena::Arena;
-use crate::error::Failure;
+use crate::arena::{Arena, Table};
+use crate::failure::Failure;
 use crate::ir::{Block, Function, flag};
 use endings::{Ending, exchange};
 
@@ -72,8 +72,7 @@ pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> 
     }
     function.reorder_blocks(&order, scratch)?;
     for (block, old) in function.block_ids().zip(order.iter()) {
-        let (Ending { jump, branch, .. }, next) =
-            (nodes[old.index()].ending, next_after(block.index()));
+        let (Ending { jump, branch, .. }, next) = (nodes[old].ending, next_after(block.index()));
         let heat = |to: Block| nodes.get(to.index()).map_or(0, |node| node.heat);
         // Where neither successor is next, the commoner one costs one branch and not two.
         let exchanged = branch != Block::NONE
@@ -88,8 +87,8 @@ pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> 
 }
 
 /// Turns a jump to a tiny block into a copy of that block, where the copy needs no jump itself.
-fn copy_tail(function: &mut Function, nodes: &mut [Node], block: Block, next: Block) {
-    let Node { ending: Ending { jump: tail, branch, .. }, heat, .. } = nodes[block.index()];
+fn copy_tail(function: &mut Function, nodes: &mut Table<Node>, block: Block, next: Block) {
+    let Node { ending: Ending { jump: tail, branch, .. }, heat, .. } = nodes[block];
     let Some(node) = nodes.get(tail.index()) else { return };
     // A block that is fallen into stays reachable however many jumps to it go.
     if tail == next || branch != Block::NONE || heat == heat::COLD || node.previous == Block::NONE {
@@ -123,5 +122,5 @@ fn copy_tail(function: &mut Function, nodes: &mut [Node], block: Block, next: Bl
         }
     }
     function.remove(jump);
-    nodes[block.index()].ending = Ending::of(function, block);
+    nodes[block].ending = Ending::of(function, block);
 }

@@ -48,7 +48,7 @@ pub(super) fn join_written_half(
     {
         return false;
     }
-    let definition = function.registers[half.index()].definition;
+    let definition = function.registers[half].definition;
     let Some(other_half) = writer_between(function, definition, copy.id, part) else {
         return false;
     };

@@ -2,7 +2,7 @@
 
 use super::{Candidate, HOTTEST, JOINED, Joiner, halves, resolve};
 use crate::analysis::Intervals;
-use crate::arena::{at, at_mut};
+use crate::arena::Table;
 use crate::ir::Reg;
 
 /// The origin of a block's start. Every register that has several definitions meeting there has
@@ -12,7 +12,7 @@ const MERGED: u16 = u16::MAX - 1;
 impl Joiner<'_, '_> {
     /// Says whether anything was joined.
     #[inline(never)]
-    pub fn join_all(&mut self, copies: &[Candidate]) -> bool {
+    pub fn join_all(&mut self, copies: &Table<Candidate>) -> bool {
         for start in self.intervals.blocks {
             self.origins
                 .get_mut(usize::from(start.slot))
@@ -34,7 +34,7 @@ impl Joiner<'_, '_> {
                 if self.is_merged(value) {
                     self.renumber(from, value, copy.slot);
                 } else {
-                    *at_mut(self.origins, copy.slot.into()) = self.origin(value);
+                    self.origins[usize::from(copy.slot)] = self.origin(value);
                 }
             }
         }
@@ -48,12 +48,12 @@ impl Joiner<'_, '_> {
     }
 
     fn is_merged(&self, value: u16) -> bool {
-        *at(self.origins, value.into()) == MERGED
+        self.origins[usize::from(value)] == MERGED
     }
 
     /// Gives a merged value the number of its first copy, which no other register's value has.
     fn renumber(&mut self, register: Reg, old: u16, new: u16) {
-        let mut next = at(self.intervals.lives, register.index()).first;
+        let mut next = self.intervals.lives[register].first;
         while let Some(segment) = self.intervals.segments.get_mut(usize::from(next)) {
             if segment.value == old {
                 segment.value = new;
@@ -64,7 +64,7 @@ impl Joiner<'_, '_> {
 
     #[inline]
     fn origin(&self, value: u16) -> u16 {
-        (*at(self.origins, value.into())).min(value)
+        (self.origins[usize::from(value)]).min(value)
     }
 
     fn join(&mut self, copy: &Candidate) -> bool {
@@ -73,7 +73,7 @@ impl Joiner<'_, '_> {
             return false;
         }
         let (to, from) = (resolve(self.registers, to), resolve(self.registers, from));
-        match (to.is_whole_virtual(), from.is_whole_virtual()) {
+        match (!to.is_part(), !from.is_part()) {
             _ if to == from => true,
             _ if to.index() == from.index() => false,
             (true, true) => self.join_whole(to, from),
@@ -94,7 +94,7 @@ impl Joiner<'_, '_> {
             return false;
         }
         if shared != given.members {
-            self.function.registers[from.index()].class = self.function.registers[to.index()].class;
+            self.function.registers[from].class = self.function.registers[to].class;
         }
         self.merge(to, from, None);
         true
@@ -104,10 +104,8 @@ impl Joiner<'_, '_> {
     /// overrides those of `guest`.
     pub fn conflict(&self, guest: Reg, host: Reg, value: Option<u16>) -> bool {
         let segment = |index: u16| self.intervals.segments.get(usize::from(index));
-        let (mut left, mut right) = (
-            segment(at(self.intervals.lives, guest.index()).first),
-            segment(at(self.intervals.lives, host.index()).first),
-        );
+        let (mut left, mut right) =
+            (segment(self.intervals.lives[guest].first), segment(self.intervals.lives[host].first));
         while let (Some(ours), Some(theirs)) = (left, right) {
             let overlap = ours.start < theirs.end && theirs.start < ours.end;
             let differs = || self.origin(value.unwrap_or(ours.value)) != self.origin(theirs.value);
@@ -126,8 +124,8 @@ impl Joiner<'_, '_> {
     /// Makes `host`, or the part of it that is named, stand for `guest`.
     pub fn merge(&mut self, guest: Reg, host: Reg, value: Option<u16>) {
         let Intervals { lives, segments, .. } = &mut self.intervals;
-        let mut ours = core::mem::replace(&mut at_mut(lives, guest.index()).first, Intervals::END);
-        let mut theirs = core::mem::replace(&mut at_mut(lives, host.index()).first, Intervals::END);
+        let mut ours = core::mem::replace(&mut lives[guest].first, Intervals::END);
+        let mut theirs = core::mem::replace(&mut lives[host].first, Intervals::END);
         let mut tail = Intervals::END;
         while ours != Intervals::END || theirs != Intervals::END {
             // Once one list is used up, the rest of the other can stay as it is.
@@ -145,7 +143,7 @@ impl Joiner<'_, '_> {
             };
             let is_ours = start(ours) < start(theirs);
             let source = if is_ours { &mut ours } else { &mut theirs };
-            let (index, segment) = (*source, at_mut(segments, (*source).into()));
+            let (index, segment) = (*source, &mut segments[usize::from(*source)]);
             *source = core::mem::replace(&mut segment.next, Intervals::END);
             segment.value = value.filter(|_| is_ours).unwrap_or(segment.value);
             let segment = *segment;
@@ -156,15 +154,14 @@ impl Joiner<'_, '_> {
                     continue;
                 }
                 Some(last) => last.next = index,
-                None => at_mut(lives, host.index()).first = index,
+                None => lives[host].first = index,
             }
             tail = index;
         }
         // The copy itself defines nothing any more.
-        at_mut(lives, host.index()).definitions +=
-            at(lives, guest.index()).definitions.saturating_sub(1);
-        at_mut(self.registers, host.index()).heat |= JOINED;
-        let joining = at_mut(self.registers, guest.index());
+        lives[host].definitions += lives[guest].definitions.saturating_sub(1);
+        self.registers[host].heat |= JOINED;
+        let joining = &mut self.registers[guest];
         (joining.leader, joining.heat) = (host, JOINED);
     }
 }

@@ -15,8 +15,8 @@ mod join;
 mod rebuild;
 
 use crate::analysis::{BlockStart, Detail, Intervals, Life, Loops, Shape};
-use crate::arena::{Arena, Exhausted, List, at, at_mut};
-use crate::error::Failure;
+use crate::arena::{Arena, Exhausted, List, Table};
+use crate::failure::Failure;
 use crate::ir::generic::COPY;
 use crate::ir::{Function, Inst, InstId, Mark, Reg, Row, flag};
 
@@ -51,19 +51,19 @@ struct Joiner<'j, 'f> {
     function: &'j mut Function<'f>,
     intervals: Intervals<'j>,
     /// For the slot of a copy, the value that it copies; otherwise `MERGED` or `u16::MAX`.
-    origins: &'j mut [u16],
-    registers: &'j mut [Register],
+    origins: &'j mut Table<u16>,
+    registers: &'j mut Table<Register>,
 }
 
 impl Joiner<'_, '_> {
     /// How many operands read a register that a copy names, and how many define it.
     fn tally(&self, register: Reg) -> (u16, u16) {
-        let life = at(self.intervals.lives, register.index());
+        let life = &self.intervals.lives[register];
         (life.weight.saturating_sub(life.definitions), life.definitions)
     }
 
     fn is_joined(&self, register: Reg) -> bool {
-        at(self.registers, register.index()).heat & JOINED != 0
+        self.registers[register].heat & JOINED != 0
     }
 }
 
@@ -78,16 +78,16 @@ fn coalesce(
     scratch: &mut Arena,
 ) -> Result<(), Exhausted> {
     let registers = scratch
-        .slice(function.registers.len(), Register { leader: Reg::NONE, calls: 0, heat: 0 })?;
-    let lives = scratch.slice(registers.len(), Life::UNWANTED)?;
-    let blocks = scratch.slice(graph.blocks() + 1, BlockStart { slot: 0, frequency: 1 })?;
+        .table(function.registers.len(), Register { leader: Reg::NONE, calls: 0, heat: 0 })?;
+    let lives = scratch.table(registers.len(), Life::UNWANTED)?;
+    let blocks = scratch.table(graph.blocks() + 1, BlockStart { slot: 0, frequency: 1 })?;
     let copies = scratch.collect(0, (), |_, copies| {
         find_copies(function, loops, registers, lives, blocks, copies)
     })?;
     if copies.is_empty() {
         return Ok(());
     }
-    let origins = scratch.slice(blocks.last().map_or(0, |end| end.slot.into()), u16::MAX)?;
+    let origins = scratch.table(blocks.last().map_or(0, |end| end.slot.into()), u16::MAX)?;
     let intervals = Intervals::new(function, graph, blocks, lives, Detail::Values, scratch)?;
     let mut joiner = Joiner { function, intervals, origins, registers };
     let mut renamed = joiner.join_all(copies);
@@ -107,18 +107,15 @@ fn coalesce(
 fn find_copies(
     function: &Function,
     loops: &Loops,
-    registers: &mut [Register],
-    lives: &mut [Life],
-    blocks: &mut [BlockStart],
+    registers: &mut Table<Register>,
+    lives: &mut Table<Life>,
+    blocks: &mut Table<BlockStart>,
     copies: &mut List<Candidate>,
 ) -> Result<(), Exhausted> {
     let (mut slot, mut calls) = (0u16, 0u8);
     for (block, next) in function.block_ids().zip(blocks.iter_mut().skip(1)) {
-        let heat = if function.blocks[block.index()].cold {
-            0
-        } else {
-            loops.depth(block).min(HOTTEST - 1) + 1
-        };
+        let heat =
+            if function.blocks[block].cold { 0 } else { loops.depth(block).min(HOTTEST - 1) + 1 };
         let mut cursor = function.forward(block);
         while let Some(id) = cursor.next(function) {
             let inst = &function[id];
@@ -162,16 +159,15 @@ fn is_promising(function: &Function, copy: &Inst) -> bool {
 }
 
 /// The register, or the part of one, that an operand has become.
-fn resolve(registers: &mut [Register], operand: Reg) -> Reg {
+fn resolve(registers: &mut Table<Register>, operand: Reg) -> Reg {
     let mut found = operand;
     while let Some(leader) =
         registers.get(found.index()).map(|row| row.leader).filter(|leader| leader.is_virtual())
     {
-        // A part has no parts, so at most one of the two names one.
-        found = Reg(leader.0 | found.0 & 3);
+        found = found.moved_to(leader);
     }
     if found != operand && operand.is_whole_virtual() {
-        at_mut(registers, operand.index()).leader = found;
+        registers[operand].leader = found;
     }
     found
 }

@@ -1,7 +1,7 @@
 //! What becomes of the copies that were not joined: rematerialisation, and physical registers.
 
 use super::{Candidate, Joiner};
-use crate::arena::{at, at_mut};
+use crate::arena::Table;
 use crate::ir::generic::COPY;
 use crate::ir::{ClassId, Function, InstId, Mark, Reg, flag};
 
@@ -13,7 +13,7 @@ impl Joiner<'_, '_> {
         if from.is_physical() {
             let follows = to.is_whole_virtual() && self.tally(to).1 == 1 && !self.is_joined(to);
             if follows {
-                at_mut(self.registers, to.index()).leader = from;
+                self.registers[to].leader = from;
             }
             return follows;
         }
@@ -27,7 +27,7 @@ impl Joiner<'_, '_> {
         let function = &*self.function;
         let Some(definition) = function.definition(from) else { return };
         let (row, source, (uses, _)) =
-            (function.row(definition.opcode), at(self.registers, from.index()), self.tally(from));
+            (function.row(definition.opcode), &self.registers[from], self.tally(from));
         // A pseudo may be several instructions, which should not move into a loop.
         let costs_more = row.has(flag::PSEUDO) && copy.heat > source.heat;
         // With other readers and no call in the way, the allocator can build it in the wanted register.
@@ -44,9 +44,9 @@ impl Joiner<'_, '_> {
         repeated.marks =
             repeated.marks & !Mark::on(0, 7) | function[copy.id].marks & Mark::on(0, 7);
         self.function.replace_from(copy.id, &repeated);
-        at_mut(self.intervals.lives, from.index()).weight -= 1;
+        self.intervals.lives[from].weight -= 1;
         if uses == 1 {
-            self.function.remove(self.function.registers[from.index()].definition);
+            self.function.remove(self.function.registers[from].definition);
         }
     }
 
@@ -60,11 +60,11 @@ impl Joiner<'_, '_> {
             && can_hold(self.function, row.classes[slot], physical)
         {
             self.function[id].slots[slot] = physical;
-            at_mut(self.intervals.lives, operand.index()).weight -= 1;
+            self.intervals.lives[operand].weight -= 1;
         }
     }
 
-    pub(super) fn remove_unread_copies(&mut self, copies: &[Candidate]) {
+    pub(super) fn remove_unread_copies(&mut self, copies: &Table<Candidate>) {
         for copy in copies {
             let (opcode, to) = (self.function[copy.id].opcode, self.function[copy.id].slots[0]);
             let follows = self

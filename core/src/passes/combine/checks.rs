@@ -30,7 +30,7 @@ impl Combiner<'_, '_, '_> {
         while let Some(&check) = self.checks.last()
             && !self.dominators.dominates(check.block, self.block)
         {
-            self.facts[check.root.index()].link = check.outer;
+            self.facts[check.root].link = check.outer;
             self.checks.pop();
         }
     }

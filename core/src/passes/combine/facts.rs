@@ -109,8 +109,7 @@ fn smear(mut value: u32) -> u32 {
 impl Combiner<'_, '_, '_> {
     #[inline(always)]
     pub(super) fn facts(&self, register: Reg) -> &Facts {
-        // A part of a register lands past the table's end.
-        self.facts.get(usize::from(register.0.rotate_right(2))).unwrap_or(&Facts::UNKNOWN)
+        self.facts.get(register.index()).filter(|_| !register.is_part()).unwrap_or(&Facts::UNKNOWN)
     }
 
     /// The value of a constant that the walk has seen.

@@ -26,7 +26,7 @@ impl Combiner<'_, '_, '_> {
         while let Some(&row) = self.refinements.last()
             && !self.dominators.dominates(row.block, block)
         {
-            self.facts[row.register.index()].range = row.before;
+            self.facts[row.register].range = row.before;
             self.refinements.pop();
         }
         if let [from] = *self.graph.predecessors(block)

@@ -18,8 +18,8 @@ mod rules;
 
 use super::rewriter::Rewriter;
 use crate::analysis::{Dominators, Graph, Shape};
-use crate::arena::{Arena, List};
-use crate::error::Failure;
+use crate::arena::{Arena, List, Table};
+use crate::failure::Failure;
 use crate::ir::generic::*;
 use crate::ir::{Block, Function, Inst, InstId, Opcode, Reg};
 use checks::Check;
@@ -32,7 +32,7 @@ struct Combiner<'r, 'f, 'a> {
     dominators: Dominators<'a>,
     block: Block,
     /// For each register that was there at the start.
-    facts: &'a mut [Facts],
+    facts: &'a mut Table<Facts>,
     /// These two are stacks, with the innermost dominator's rows on top.
     checks: List<'a, Check>,
     refinements: List<'a, Refinement>,
@@ -45,7 +45,7 @@ pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Resul
         dominators: Dominators::new(&graph, scratch)?,
         graph,
         block: Block::ENTRY,
-        facts: scratch.slice(function.registers.len(), Facts::UNKNOWN)?,
+        facts: scratch.table(function.registers.len(), Facts::UNKNOWN)?,
         checks: scratch.list(checks)?,
         refinements: scratch.list(function.blocks.len())?,
         out: Rewriter::new(function),
@@ -60,11 +60,11 @@ pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Resul
 
 /// Makes an operand name what stands for it.
 #[inline(always)]
-fn resolve_operand(facts: &[Facts], operand: &mut Reg) {
+fn resolve_operand(facts: &Table<Facts>, operand: &mut Reg) {
     if let Some(row) = facts.get(operand.index())
         && let Some(replacement) = row.link.replacement()
     {
-        *operand = Reg(replacement.0 | operand.0 & 3);
+        *operand = operand.moved_to(replacement);
     }
 }
 

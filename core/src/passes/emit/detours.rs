@@ -1,7 +1,7 @@
 //! Detours: rare work that an instruction leaves to code after the region, which then comes back.
 
 use super::{Layout, encode};
-use crate::error::Failure;
+use crate::failure::Failure;
 use crate::ir::{Function, InstId, Mark, flag};
 use crate::target::Encoding;
 
@@ -14,7 +14,7 @@ pub fn write(
     back: i32,
     write: &mut dyn FnMut(&[u8]) -> Result<(), Failure>,
 ) -> Result<u32, Failure> {
-    let detour = function.target.machine.detour.ok_or(Failure::Internal)?;
+    let detour = function.target.machine.detour.ok_or(Failure::INTERNAL)?;
     let mut size_bytes = 0;
     detour(function, id, back, &mut |bytes| {
         size_bytes += bytes.len() as u32;

@@ -13,10 +13,10 @@ mod detours;
 mod tables;
 mod traps;
 
-use crate::arena::{Arena, at, at_mut, span_mut};
+use crate::arena::{Arena, Table, span_mut};
 use crate::compiler::{Assembly, Observer, Symbol, overwrite};
-use crate::error::Failure;
-use crate::ir::{Function, InstId, Mark, Place, flag};
+use crate::failure::Failure;
+use crate::ir::{Function, InstId, Mark, Place, flag, linked};
 use crate::target::Encoding;
 use core::cell::Cell;
 use tables::Tables;
@@ -53,8 +53,8 @@ struct Anchor {
 struct Layout<'l, 'f> {
     function: &'l Function<'f>,
     /// Ends with a row that stands for the end of the code.
-    fixups: &'l mut [Fixup],
-    blocks: &'l [Anchor],
+    fixups: &'l mut Table<Fixup>,
+    blocks: &'l Table<Anchor>,
     /// The size of all trap stubs.
     stub_bytes: u32,
 }
@@ -66,7 +66,7 @@ pub fn run(function: &Function, output: Output, scratch: &mut Arena) -> Result<u
     let tables = Tables::reserve(function, code, scratch)?;
     let start = code.length();
     let blocks =
-        scratch.slice(function.blocks.len(), Anchor { offset: start, fixups_before: 0 })?;
+        scratch.table(function.blocks.len(), Anchor { offset: start, fixups_before: 0 })?;
     let mut stubs = TrapStubs::new(function);
     let mut written = Ok(());
     let fixups = scratch.collect(0, (), |_, fixups| {
@@ -85,7 +85,7 @@ pub fn run(function: &Function, output: Output, scratch: &mut Arena) -> Result<u
             stubs.place(trap_code, &mut |bytes| code.append(bytes))?;
         }
     }
-    if function.target.machine.detour.is_some() {
+    if linked::DETOURS && function.target.machine.detour.is_some() {
         layout.each_detour(&mut |_, bytes| code.append(bytes))?;
     }
     tables.fill(function, code, &|block| layout.block_offset(block.index()));
@@ -93,7 +93,7 @@ pub fn run(function: &Function, output: Output, scratch: &mut Arena) -> Result<u
     for (index, block) in function.blocks.iter().enumerate() {
         if let Some(label) = block.label {
             code.bind(
-                labels.get_mut(usize::from(label)).ok_or(Failure::Internal)?,
+                labels.get_mut(usize::from(label)).ok_or(Failure::INTERNAL)?,
                 layout.block_offset(index),
             )?;
         }
@@ -107,9 +107,9 @@ pub fn run(function: &Function, output: Output, scratch: &mut Arena) -> Result<u
             Place::Symbol(symbol) => symbols.get_mut(symbol as usize),
             _ => continue,
         };
-        code.link(symbol.ok_or(Failure::Internal)?, layout.packet_offset(index)?)?;
+        code.link(symbol.ok_or(Failure::INTERNAL)?, layout.packet_offset(index)?)?;
     }
-    if let Some(listener) = listener.filter(|_| cfg!(feature = "text")) {
+    if let Some(listener) = listener.filter(|_| linked::TEXT) {
         layout.list(listener, start, end)?;
         stubs.list(listener, end, layout.instructions().iter().map(|fixup| fixup.id))?;
         layout.each_detour(&mut |offset, bytes| {
@@ -137,13 +137,12 @@ fn write_all(
     code: &mut Assembly,
     tables: &Tables,
     stubs: &mut TrapStubs,
-    blocks: &mut [Anchor],
+    blocks: &mut Table<Anchor>,
     fixups: &mut crate::arena::List<Fixup>,
 ) -> Result<(), Failure> {
     let (mut bytes, mut detour_bytes) = (Encoding::new(), 0);
     for block in function.block_ids().skip(function.entry_is_virtual().into()) {
-        *at_mut(blocks, block.index()) =
-            Anchor { offset: code.length(), fixups_before: fixups.len() as u32 };
+        blocks[block] = Anchor { offset: code.length(), fixups_before: fixups.len() as u32 };
         let mut cursor = function.forward(block);
         while let Some(id) = cursor.next(function) {
             encode(function, id, 0, &mut bytes)?;
@@ -200,8 +199,8 @@ impl Layout<'_, '_> {
     }
 
     fn block_offset(&self, index: usize) -> u32 {
-        let Anchor { offset, fixups_before } = *at(self.blocks, index);
-        offset + at(self.fixups, fixups_before as usize).shift
+        let Anchor { offset, fixups_before } = self.blocks[index];
+        offset + self.fixups[fixups_before as usize].shift
     }
 
     fn end_offset(&self) -> u32 {
@@ -211,7 +210,7 @@ impl Layout<'_, '_> {
     /// The start of the packet that a fixup is in.
     #[inline]
     fn packet_offset(&self, index: usize) -> Result<u32, Failure> {
-        let Fixup { offset, shift, id, .. } = *at(self.fixups, index);
+        let Fixup { offset, shift, id, .. } = self.fixups[index];
         if self.function[self.function[id].previous()].is(Mark::BUNDLED) {
             return Ok(offset + shift - self.bytes_before_in_packet(index)?);
         }
@@ -221,11 +220,11 @@ impl Layout<'_, '_> {
     #[inline(never)]
     fn bytes_before_in_packet(&self, mut index: usize) -> Result<u32, Failure> {
         let (mut total, mut bytes) = (0, Encoding::new());
-        let mut id = self.function[at(self.fixups, index).id].previous();
+        let mut id = self.function[self.fixups[index].id].previous();
         while self.function[id].is(Mark::BUNDLED) {
             if index > 0 && self.fixups[index - 1].id == id {
                 index -= 1;
-                total += u32::from(at(self.fixups, index).size);
+                total += u32::from(self.fixups[index].size);
             } else {
                 encode(self.function, id, 0, &mut bytes)?;
                 total += bytes.len() as u32;
@@ -237,7 +236,7 @@ impl Layout<'_, '_> {
 
     /// Encodes a fixup as things stand, unless its place is linked later.
     fn encode_fixup(&self, index: usize, bytes: &mut Encoding) -> Result<bool, Failure> {
-        let Fixup { id, destination, .. } = *at(self.fixups, index);
+        let Fixup { id, destination, .. } = self.fixups[index];
         let destination = match self.function[id].place() {
             _ if self.function.row(self.function[id].opcode).has(flag::DETOURS) => {
                 self.end_offset() + self.stub_bytes + destination
@@ -263,10 +262,9 @@ impl Layout<'_, '_> {
         let (mut grew, mut bytes) = (false, Encoding::new());
         // Backward, so that the sizes that a packet's start depends on still match the shifts.
         for index in (0..self.fixups.len() - 1).rev() {
-            if self.encode_fixup(index, &mut bytes)?
-                && bytes.len() > at(self.fixups, index).size.into()
+            if self.encode_fixup(index, &mut bytes)? && bytes.len() > self.fixups[index].size.into()
             {
-                at_mut(self.fixups, index).size = bytes.len() as u8;
+                self.fixups[index].size = bytes.len() as u8;
                 grew = true;
             }
         }
@@ -284,7 +282,7 @@ impl Layout<'_, '_> {
         code.extend_to(self.end_offset() as usize)?;
         let mut bytes = Encoding::new();
         for index in (0..self.fixups.len() - 1).rev() {
-            let (fixup, next) = (at(self.fixups, index), at(self.fixups, index + 1));
+            let (fixup, next) = (&self.fixups[index], &self.fixups[index + 1]);
             let start = (fixup.offset + fixup.shift) as usize;
             if next.shift != 0 {
                 let moved = fixup.offset as usize..(next.offset + next.shift) as usize;
@@ -292,7 +290,7 @@ impl Layout<'_, '_> {
             }
             if self.encode_fixup(index, &mut bytes)? {
                 if bytes.len() != usize::from(fixup.size) {
-                    return Err(Failure::Internal);
+                    return Err(Failure::INTERNAL);
                 }
                 overwrite(span_mut(code.bytes(), start..start + bytes.len()), &bytes);
             }
@@ -311,6 +309,6 @@ impl Layout<'_, '_> {
             listener.placed(self.function, id, offset, size);
             offset += size;
         }
-        if offset == end { Ok(()) } else { Err(Failure::Internal) }
+        if offset == end { Ok(()) } else { Err(Failure::INTERNAL) }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::arena::Arena;
 use crate::compiler::Assembly;
-use crate::error::Failure;
+use crate::failure::Failure;
 use crate::helpers;
 use crate::ir::{Block, Function, InstId, Place, flag};
 

@@ -1,7 +1,7 @@
 //! The stubs that branches to a trap go to. Each is followed by its trap's code.
 
 use crate::compiler::Observer;
-use crate::error::Failure;
+use crate::failure::Failure;
 use crate::ir::{Function, InstId, Place};
 use crate::target::{Encoding, Stub};
 
@@ -39,7 +39,7 @@ impl<'t, 'f> TrapStubs<'t, 'f> {
     fn add(&mut self, stub: Stub, data: &[u8], write: &mut Sink) -> Result<(), Failure> {
         let mut bytes = Encoding::new();
         (self.function.target.machine.stub)(self.function.target, stub, &mut bytes);
-        bytes.extend_from_slice(data).or(Err(Failure::Internal))?;
+        bytes.extend_from_slice(data).or(Err(Failure::INTERNAL))?;
         self.size_bytes += bytes.len() as u32;
         write(&bytes)
     }

@@ -1,7 +1,8 @@
 //! Parameters, calls and returns, as copies of physical registers and stack traffic.
 
 use super::{Assigner, Legalizer, Location};
-use crate::error::{Failure, Misuse, Resource};
+use crate::error::{Misuse, Resource};
+use crate::failure::Failure;
 use crate::helpers::{self, Purpose};
 use crate::ir::generic::*;
 use crate::ir::{
@@ -122,7 +123,7 @@ impl Legalizer<'_, '_, '_> {
         let answer = if negates { self.register(Kind::I32) } else { result };
         let purpose = Purpose::new(inst.opcode, self.kind(result), self.kind(a), condition as u8);
         let Some(index) = purpose.index() else {
-            return self.fail(Failure::Unsupported(inst.opcode));
+            return self.fail(Failure::unsupported(inst.opcode));
         };
         let callee = self.helper_address(index);
         let mut transfer = self.transfer(true);
@@ -162,7 +163,7 @@ impl Legalizer<'_, '_, '_> {
 
     fn list(&mut self, transfer: &mut Transfer, entry: Entry) {
         if transfer.registers.push(entry).is_err() {
-            self.fail(Failure::Internal);
+            self.fail(Failure::INTERNAL);
         }
     }
 
@@ -213,7 +214,7 @@ impl Legalizer<'_, '_, '_> {
         self.before = transfer.root;
         let stack_bytes = core::mem::take(&mut transfer.assigner).stack_bytes;
         if stack_bytes > Frame::LARGEST_BYTES {
-            self.fail(Failure::Full(Resource::Frame));
+            self.fail(Failure::full(Resource::Frame));
         }
         let frame = &mut self.function.frame;
         frame.outgoing_bytes = frame.outgoing_bytes.max(stack_bytes.next_multiple_of(16));

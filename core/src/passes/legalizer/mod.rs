@@ -17,8 +17,8 @@ mod split;
 pub use convention::{Assigner, Location};
 
 use super::rewriter::Rewriter;
-use crate::arena::{Arena, List};
-use crate::error::Failure;
+use crate::arena::{Arena, List, at_mut};
+use crate::failure::Failure;
 use crate::ir::generic::{self, *};
 use crate::ir::{Block, ClassId, Function, Inst, InstId, Kind, Opcode, Reg};
 use crate::target::pattern::Types;
@@ -160,7 +160,7 @@ impl Legalizer<'_, '_, '_> {
             return false;
         }
         let target = self.function.target;
-        let legal = &mut self.legal[opcode.index()];
+        let legal = at_mut(&mut self.legal, opcode.index());
         if legal.0 == 0 {
             *legal = target.machine.patterns.legal_types(opcode, target.features);
         }

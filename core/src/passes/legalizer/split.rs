@@ -36,7 +36,7 @@ impl Legalizer<'_, '_, '_> {
             G_CONSTANT => self.constant_halves(&inst),
             _ if row.is_some() => {
                 let named = [self.register(Kind::I32), self.register(Kind::I32)];
-                self.halves[wide.index()] = named;
+                self.halves[wide] = named;
                 named
             }
             G_MERGE_VALUES => [low, high],

@@ -9,8 +9,8 @@ mod survey;
 
 use super::values::{Replacements, compute_alike, is_memory_size, only_computes};
 use crate::analysis::{Graph, Loop, Shape};
-use crate::arena::Arena;
-use crate::error::Failure;
+use crate::arena::{Arena, Table};
+use crate::failure::Failure;
 use crate::ir::{Block, Function, Inst, InstId, Mark, flag};
 use survey::{ENTERED, GOES_ROUND, OWN, RESIZES, Survey, WRITES_MEMORY, demand};
 
@@ -30,9 +30,9 @@ struct Value {
 
 struct Motion<'a> {
     graph: Graph<'a>,
-    values: &'a mut [Value],
+    values: &'a mut Table<Value>,
     /// The bits of `survey`, for each block.
-    facts: &'a mut [u8],
+    facts: &'a mut Table<u8>,
     replacements: Replacements<'a>,
     /// What the present loop has hoisted. No target has registers for more.
     hoisted: heapless::Vec<InstId, 48>,
@@ -45,8 +45,8 @@ pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Resul
     }
     let unknown = Value { home: Block::NONE, counted_in: Block::NONE, reads: 0 };
     let mut motion = Motion {
-        values: scratch.slice(function.registers.len(), unknown)?,
-        facts: scratch.slice(graph.blocks(), 0)?,
+        values: scratch.table(function.registers.len(), unknown)?,
+        facts: scratch.table(graph.blocks(), 0)?,
         replacements: Replacements::new(function, scratch)?,
         hoisted: heapless::Vec::new(),
         graph,
@@ -85,12 +85,12 @@ impl Motion<'_> {
     fn hoist_from(&mut self, function: &mut Function, found: &Loop) {
         let mut survey = self.survey(function, found);
         self.hoisted.clear();
-        self.facts[found.header.index()] |= ENTERED;
+        self.facts[found.header] |= ENTERED;
         // Blocks that every round runs have the first claim on registers.
         for reserve in (0..2).map(|round| round * RESERVE_IF_CONDITIONAL) {
             let mut farthest_jump = found.header;
             for block in found.blocks() {
-                let facts = self.facts[block.index()];
+                let facts = self.facts[block];
                 if !facts & (GOES_ROUND | ENTERED) != 0 {
                     continue;
                 }
@@ -98,8 +98,8 @@ impl Motion<'_> {
                     self.hoist_block(function, found, block, reserve, &mut survey);
                 }
                 for &to in self.graph.successors(block) {
-                    if found.contains(to) && self.facts[to.index()] & GOES_ROUND != 0 {
-                        self.facts[to.index()] |= ENTERED;
+                    if found.contains(to) && self.facts[to] & GOES_ROUND != 0 {
+                        self.facts[to] |= ENTERED;
                         farthest_jump = farthest_jump.max(to);
                     }
                 }
@@ -124,7 +124,7 @@ impl Motion<'_> {
             may_load &= !row.has(flag::BRANCHES);
             if only_computes(row, inst)
                 && (!row.has(flag::LOADS) || inst.is(Mark::INVARIANT) || may_load)
-                && row.implicit_defs | row.implicit_uses == 0
+                && row.implicit_defs() | row.implicit_uses() == 0
                 && self.reads_invariants(function, found, inst, survey.facts)
             {
                 self.try_hoist(function, found, id, reserve, survey);
@@ -154,7 +154,7 @@ impl Motion<'_> {
         survey: &mut Survey,
     ) {
         let result = function[id].slots[0];
-        let reads = self.values[result.index()].reads;
+        let reads = self.values[result].reads;
         // Where the value only feeds a copy, hoisting it would just leave the copy in its place.
         if reads == 0 {
             return;
@@ -168,7 +168,7 @@ impl Motion<'_> {
 
         // An operand that nothing else reads hands its register on.
         let (bank, mut units) = demand(function, holder);
-        if holder != result && self.values[holder.index()].reads > 0 {
+        if holder != result && self.values[holder].reads > 0 {
             units = 0;
         }
         for &read in function.use_slots(inst) {
@@ -192,7 +192,7 @@ impl Motion<'_> {
                 value.reads = value.reads.saturating_sub(1);
             }
         }
-        let value = &mut self.values[holder.index()];
+        let value = &mut self.values[holder];
         if holder == result {
             value.home = found.preheader;
             function.move_before(id, function.first_terminator(found.preheader));

@@ -7,7 +7,7 @@
 use super::Motion;
 use crate::analysis::Loop;
 use crate::ir::generic::{COPY, PHI};
-use crate::ir::{Bank, Block, Function, Mark, Reg, View, flag};
+use crate::ir::{Bank, Block, Function, Mark, Reg, flag};
 use crate::passes::values::may_resize;
 
 /// What a block does. A loop does whatever its blocks that go round do.
@@ -34,7 +34,7 @@ pub struct Survey {
 #[inline(never)]
 pub fn demand(function: &Function, register: Reg) -> (usize, i32) {
     let class = function.class_of(register);
-    (usize::from(class.bank != Bank::General), 1 + i32::from(class.view == View::Pair))
+    (usize::from(class.bank != Bank::General), 1 + i32::from(class.is_pair()))
 }
 
 /// The units of one bank that are in use.
@@ -59,17 +59,20 @@ impl Motion<'_> {
         }
         let mut survey = Survey { room: [0; 2], facts: 0 };
         for block in found.blocks().rev() {
-            let mut facts = self.facts[block.index()] & !(GOES_ROUND | ENTERED | OWN);
-            if self.graph.successors(block).iter().any(|&to| {
-                found.contains(to) && (to <= block || self.facts[to.index()] & GOES_ROUND != 0)
-            }) {
+            let mut facts = self.facts[block] & !(GOES_ROUND | ENTERED | OWN);
+            if self
+                .graph
+                .successors(block)
+                .iter()
+                .any(|&to| found.contains(to) && (to <= block || self.facts[to] & GOES_ROUND != 0))
+            {
                 if facts & SURVEYED == 0 {
                     facts = self.survey_block(function, found, block, &mut pressures);
                 }
                 facts |= GOES_ROUND;
                 survey.facts |= facts;
             }
-            self.facts[block.index()] = facts;
+            self.facts[block] = facts;
         }
         for (bank, (room, pressure)) in survey.room.iter_mut().zip(&pressures).enumerate() {
             let all = function.target.machine.preference[bank].iter().fold(0, |all, one| all | one);
@@ -91,7 +94,7 @@ impl Motion<'_> {
         block: Block,
         pressures: &mut [Pressure; 2],
     ) -> u8 {
-        let is_hot = !function.blocks[block.index()].cold;
+        let is_hot = !function.blocks[block].cold;
         let mut facts = if is_hot { SURVEYED | OWN } else { SURVEYED };
         let mut cursor = function.backward(block);
         while let Some(id) = cursor.previous(function) {

@@ -2,8 +2,8 @@
 
 use super::{Allocator, CHEAP, SPILLED, STRAIGHT_LINE};
 use crate::analysis::Life;
-use crate::arena::{Arena, Exhausted, at, at_mut};
-use crate::ir::{Bank, Function, Part, Reg, View};
+use crate::arena::{Arena, Exhausted};
+use crate::ir::{Bank, Function, Part, Reg};
 use crate::target::Class;
 
 /// An interval no longer than this gains nothing from being spilled, so it chooses first.
@@ -18,7 +18,7 @@ const UNRANKED: u8 = u8::MAX;
 #[inline(always)]
 pub fn free_members(function: &Function, class: &Class, taken: u32) -> u32 {
     let taken = taken | function.reserved.0[bank_index(class)];
-    class.members & !if class.view == View::Pair { taken | taken >> 1 } else { taken }
+    class.members & !if class.is_pair() { taken | taken >> 1 } else { taken }
 }
 
 /// The one of these members, of which there is some, that the target likes best.
@@ -48,12 +48,12 @@ impl<'a> Allocator<'a, '_> {
         by_merit: bool,
         arena: &mut Arena<'a>,
     ) -> Result<&'a [Reg], Exhausted> {
-        let order = arena.slice(self.candidates.len(), Reg::NONE)?;
+        let order = arena.table(self.candidates.len(), Reg::NONE)?;
         let mut scratch = arena.scope();
-        let ranks = scratch.slice(self.candidates.len(), UNRANKED)?;
-        let starts = scratch.slice(if by_merit { RANKS } else { 3 }, 0u16)?;
+        let ranks = scratch.table(self.candidates.len(), UNRANKED)?;
+        let starts = scratch.table(if by_merit { RANKS } else { 3 }, 0u16)?;
         for (index, rank) in ranks.iter_mut().enumerate() {
-            if at(self.intervals.lives, index).weight != 0 {
+            if self.intervals.lives[index].weight != 0 {
                 let register = Reg::from_index(index);
                 let slots: u32 = self
                     .intervals
@@ -63,16 +63,16 @@ impl<'a> Allocator<'a, '_> {
                 *rank = match slots > SHORT_SLOTS {
                     true if !by_merit => 2,
                     true => self.rank_long(register, slots),
-                    false => u8::from(!at(self.candidates, index).hint.is_physical()),
+                    false => u8::from(!self.candidates[index].hint.is_physical()),
                 };
-                *at_mut(starts, (*rank).into()) += 1;
+                starts[usize::from(*rank)] += 1;
             }
         }
         let named =
             starts.iter_mut().fold(0, |total, start| total + core::mem::replace(start, total));
         for (index, &rank) in ranks.iter().enumerate() {
             if let Some(start) = starts.get_mut(usize::from(rank)) {
-                *at_mut(order, (*start).into()) = Reg::from_index(index);
+                order[usize::from(*start)] = Reg::from_index(index);
                 *start += 1;
             }
         }
@@ -82,8 +82,8 @@ impl<'a> Allocator<'a, '_> {
     /// It also asks the others to leave the interval's hint alone.
     #[inline(never)]
     fn rank_long(&mut self, register: Reg, mut slots: u32) -> u8 {
-        let life @ Life { weight, hottest, .. } = *at(self.intervals.lives, register.index());
-        let candidate = at_mut(self.candidates, register.index());
+        let life @ Life { weight, hottest, .. } = self.intervals.lives[register];
+        let candidate = &mut self.candidates[register];
         let (class, hint) = (self.function.class_of(register), candidate.hint);
         let occupancy = &mut self.occupancy[bank_index(class)];
         if hint.is_physical()
@@ -114,11 +114,11 @@ impl<'a> Allocator<'a, '_> {
         let function = &*self.function;
         for &register in self.order {
             let class = function.class_of(register);
-            let (bank, life) = (bank_index(class), at(self.intervals.lives, register.index()));
+            let (bank, life) = (bank_index(class), &self.intervals.lives[register]);
             let (taken, wanted) = self.occupancy[bank].taken(self.intervals.of(register));
             let free = free_members(function, class, taken);
             let paid = free & !self.unpaid[bank];
-            let candidate = at_mut(self.candidates, register.index());
+            let candidate = &mut self.candidates[register];
             let hint = candidate.hint;
             if paid == 0 && is_cheap(function, register, life) {
                 candidate.flags |= CHEAP;
@@ -144,7 +144,7 @@ impl<'a> Allocator<'a, '_> {
                 chosen = preferred(function, class, members);
             }
             self.unpaid[bank] &= !chosen.mask();
-            at_mut(self.candidates, register.index()).assigned = chosen;
+            self.candidates[register].assigned = chosen;
             if let Some(partner) =
                 self.candidates.get_mut(hint.index()).filter(|partner| !partner.hint.is_physical())
             {
@@ -164,7 +164,7 @@ impl<'a> Allocator<'a, '_> {
                 physical = physical.with_part(Part::High);
             }
         }
-        let unit = if class.view == View::Pair { physical.unit() & !1 } else { physical.unit() };
+        let unit = if class.is_pair() { physical.unit() & !1 } else { physical.unit() };
         let is_free =
             physical.is_physical() && physical.bank() == class.bank && free >> unit & 1 != 0;
         if is_free { class.register(unit) } else { Reg::NONE }

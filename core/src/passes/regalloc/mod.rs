@@ -20,8 +20,8 @@ mod split;
 mod survey;
 
 use crate::analysis::{Detail, Graph, Intervals, Life, Loops, Shape};
-use crate::arena::Arena;
-use crate::error::Failure;
+use crate::arena::{Arena, Table};
+use crate::failure::Failure;
 use crate::ir::{Function, Reg};
 use occupancy::Occupancy;
 
@@ -48,7 +48,7 @@ struct Allocator<'a, 'f> {
     function: &'a mut Function<'f>,
     graph: &'a Graph<'a>,
     intervals: Intervals<'a>,
-    candidates: &'a mut [Candidate],
+    candidates: &'a mut Table<Candidate>,
     /// For the general bank and the second, as is the next.
     occupancy: [Occupancy<'a>; 2],
     /// The units that must be saved if they are used, and are not used yet.
@@ -95,10 +95,10 @@ fn allocate(
             };
         }
     }
-    let lives = scratch.slice(function.registers.len(), Life::WANTED)?;
+    let lives = scratch.table(function.registers.len(), Life::WANTED)?;
     let intervals = Intervals::new(function, graph, blocks, lives, Detail::Extents, scratch)?;
     let blank = Candidate { assigned: Reg::NONE, hint: Reg::NONE, hint_merit: 0, flags: 0 };
-    let candidates = scratch.slice(function.registers.len(), blank)?;
+    let candidates = scratch.table(function.registers.len(), blank)?;
     let occupancy = survey::run(function, graph, &intervals, candidates, scratch)?;
     let [general, second, _] = (function.target.saved - function.frame.written).0;
     let mut allocator = Allocator {

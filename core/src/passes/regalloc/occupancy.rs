@@ -4,7 +4,7 @@
 //! intervals cheap.
 
 use crate::analysis::Segments;
-use crate::arena::{Arena, Exhausted, at, at_mut, span, span_mut};
+use crate::arena::{Arena, Exhausted, Table};
 
 const RUN: usize = 16;
 
@@ -20,15 +20,15 @@ struct Run {
 
 pub struct Occupancy<'a> {
     /// Exact before the first `take`, and after `flatten`. Empty if the bank is not used.
-    pub gaps: &'a mut [u32],
-    runs: &'a mut [Run],
+    pub gaps: &'a mut Table<u32>,
+    runs: &'a mut Table<Run>,
 }
 
 impl<'a> Occupancy<'a> {
     pub fn new(slots: usize, arena: &mut Arena<'a>) -> Result<Self, Exhausted> {
         let runs =
-            arena.slice(slots.div_ceil(RUN), Run { somewhere: 0, throughout: 0, wanted: 0 })?;
-        Ok(Self { gaps: arena.slice(slots, 0)?, runs })
+            arena.table(slots.div_ceil(RUN), Run { somewhere: 0, throughout: 0, wanted: 0 })?;
+        Ok(Self { gaps: arena.table(slots, 0)?, runs })
     }
 
     /// Takes units in one gap, if the bank is used.
@@ -36,7 +36,7 @@ impl<'a> Occupancy<'a> {
     pub fn take_one(&mut self, gap: usize, units: u32) {
         if let Some(word) = self.gaps.get_mut(gap) {
             *word |= units;
-            at_mut(self.runs, gap / RUN).somewhere |= units;
+            self.runs[gap / RUN].somewhere |= units;
         }
     }
 
@@ -47,13 +47,13 @@ impl<'a> Occupancy<'a> {
         for segment in segments {
             let (mut gap, end) = (usize::from(segment.start), usize::from(segment.end));
             while gap < end {
-                let (run, stop) = (at(self.runs, gap / RUN), end.min((gap | (RUN - 1)) + 1));
+                let (run, stop) = (&self.runs[gap / RUN], end.min((gap | (RUN - 1)) + 1));
                 wanted |= run.wanted;
                 taken |= run.throughout;
                 if stop - gap == RUN {
                     taken |= run.somewhere;
                 } else {
-                    span(self.gaps, gap..stop).iter().for_each(|word| taken |= word);
+                    self.gaps[gap..stop].iter().for_each(|word| taken |= word);
                 }
                 gap = stop;
             }
@@ -66,12 +66,12 @@ impl<'a> Occupancy<'a> {
         for segment in segments {
             let (mut gap, end) = (usize::from(segment.start), usize::from(segment.end));
             while gap < end {
-                let (run, stop) = (at_mut(self.runs, gap / RUN), end.min((gap | (RUN - 1)) + 1));
+                let (run, stop) = (&mut self.runs[gap / RUN], end.min((gap | (RUN - 1)) + 1));
                 run.somewhere |= units;
                 if stop - gap == RUN {
                     run.throughout |= units;
                 } else {
-                    span_mut(self.gaps, gap..stop).iter_mut().for_each(|word| *word |= units);
+                    self.gaps[gap..stop].iter_mut().for_each(|word| *word |= units);
                 }
                 gap = stop;
             }
@@ -80,10 +80,9 @@ impl<'a> Occupancy<'a> {
 
     pub fn want(&mut self, segments: Segments, units: u32) {
         for segment in segments {
-            for run in span_mut(
-                self.runs,
-                usize::from(segment.start) / RUN..usize::from(segment.end).div_ceil(RUN),
-            ) {
+            for run in &mut self.runs
+                [usize::from(segment.start) / RUN..usize::from(segment.end).div_ceil(RUN)]
+            {
                 run.wanted |= units;
             }
         }
@@ -92,7 +91,7 @@ impl<'a> Occupancy<'a> {
     /// Makes `gaps` exact. The summaries mean nothing afterwards.
     pub fn flatten(&mut self) {
         for (gap, word) in self.gaps.iter_mut().enumerate() {
-            *word |= at(self.runs, gap / RUN).throughout;
+            *word |= self.runs[gap / RUN].throughout;
         }
     }
 }

@@ -4,10 +4,10 @@ use super::assign::{bank_index, free_members, preferred};
 use super::occupancy::Occupancy;
 use super::{Allocator, CHEAP, Candidate, SPILLED};
 use crate::analysis::Intervals;
-use crate::arena::{at_mut, span_mut};
-use crate::error::{Failure, Resource};
+use crate::error::Resource;
+use crate::failure::Failure;
 use crate::ir::generic::COPY;
-use crate::ir::{Inst, InstId, Mark, Part, Reg, View, flag};
+use crate::ir::{Inst, InstId, Mark, Part, Reg, flag};
 use crate::target::Class;
 
 /// One spilled register that an instruction names.
@@ -31,7 +31,11 @@ impl Candidate {
     /// The physical register of an operand that names this one, which is not spilled or is held for now.
     #[inline(always)]
     pub(super) fn holder_of(&self, operand: Reg) -> Reg {
-        if operand.0 & 3 == 0 { self.assigned } else { self.assigned.with_part(operand.part()) }
+        if operand.part() == Part::Whole {
+            self.assigned
+        } else {
+            self.assigned.with_part(operand.part())
+        }
     }
 }
 
@@ -111,11 +115,11 @@ impl Allocator<'_, '_> {
             }
             let class = self.function.class_of(operand);
             let need = Need { class, register: operand.whole(), reads, writes, holder: Reg::NONE };
-            needs.push(need).or(Err(Failure::Full(Resource::MachineRegisters)))?;
+            needs.push(need).or(Err(Failure::full(Resource::MachineRegisters)))?;
             // Results come first by their slots. A pair goes ahead of the other uses.
             let (last, uses_start) =
                 (needs.len() - 1, needs.iter().take_while(|need| need.writes).count());
-            if class.view == View::Pair && uses_start < last {
+            if class.is_pair() && uses_start < last {
                 needs.swap(uses_start, last);
             }
             Ok(())
@@ -211,12 +215,12 @@ impl Allocator<'_, '_> {
         let victim = [gap, other_gap]
             .into_iter()
             .find_map(find)
-            .ok_or(Failure::Full(Resource::MachineRegisters))?;
-        let candidate = at_mut(self.candidates, victim.index());
+            .ok_or(Failure::full(Resource::MachineRegisters))?;
+        let candidate = &mut self.candidates[victim];
         candidate.flags |= SPILLED;
         let kept = !candidate.assigned.mask();
         for segment in self.intervals.of(victim) {
-            span_mut(self.occupancy[bank % 2].gaps, segment.start.into()..segment.end.into())
+            self.occupancy[bank % 2].gaps[segment.start.into()..segment.end.into()]
                 .iter_mut()
                 .for_each(|word| *word &= kept);
         }

@@ -8,8 +8,9 @@ use super::operands::{Busy, Needs};
 use super::slots::WORD_BYTES;
 use super::{Allocator, CHEAP, Candidate, SPILLED};
 use crate::analysis::Intervals;
-use crate::arena::{Arena, at, at_mut};
-use crate::error::{Failure, Resource};
+use crate::arena::{Arena, Table};
+use crate::error::Resource;
+use crate::failure::Failure;
 use crate::ir::generic::COPY;
 use crate::ir::{Block, Function, Inst, InstId, Mark, Reg, View, flag};
 use crate::target::Class;
@@ -37,8 +38,8 @@ impl Allocator<'_, '_> {
     #[inline(never)]
     pub(super) fn rewrite(&mut self, spill_area: Reg, scratch: &mut Arena) -> Result<(), Failure> {
         let held =
-            scratch.slice(2, Held { units: 0, values: [Reg(0); 32], last_named: [0; 32] })?;
-        let held = held.first_chunk_mut().ok_or(Failure::Internal)?;
+            scratch.table(2, Held { units: 0, values: [Reg(0); 32], last_named: [0; 32] })?;
+        let held = held.first_chunk_mut().ok_or(Failure::INTERNAL)?;
         let mut rewriter = Rewriter { allocator: self, spill_area, held, slot: 0 };
         for block in rewriter.allocator.function.block_ids() {
             rewriter.rewrite_block(block)?;
@@ -69,7 +70,7 @@ impl Allocator<'_, '_> {
 
 /// Gives every operand the register that its value is in now.
 #[inline(always)]
-fn substitute(function: &mut Function, candidates: &[Candidate], id: InstId) {
+fn substitute(function: &mut Function, candidates: &Table<Candidate>, id: InstId) {
     let row = function.row(function[id].opcode);
     let inst = &mut function[id];
     let (mut marks, mut renamable) = (inst.marks, Mark::RENAMABLE);
@@ -125,7 +126,7 @@ impl Rewriter<'_, '_, '_> {
     fn advance(&mut self) {
         for (held, occupancy) in self.held.iter_mut().zip(&self.allocator.occupancy) {
             if held.units != 0 {
-                held.units &= !*at(occupancy.gaps, self.slot);
+                held.units &= !occupancy.gaps[self.slot];
             }
         }
         self.slot += 1;
@@ -134,8 +135,7 @@ impl Rewriter<'_, '_, '_> {
     /// The register that still holds a spilled value.
     fn holder(&self, value: Reg, bank: usize) -> Option<Reg> {
         let bank = bank % 2;
-        let (register, held) =
-            (at(self.allocator.candidates, value.index()).assigned, &self.held[bank]);
+        let (register, held) = (self.allocator.candidates[value].assigned, &self.held[bank]);
         let holds = |unit: u32| held.values[unit as usize % 32] == value;
         (register != Reg::NONE
             && !held.units & register.mask() == 0
@@ -155,7 +155,7 @@ impl Rewriter<'_, '_, '_> {
         for unit in [register.unit(), last_unit(register)].map(|unit| usize::from(unit % 32)) {
             (held.values[unit], held.last_named[unit]) = (value, self.slot as u16);
         }
-        at_mut(self.allocator.candidates, value.index()).assigned = register;
+        self.allocator.candidates[value].assigned = register;
     }
 
     #[inline(never)]
@@ -171,7 +171,7 @@ impl Rewriter<'_, '_, '_> {
         let marks = if other.is_virtual() { Mark::RENAMABLE } else { 0 };
         let mut access = if spilled_slot == 0 {
             // A reserved register may change without being seen as taken.
-            at_mut(self.allocator.candidates, value.index()).assigned = Reg::NONE;
+            self.allocator.candidates[value].assigned = Reg::NONE;
             if !self.allocator.function.reserved.touches(physical) {
                 self.hold(value, bank, physical);
             }
@@ -197,7 +197,7 @@ impl Rewriter<'_, '_, '_> {
         if !self.place_well(&mut needs, busy) {
             self.allocator
                 .place_plainly(&mut needs, busy)
-                .or(Err(Failure::Full(Resource::MachineRegisters)))?;
+                .or(Err(Failure::full(Resource::MachineRegisters)))?;
         }
 
         for need in needs.iter().filter(|need| need.reads) {
@@ -267,10 +267,10 @@ impl Rewriter<'_, '_, '_> {
 
     fn load(&self, value: Reg, register: Reg) -> Inst {
         let function = &*self.allocator.function;
-        if at(self.allocator.candidates, value.index()).flags & CHEAP == 0 {
+        if self.allocator.candidates[value].flags & CHEAP == 0 {
             return self.access(value, register, function.class_of(value).reload);
         }
-        let mut definition = function[function.registers[value.index()].definition];
+        let mut definition = function[function.registers[value].definition];
         definition.slots[0] = register;
         definition.marked(Mark::RENAMABLE)
     }
@@ -280,7 +280,7 @@ impl Rewriter<'_, '_, '_> {
     }
 
     fn access(&self, value: Reg, register: Reg, opcode: crate::ir::Opcode) -> Inst {
-        let offset = u32::from(at(self.allocator.candidates, value.index()).hint.0) * WORD_BYTES;
+        let offset = u32::from(self.allocator.candidates[value].hint.0) * WORD_BYTES;
         Inst::new(opcode, [register, self.spill_area], offset as i32).marked(Mark::RENAMABLE)
     }
 }

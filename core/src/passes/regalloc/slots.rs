@@ -2,7 +2,8 @@
 
 use super::{Allocator, CHEAP, SPILLED};
 use crate::arena::Arena;
-use crate::error::{Failure, Resource};
+use crate::error::Resource;
+use crate::failure::Failure;
 use crate::ir::{ObjectKind, Reg};
 
 /// Offsets are kept in these units.
@@ -52,7 +53,7 @@ impl Allocator<'_, '_> {
             // Doubling bounds what the abandoned areas of earlier regions waste.
             let size = bytes.max(2 * frame.spill_area.1);
             frame.spill_area =
-                (frame.reserve(size, 8).ok_or(Failure::Full(Resource::Frame))?, size);
+                (frame.reserve(size, 8).ok_or(Failure::full(Resource::Frame))?, size);
         }
         let (offset, size) = frame.spill_area;
         if bytes == 0 {

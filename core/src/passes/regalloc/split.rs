@@ -3,7 +3,7 @@
 
 use super::{Allocator, SPILLED};
 use crate::analysis::{Loop, Loops};
-use crate::error::Failure;
+use crate::failure::Failure;
 use crate::ir::{Block, InstId, Reg, flag};
 
 /// More than any target has registers for.
@@ -46,7 +46,7 @@ impl Allocator<'_, '_> {
 
     fn calls_in(&self, found: &Loop) -> bool {
         let function = &*self.function;
-        let mut warm = found.blocks().filter(|block| !function.blocks[block.index()].cold);
+        let mut warm = found.blocks().filter(|block| !function.blocks[block].cold);
         warm.any(|block| {
             function
                 .instructions(block)
@@ -66,7 +66,7 @@ impl Allocator<'_, '_> {
         );
         let mut cursor = self.function.forward(block);
         while let Some(id) =
-            cursor.next(self.function).filter(|_| !self.function.blocks[block.index()].cold)
+            cursor.next(self.function).filter(|_| !self.function.blocks[block].cold)
         {
             let (slots, count) =
                 (self.function[id].slots, self.function.row(self.function[id].opcode).registers);
@@ -86,7 +86,7 @@ impl Allocator<'_, '_> {
                     let inside = self.function.new_register_like(outside)?;
                     pieces
                         .push(Piece { outside, inside, changes: false })
-                        .or(Err(Failure::Internal))?;
+                        .or(Err(Failure::INTERNAL))?;
                 }
             }
         }

@@ -4,7 +4,7 @@
 use super::Candidate;
 use super::occupancy::Occupancy;
 use crate::analysis::{Graph, Intervals, PhysicalLiveness};
-use crate::arena::{Arena, Exhausted, at};
+use crate::arena::{Arena, Exhausted, Table};
 use crate::ir::generic::COPY;
 use crate::ir::{Bank, ClassId, Function, Inst, Mark, Reg, Row, flag};
 
@@ -16,7 +16,7 @@ pub fn run<'a>(
     function: &Function,
     graph: &Graph,
     intervals: &Intervals,
-    candidates: &mut [Candidate],
+    candidates: &mut Table<Candidate>,
     arena: &mut Arena<'a>,
 ) -> Result<[Occupancy<'a>; 2], Exhausted> {
     let classes = function.target.machine.classes;
@@ -30,7 +30,7 @@ pub fn run<'a>(
         [Occupancy::new(intervals.slots(), arena)?, Occupancy::new(second_slots, arena)?];
     let mut scratch = arena.scope();
     let across = function
-        .physical_across_blocks
+        .has_physical_across_blocks()
         .then(|| PhysicalLiveness::new(function, graph, &mut scratch))
         .transpose()?;
     let reserved = function.reserved.0[0];
@@ -50,7 +50,7 @@ pub fn run<'a>(
                     && (operand.bank() != Bank::General || reserved >> operand.unit() & 1 == 0)
             };
             if inst.opcode == COPY {
-                let frequency = at(intervals.blocks, block.index()).frequency;
+                let frequency = intervals.blocks[block].frequency;
                 hint(function, candidates, [inst.slots[0], inst.slots[1]], frequency);
             }
             if row.has(flag::LIST)
@@ -68,7 +68,7 @@ pub fn run<'a>(
 
 /// Each side keeps the other side of its hottest copy, and among equals a physical one.
 #[inline(never)]
-fn hint(function: &Function, candidates: &mut [Candidate], sides: [Reg; 2], frequency: u16) {
+fn hint(function: &Function, candidates: &mut Table<Candidate>, sides: [Reg; 2], frequency: u16) {
     for (operand, other) in [(sides[0], sides[1]), (sides[1], sides[0])] {
         let merit = frequency.min(254) as u8 + u8::from(other.is_physical());
         if let Some(candidate) = candidates.get_mut(operand.index())

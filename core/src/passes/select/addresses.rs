@@ -1,7 +1,7 @@
 //! Folding what is added to a pointer into a load's or store's offset.
 
 use super::Selection;
-use crate::error::Failure;
+use crate::failure::Failure;
 use crate::ir::generic::{G_ADD, G_CONSTANT, G_FRAME_INDEX};
 use crate::ir::{Inst, Reg};
 use crate::target::pattern::Filter;

@@ -2,59 +2,96 @@
 
 use super::Selection;
 use super::selection::Usage;
-use crate::error::Failure;
+use crate::failure::Failure;
 use crate::ir::generic::G_CONSTANT;
 use crate::ir::{Inst, Kind, Reg, Row, flag};
-use crate::target::pattern::{ANY, D, Match, Pattern, Types};
+use crate::target::pattern::{ANY, Action, D, KEEP, Match, Pattern, Shortcut, Types};
 
 /// The operands that wait to be matched, the next in the lowest bits. More than four are refused
 /// when a pattern is made.
 type Waiting = u64;
 
-#[inline(always)]
-fn waiting_uses(inst: &Inst, row: &Row) -> Waiting {
-    let [first, second, third, fourth] = inst.slots;
-    let (low, high) = (
-        u32::from(first.0) | u32::from(second.0) << 16,
-        u32::from(third.0) | u32::from(fourth.0) << 16,
-    );
-    let all = u64::from(low) | u64::from(high) << 32;
-    if row.defs == 0 { all } else { all >> 16 }
-}
-
 impl Selection<'_, '_> {
+    /// Replaces the instruction that `before` names.
     #[inline(always)]
     pub(super) fn replace_root(&mut self, row: &Row) -> Result<(), Failure> {
-        let target = self.function.target;
-        let uses = waiting_uses(&self.root, row);
+        let (target, inst) = (self.function.target, &self.function[self.before]);
+        let (opcode, types) = (inst.opcode, self.types_of(inst, row));
         // Past the real uses this reads a number as a register, but no pattern asks about those.
-        let leading = [
-            self.defining_opcode(Reg(uses as u16)),
-            self.defining_opcode(Reg((uses >> 16) as u16)),
-        ];
-        let types = self.types_of(&self.root, row);
-        *self.binding(D.index() as u8) = self.root.slots[0].0.into();
-        for pattern in target.machine.patterns.rooted_at(self.root.opcode) {
-            if !pattern.types.meets(types) {
-                continue;
-            }
+        let first_use = usize::from(row.defs & 1);
+        let first = self.defining_opcode(inst.slots[first_use]);
+        let second = self.defining_opcode(inst.slots[first_use + 1]);
+        for pattern in target.machine.patterns.rooted_at(opcode) {
             let leads = |first: u8, second: u8| {
                 (pattern.leading[1] == 0 || pattern.leading[1] == second)
                     && (pattern.leading[0] == 0 || pattern.leading[0] == first)
             };
-            let exchanged = || (uses as u32).rotate_left(16).into();
-            let matched = (leads(leading[0], leading[1]) && self.matches(pattern, uses))
-                || (pattern.nested
-                    && leads(leading[1], leading[0])
-                    && row.has(flag::COMMUTES)
-                    && self.matches(pattern, exchanged()));
-            if matched {
-                self.act(&pattern.action)?;
-                self.root.uses(row).iter().for_each(|&operand| Usage::forget(self.usage, operand));
+            if !pattern.types.meets(types) || pattern.features & !target.features != 0 {
+                continue;
+            }
+            if leads(first, second) {
+                let replaced = match pattern.shortcut {
+                    Shortcut::None => self.try_pattern(pattern, false)?,
+                    _ => self.try_shortcut(pattern),
+                };
+                if replaced {
+                    return Ok(());
+                }
+            }
+            if pattern.nested
+                && leads(second, first)
+                && row.has(flag::COMMUTES)
+                && self.try_pattern(pattern, true)?
+            {
                 return Ok(());
             }
         }
-        Err(Failure::Unsupported(self.root.opcode))
+        Err(Failure::unsupported(opcode))
+    }
+
+    #[inline(always)]
+    fn try_shortcut(&mut self, pattern: &Pattern) -> bool {
+        let Action::Emit([output, ..]) = pattern.action else { return false };
+        let inst = &self.function[self.before];
+        let mut immediate = inst.immediate;
+        if let (Shortcut::Immediate, [.., Match::Constant(_, filter)]) =
+            (pattern.shortcut, pattern.matches)
+        {
+            let constant = inst.slots[2];
+            let Some(value) = self.constant(constant).and_then(filter) else { return false };
+            Usage::forget(self.usage, constant);
+            self.function[self.before].slots[2] = Reg::NONE;
+            immediate = value;
+        } else if output.immediate != KEEP {
+            immediate = output.immediate.0.into();
+        }
+        self.function.change_operation(self.before, output.opcode, immediate);
+        true
+    }
+
+    /// Says whether the pattern matched, with the first two uses `exchanged` or not.
+    #[inline(never)]
+    fn try_pattern(&mut self, pattern: &Pattern, exchanged: bool) -> Result<bool, Failure> {
+        let inst = &self.function[self.before];
+        let row = self.function.row(inst.opcode);
+        self.root.overwrite(inst);
+        let [result, a, b, c] = inst.slots;
+        let [first, second, third] = match row.defs {
+            0 => [result, a, b],
+            _ if exchanged => [b, a, c],
+            _ => [a, b, c],
+        };
+        let uses =
+            u64::from(u32::from(first.0) | u32::from(second.0) << 16) | u64::from(third.0) << 32;
+        *self.binding(D.index() as u8) = result.0.into();
+        if !self.take_steps(pattern, uses) {
+            self.fixed.clear();
+            self.far_offset = None;
+            return Ok(false);
+        }
+        self.act(&pattern.action)?;
+        self.root.uses(row).iter().for_each(|&operand| Usage::forget(self.usage, operand));
+        Ok(true)
     }
 
     #[inline(always)]
@@ -84,19 +121,6 @@ impl Selection<'_, '_> {
     }
 
     #[inline(always)]
-    fn matches(&mut self, pattern: &Pattern, uses: Waiting) -> bool {
-        if pattern.features & !self.function.target.features != 0 {
-            return false;
-        }
-        let matched = self.take_steps(pattern, uses);
-        if !matched {
-            self.fixed.clear();
-            self.far_offset = None;
-        }
-        matched
-    }
-
-    #[inline(never)]
     fn take_steps(&mut self, pattern: &Pattern, mut waiting: Waiting) -> bool {
         let mut field = self.root.immediate;
         let mut named = 0u32;

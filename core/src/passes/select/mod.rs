@@ -14,14 +14,14 @@ mod selection;
 
 pub use selection::Selection;
 
-use crate::arena::Arena;
-use crate::error::Failure;
+use crate::arena::{Arena, Table};
+use crate::failure::Failure;
 use crate::ir::generic::{COPY, PHI};
 use crate::ir::{Block, ClassId, Function, InstId, Mark, Reg, flag};
 use selection::Usage;
 
 pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
-    let usage = scratch.slice(function.registers.len(), Usage::NONE)?;
+    let usage = scratch.table(function.registers.len(), Usage::NONE)?;
     count_uses(function, usage);
     let mut selection = Selection::new(function, usage);
     for block in selection.function.block_ids().rev() {
@@ -37,7 +37,7 @@ pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> 
 }
 
 #[inline(never)]
-fn count_uses(function: &mut Function, usage: &mut [Usage]) {
+fn count_uses(function: &mut Function, usage: &mut Table<Usage>) {
     for block in function.block_ids() {
         let mut cursor = function.forward(block);
         while let Some(id) = cursor.next(function) {
@@ -71,20 +71,18 @@ fn count_uses(function: &mut Function, usage: &mut [Usage]) {
 
 /// Also lets an operand that reads a plain copy read its origin.
 #[inline(always)]
-fn count_use(usage: &mut [Usage], operand: &mut Reg) {
-    if let Some(used) = usage.get(operand.index())
-        && used.origin != Reg::NONE
-        && operand.is_whole_virtual()
-    {
+fn count_use(usage: &mut Table<Usage>, operand: &mut Reg) {
+    while let Some(used) = usage.get_mut(operand.index()) {
+        if used.origin == Reg::NONE || operand.is_part() {
+            used.count += 1;
+            break;
+        }
         *operand = used.origin;
-    }
-    if let Some(used) = usage.get_mut(operand.index()) {
-        used.count += 1;
     }
 }
 
 #[inline(never)]
-fn count_list(function: &mut Function, id: InstId, usage: &mut [Usage]) {
+fn count_list(function: &mut Function, id: InstId, usage: &mut Table<Usage>) {
     let range = function[id].list_range();
     for entry in &mut function.pool[range] {
         if !entry.is_definition() {
@@ -112,7 +110,7 @@ impl Selection<'_, '_> {
             let is_dead =
                 self.usage.get(inst.slots[0].index()).is_some_and(|result| result.count == 0)
                     && row.defs == 1
-                    && row.implicit_defs == 0
+                    && row.implicit_defs() == 0
                     && !row.has(flag::OBSERVABLE)
                     && !inst.is(Mark::VOLATILE);
             if is_dead {
@@ -126,7 +124,6 @@ impl Selection<'_, '_> {
                 inst.uses(row).iter().for_each(|&operand| Usage::forget(self.usage, operand));
                 self.function.remove(id);
             } else if inst.opcode.needs_selection() {
-                self.root = inst.duplicate();
                 let later = inst.next();
                 self.before = id;
                 self.replace_root(row)?;

@@ -1,6 +1,7 @@
 //! One generic instruction being replaced: what a pattern's own functions work with.
 
-use crate::error::Failure;
+use crate::arena::Table;
+use crate::failure::Failure;
 use crate::ir::generic::{BLOCK_END, COPY};
 use crate::ir::{Block, Function, Inst, InstId, Mark, Opcode, Part, Reg, Row, flag};
 use crate::target::pattern::{A, A_HIGH, A_LOW, Action, B, B_LOW, KEEP, Output, Source, T};
@@ -45,11 +46,11 @@ pub struct Selection<'s, 'f> {
     /// The name of a base register, and an offset that must be added to it first.
     pub(super) far_offset: Option<(u8, i32)>,
     pub(super) emitted_generic: bool,
-    pub(super) usage: &'s mut [Usage],
+    pub(super) usage: &'s mut Table<Usage>,
 }
 
 impl<'s, 'f> Selection<'s, 'f> {
-    pub(super) fn new(function: &'s mut Function<'f>, usage: &'s mut [Usage]) -> Self {
+    pub(super) fn new(function: &'s mut Function<'f>, usage: &'s mut Table<Usage>) -> Self {
         Self {
             function,
             root: Inst::new(BLOCK_END, [], 0),
@@ -139,13 +140,14 @@ impl<'s, 'f> Selection<'s, 'f> {
         if let Some((base, offset)) = self.far_offset.take() {
             self.add_to_base(base, offset)?;
         }
-        for (physical, value) in core::mem::take(&mut self.fixed) {
+        self.fixed.reverse();
+        while let Some((physical, value)) = self.fixed.pop() {
             self.emit(Inst::new(COPY, [physical, value], 0))?;
         }
         Ok(())
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn render(&mut self, mut outputs: &[Output]) -> Result<(), Failure> {
         while let Some((output, rest)) = outputs.split_first() {
             let mut inst =

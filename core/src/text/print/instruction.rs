@@ -17,7 +17,7 @@ impl Printer<'_> {
     pub fn instruction(&self, id: InstId, internal: Units, out: &mut dyn Write) -> fmt::Result {
         let inst = &self.function[id];
         let row = self.function.row(inst.opcode);
-        let remark = self.names.remarks.instructions.get(&id.0);
+        let remark = self.names.remarks.instructions.get(&(id.index() as u16));
         let (name, spelling) = self.spelling(inst);
         if name == EXTENDING_COPY && inst.slots[0].is_physical() && inst.slots[1].is_physical() {
             let mut narrow = *inst;
@@ -142,8 +142,8 @@ impl Printer<'_> {
             operands.push((self.syntax.call_mask)(function.target).into());
             operands.retain(|mask: &String| !mask.is_empty());
         }
-        let mut own = self.unit_names(Units([0, 0, row.implicit_defs.into()]), "implicit-def ");
-        own.extend(self.unit_names(Units([0, 0, row.implicit_uses.into()]), "implicit "));
+        let mut own = self.unit_names(Units([0, 0, row.implicit_defs().into()]), "implicit-def ");
+        own.extend(self.unit_names(Units([0, 0, row.implicit_uses().into()]), "implicit "));
         own.retain(|operand| !spelled.iter().any(|text| text.replace("dead ", "") == *operand));
         operands.extend(own);
         operands.extend(spelled);

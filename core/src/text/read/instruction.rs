@@ -152,7 +152,7 @@ impl<'t> Reader<'_, 't> {
         }
         let (machine, row) = (self.target.machine, self.row(item.inst.opcode));
         let register = self.register(operand)?;
-        let own = if operand.defines { row.implicit_defs } else { row.implicit_uses };
+        let own = if operand.defines { row.implicit_defs() } else { row.implicit_uses() };
         let mut known = Units([0, 0, self.target.reserved.0[2] | u32::from(own)]);
         known.insert(machine.stack_pointer);
         if row.has(flag::CALLS) && operand.defines {

@@ -2,7 +2,7 @@
 //! has every combination.
 
 use thimble_cli::board::Architecture;
-use thimble_core::error::Failure;
+use thimble_core::failure::Failure;
 use thimble_core::ir::generic::{G_ADD, G_SUB};
 use thimble_core::ir::{Bank, Inst, Reg, View};
 use thimble_core::target::Machine;

@@ -4,7 +4,7 @@ use super::super::formats::sized;
 use super::super::instructions::{BFMWri, EXTRWrri, REVWr, SBFMWri, UBFMWri};
 use super::{INTEGER, constant_in, sole_source};
 use crate::shared::any;
-use thimble_core::error::Failure;
+use thimble_core::failure::Failure;
 use thimble_core::ir::generic::*;
 use thimble_core::ir::{Inst, Opcode, Reg};
 use thimble_core::patterns;
@@ -107,8 +107,8 @@ fn emit(
 
 fn unsigned(selection: &mut Selection) -> Result<(), Failure> {
     let field = combined(selection).or_else(|| Field::of(selection, &selection.root));
-    let field = field.ok_or(Failure::Internal)?;
-    let top_bit = field.top_bit(width(selection)).ok_or(Failure::Internal)?;
+    let field = field.ok_or(Failure::INTERNAL)?;
+    let top_bit = field.top_bit(width(selection)).ok_or(Failure::INTERNAL)?;
     emit(selection, UBFMWri, [field.register, top_bit, Reg::NONE], field.rotation)
 }
 
@@ -143,7 +143,7 @@ fn insertion(selection: &Selection) -> Option<(Field, Reg)> {
 }
 
 fn insert(selection: &mut Selection) -> Result<(), Failure> {
-    let (field, top_bit) = insertion(selection).ok_or(Failure::Internal)?;
+    let (field, top_bit) = insertion(selection).ok_or(Failure::INTERNAL)?;
     emit(selection, BFMWri, [selection.register(A), field.register, top_bit], field.rotation)
 }
 
@@ -174,6 +174,6 @@ fn swapped(selection: &Selection) -> Option<Reg> {
 }
 
 fn swap(selection: &mut Selection) -> Result<(), Failure> {
-    let origin = swapped(selection).ok_or(Failure::Internal)?;
+    let origin = swapped(selection).ok_or(Failure::INTERNAL)?;
     emit(selection, REVWr, [origin, Reg::NONE, Reg::NONE], 0)
 }

@@ -5,7 +5,7 @@ use super::super::forms::{Condition, unpredicated_access};
 use super::super::instructions::*;
 use super::super::registers::{SCRATCH, STASH, general};
 use super::rules::{Set, Usage, reads, writes};
-use thimble_core::error::Failure;
+use thimble_core::failure::Failure;
 use thimble_core::ir::{Function, Inst, InstId, Part, Reg, View, flag};
 use thimble_core::target::Encoding;
 
@@ -27,7 +27,7 @@ struct Detour<'d, 's> {
 /// Makes the accesses that a packet skipped, and jumps back to the next packet.
 pub fn detour(function: &Function, jump: InstId, back: i32, out: &mut Sink) -> Result<(), Failure> {
     let around = packet_around(function, jump);
-    let Some((members, _)) = &around else { return Err(Failure::Unencodable) };
+    let Some((members, _)) = &around else { return Err(Failure::UNENCODABLE) };
     let skipped = Condition::of(&function[jump]).map(Condition::opposite);
     let mut code =
         Detour { members: Members::new(), usage: Usage::default(), written: 0, back, out };
@@ -52,9 +52,9 @@ impl Detour<'_, '_> {
         if depends || self.usage.with(&inst, extended).is_err() {
             self.close()?;
         }
-        self.usage = self.usage.with(&inst, extended).or(Err(Failure::Internal))?;
+        self.usage = self.usage.with(&inst, extended).or(Err(Failure::INTERNAL))?;
         self.written |= writes(&inst);
-        self.members.push(inst).or(Err(Failure::Internal))
+        self.members.push(inst).or(Err(Failure::INTERNAL))
     }
 
     fn close(&mut self) -> Result<(), Failure> {

@@ -31,7 +31,7 @@ use packet::{Candidate, Forms, Packet};
 use reach::Reach;
 use rules::{CONTROL, Set, Usage, reads, set_of, set_of_units};
 use thimble_core::arena::{Arena, List};
-use thimble_core::error::Failure;
+use thimble_core::failure::Failure;
 use thimble_core::ir::{Block, Function, Inst, InstId, Mark, Place, Reg, flag};
 
 /// How many packets stay open.
@@ -169,7 +169,7 @@ impl Scheduler<'_, '_, '_> {
         }
         let packet = Packet::new(self.block);
         let forms: Forms = candidate.detour.into_iter().chain([candidate.inst]).collect();
-        let usage = self.usage_with(&packet, &forms).ok_or(Failure::Internal)?;
+        let usage = self.usage_with(&packet, &forms).ok_or(Failure::INTERNAL)?;
         Ok((self.window.push(packet)?, forms, usage))
     }
 
@@ -182,7 +182,7 @@ impl Scheduler<'_, '_, '_> {
         forms: &[Inst],
         usage: Usage,
     ) -> Result<(), Failure> {
-        let [earlier @ .., last] = forms else { return Err(Failure::Internal) };
+        let [earlier @ .., last] = forms else { return Err(Failure::INTERNAL) };
         let (function, packet) = (&mut *self.function, &mut self.window[index]);
         let goes_last = packet.exit == InstId::NONE || function.is_terminator(last);
         if packet.first == InstId::NONE {
@@ -222,7 +222,7 @@ impl Scheduler<'_, '_, '_> {
     /// only reader, deletes it and gives a jump that compares the new value in that earlier packet.
     #[inline(never)]
     fn fuse_with_compare(&mut self, id: InstId, jump: &Inst) -> Option<(Inst, Usage)> {
-        let [.., producer, newest] = &*self.window else { return None };
+        let [.., producer, newest] = &self.window[..] else { return None };
         let compare = &self.function[newest.first];
         if producer.block != self.block
             || newest.first != newest.last

@@ -27,7 +27,7 @@ impl Candidate {
         let row = row(inst.opcode);
         // Setting the sticky overflow bit is an effect too.
         let harmless = !row.has(flag::OBSERVABLE)
-            && row.implicit_defs == 0
+            && row.implicit_defs() == 0
             && detour.is_none()
             && (!row.has(flag::LOADS) || is_harmless(function, &inst));
         let writes = writes(&inst) | detour.as_ref().map_or(0, writes);

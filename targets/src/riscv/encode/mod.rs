@@ -11,7 +11,7 @@ use super::instructions::{ROWS, format, required_features};
 use super::registers::ZERO;
 use crate::shared::{fits_signed, put};
 use thimble_core::Target;
-use thimble_core::error::Failure;
+use thimble_core::failure::Failure;
 use thimble_core::ir::{Function, InstId, Opcode, Reg};
 use thimble_core::target::Encoding;
 
@@ -27,12 +27,12 @@ pub fn encode<const POSSIBLE: u16>(
     if inst.opcode.index() < thimble_core::ir::generic::COUNT
         || required_features(row) & !code.features != 0
     {
-        return Err(Failure::Unencodable);
+        return Err(Failure::UNENCODABLE);
     }
     let (first, second) = (inst.slots[0], inst.slots[1]);
     match row.format & format::LAYOUT {
         ..format::BRANCH => code.plain(inst.opcode, first, second, inst.slots[2], inst.immediate),
-        _ if distance & 1 != 0 => Err(Failure::Unencodable),
+        _ if distance & 1 != 0 => Err(Failure::UNENCODABLE),
         format::BRANCH => {
             code.branch(inst.opcode, first, second, distance);
             Ok(())
@@ -133,7 +133,7 @@ impl<'o, const POSSIBLE: u16> Assembler<'o, POSSIBLE> {
                 format::REGISTERS if row.registers == 0 => 0,
                 format::REGISTERS => two,
                 format::ROUNDED if bits <= 4 || bits == 7 => two | last | bits << 12,
-                _ => return Err(Failure::Unencodable),
+                _ => return Err(Failure::UNENCODABLE),
             };
             (operands, compressed::other(opcode, first, second, immediate))
         };

@@ -4,7 +4,7 @@ use super::{Assembler, at, split};
 use crate::riscv::features::{C, F, RV64};
 use crate::riscv::instructions::*;
 use crate::riscv::registers::{LINK, SCRATCH, STACK_POINTER, ZERO};
-use thimble_core::error::Failure;
+use thimble_core::failure::Failure;
 use thimble_core::ir::{Bank, Inst, Opcode, Place, Reg};
 
 /// The least that the stack pointer may move by.
@@ -34,7 +34,7 @@ impl<const POSSIBLE: u16> Assembler<'_, POSSIBLE> {
             PseudoMovImm if self.has(RV64) => self.wide_constant(first, inst.wide())?,
             PseudoMovImm => self.constant(first, inst.immediate)?,
             PseudoMoveIf => self.move_if(inst, ADDI)?,
-            _ if !self.has(F) => return Err(Failure::Unencodable),
+            _ if !self.has(F) => return Err(Failure::UNENCODABLE),
             PseudoMoveIf_S => self.move_if(inst, FSGNJ_S)?,
             PseudoMoveIf_D => self.move_if(inst, FSGNJ_D)?,
             PseudoFloatImm_S => {
@@ -65,7 +65,7 @@ impl<const POSSIBLE: u16> Assembler<'_, POSSIBLE> {
                 self.immediate(FSD, second, STACK_POINTER, 0)?;
                 self.take_from_stack(LW, first, inst.immediate / 8)?;
             }
-            _ => return Err(Failure::Unencodable),
+            _ => return Err(Failure::UNENCODABLE),
         }
         Ok(())
     }
@@ -83,10 +83,10 @@ impl<const POSSIBLE: u16> Assembler<'_, POSSIBLE> {
     fn move_if(&mut self, inst: &Inst, copy: Opcode) -> Result<(), Failure> {
         let [result, tied, source, _] = inst.slots;
         let skip = Skip::unpack(inst.immediate).filter(|_| result == tied && result != ZERO);
-        let Skip { branch, operands } = skip.ok_or(Failure::Unencodable)?;
+        let Skip { branch, operands } = skip.ok_or(Failure::UNENCODABLE)?;
         let [left, right] = operands.map(|slot| if slot == 0 { ZERO } else { inst.slots[slot] });
         if left.bank() != Bank::General || right.bank() != Bank::General {
-            return Err(Failure::Unencodable);
+            return Err(Failure::UNENCODABLE);
         }
         self.skip(branch, left, right, if copy == ADDI && self.has(C) { 2 } else { 4 });
         self.plain(copy, result, source, source, 0)

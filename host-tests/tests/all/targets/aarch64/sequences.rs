@@ -125,7 +125,10 @@ fn stubs_are_what_they_say() {
     rows::compare_bytes(ASSEMBLER, stubs.map(encode).into());
 }
 
-fn against(text: &str, code: Vec<Inst>) -> (String, Result<Vec<u8>, thimble_core::error::Failure>) {
+fn against(
+    text: &str,
+    code: Vec<Inst>,
+) -> (String, Result<Vec<u8>, thimble_core::failure::Failure>) {
     let encoded = code.into_iter().map(|inst| rows::encode(&target(), &Case::new(inst)));
     (text.into(), encoded.collect::<Result<Vec<_>, _>>().map(|parts| parts.concat()))
 }

@@ -8,7 +8,7 @@ mod running;
 
 use thimble_core::Target;
 use thimble_core::arena::Budget;
-use thimble_core::error::Failure;
+use thimble_core::failure::Failure;
 use thimble_core::ir::{Bank, Capacity, Function, Inst, Mark, Opcode, Reg, View, generic};
 use thimble_core::target::{Encoding, Spelling};
 use thimble_targets::OptionError;

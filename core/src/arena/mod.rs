@@ -1,0 +1,188 @@
+//! The one block of memory that a compiler owns, and the stack that is carved out of it.
+//!
+//! An [`Arena`] hands out slices front to back. [`Arena::scope`] marks the stack, and dropping the
+//! scope releases what it took. Rows must be free of pointers and `usize`, so that a budget runs
+//! out at the same point on every host.
+
+#![allow(unsafe_code)]
+
+mod hash_table;
+mod linked_rows;
+mod tables;
+
+pub use hash_table::HashTable;
+pub use linked_rows::LinkedRows;
+pub use tables::{List, Table, at, at_mut, span, span_mut};
+
+use bumpalo::Bump;
+use core::alloc::Layout;
+use core::cell::Cell;
+use core::mem::{self, MaybeUninit};
+use core::ptr::NonNull;
+
+/// Every slice starts on this boundary, so padding does not depend on the host.
+const GRAIN: usize = 8;
+/// bumpalo sizes chunks in pages, or in powers of two below one page.
+const PAGE: usize = 4096;
+/// What bumpalo keeps of a chunk on the host where it keeps most.
+const CHUNK_OVERHEAD: usize = 64;
+const SMALLEST_CHUNK: usize = 512;
+
+/// The arena, or a table in it, has no room left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Exhausted;
+
+/// Owns the budget.
+pub struct Budget {
+    chunk: Bump,
+    usable_bytes: usize,
+    meter: Meter,
+}
+
+/// What every scope of one budget shares.
+#[derive(Default)]
+struct Meter {
+    least_free_bytes: Cell<usize>,
+    /// Counts allocations down. The one that finds 1 here fails.
+    #[cfg(feature = "fault-injection")]
+    until_failure: Cell<u32>,
+}
+
+impl Budget {
+    /// Takes at most `bytes` from the global allocator, in one call.
+    pub fn take(bytes: usize) -> Result<Self, Exhausted> {
+        let chunk_bytes = match bytes {
+            ..SMALLEST_CHUNK => return Err(Exhausted),
+            SMALLEST_CHUNK..PAGE => 1 << bytes.ilog2(),
+            _ => bytes / PAGE * PAGE,
+        };
+        let usable_bytes = chunk_bytes - CHUNK_OVERHEAD;
+        let chunk = Bump::try_with_capacity(usable_bytes).map_err(|_| Exhausted)?;
+        chunk.set_allocation_limit(Some(chunk.allocated_bytes()));
+        Ok(Self { chunk, usable_bytes, meter: Meter::default() })
+    }
+
+    /// Makes the `nth` allocation from now fail, or with 0 none. Gives how many the last such
+    /// request still had to go.
+    #[cfg(feature = "fault-injection")]
+    pub fn fail_allocation(&self, nth: u32) -> u32 {
+        self.meter.until_failure.replace(nth)
+    }
+
+    /// Starts afresh with the whole budget.
+    pub fn arena(&mut self) -> Arena<'_> {
+        self.chunk.reset();
+        self.meter.least_free_bytes.set(self.usable_bytes);
+        let layout = Layout::from_size_align(self.usable_bytes, GRAIN).ok();
+        let free = match layout.and_then(|layout| self.chunk.try_alloc_layout(layout).ok()) {
+            // SAFETY: bumpalo gave out this many bytes, and `self` stays borrowed while they are used.
+            Some(start) => unsafe {
+                core::slice::from_raw_parts_mut(start.as_ptr().cast(), self.usable_bytes)
+            },
+            None => Default::default(),
+        };
+        Arena { free, total_bytes: self.usable_bytes, meter: &self.meter }
+    }
+}
+
+/// The free part of the stack.
+pub struct Arena<'a> {
+    /// Starts on a `GRAIN` boundary, and is a whole number of grains long.
+    free: &'a mut [MaybeUninit<u8>],
+    total_bytes: usize,
+    meter: &'a Meter,
+}
+
+impl<'a> Arena<'a> {
+    /// Marks the stack. What the scope takes is released when it is dropped.
+    pub fn scope(&mut self) -> Arena<'_> {
+        Arena { free: self.free, ..*self }
+    }
+
+    /// The bytes not yet taken.
+    pub fn free_bytes(&self) -> usize {
+        self.free.len()
+    }
+
+    /// The bytes taken, by this scope and those around it.
+    pub fn used_bytes(&self) -> usize {
+        self.total_bytes - self.free.len()
+    }
+
+    /// The most bytes that were in use at once since the last [`Self::restart_peak`].
+    pub fn peak_bytes(&self) -> usize {
+        self.total_bytes - self.meter.least_free_bytes.get()
+    }
+
+    /// Forgets the peak, so that the next one belongs to one pass.
+    pub fn restart_peak(&self) {
+        self.meter.least_free_bytes.set(self.free.len());
+    }
+
+    #[inline(never)]
+    fn bytes(&mut self, count: usize, each: usize) -> Result<NonNull<u8>, Exhausted> {
+        #[cfg(feature = "fault-injection")]
+        if self.meter.until_failure.replace(self.meter.until_failure.get().saturating_sub(1)) == 1 {
+            return Err(Exhausted);
+        }
+        let size = count.checked_mul(each).filter(|&size| size <= self.free.len());
+        let size = (size.ok_or(Exhausted)? + GRAIN - 1) & !(GRAIN - 1);
+        let (taken, free) =
+            mem::take(&mut self.free).split_at_mut_checked(size).ok_or(Exhausted)?;
+        self.meter.least_free_bytes.set(self.meter.least_free_bytes.get().min(free.len()));
+        self.free = free;
+        Ok(NonNull::from(taken).cast())
+    }
+
+    fn uninitialised<T>(&mut self, count: usize) -> Result<&'a mut [MaybeUninit<T>], Exhausted> {
+        const { assert!(align_of::<T>() <= GRAIN) };
+        let start = self.bytes(count, size_of::<T>())?;
+        // SAFETY: `bytes` split off enough aligned bytes, which nothing else borrows during `'a`.
+        Ok(unsafe { core::slice::from_raw_parts_mut(start.as_ptr().cast(), count) })
+    }
+
+    /// Takes `count` rows that all start as `fill`.
+    pub fn slice<T: Copy>(&mut self, count: usize, fill: T) -> Result<&'a mut [T], Exhausted> {
+        let rows = self.uninitialised(count)?;
+        for row in rows.iter_mut() {
+            row.write(fill);
+        }
+        // SAFETY: every row was written above.
+        Ok(unsafe { rows.assume_init_mut() })
+    }
+
+    /// The same as a [`Table`].
+    #[inline(always)]
+    pub fn table<T: Copy>(&mut self, count: usize, fill: T) -> Result<&'a mut Table<T>, Exhausted> {
+        self.slice(count, fill).map(Table::from_mut)
+    }
+
+    /// Takes room for `capacity` rows. The time does not depend on the capacity.
+    pub fn list<T: Copy>(&mut self, capacity: usize) -> Result<List<'a, T>, Exhausted> {
+        self.uninitialised(capacity).map(List::new)
+    }
+
+    /// Takes as many rows as `fill` pushes, and lends it `side_count` side rows meanwhile.
+    ///
+    /// The side rows and the unused room are released, and do not count toward the peak.
+    pub fn collect<T: Copy, S: Copy>(
+        &mut self,
+        side_count: usize,
+        side_fill: S,
+        fill: impl FnOnce(&mut Table<S>, &mut List<T>) -> Result<(), Exhausted>,
+    ) -> Result<&'a mut Table<T>, Exhausted> {
+        let least_free_bytes = self.meter.least_free_bytes.get();
+        let side_bytes = side_count.saturating_mul(size_of::<S>()).next_multiple_of(GRAIN);
+        let room = self.free.len().checked_sub(side_bytes).ok_or(Exhausted)? / size_of::<T>();
+        let mut scope = self.scope();
+        let mut rows = scope.list(room)?;
+        let start = rows.as_ptr();
+        let filled = fill(scope.table(side_count, side_fill)?, &mut rows);
+        // A list that `fill` swapped in says nothing about these bytes.
+        let length = if rows.as_ptr() == start { rows.len() } else { 0 };
+        self.meter.least_free_bytes.set(least_free_bytes);
+        filled?;
+        // SAFETY: these are the same bytes as the list's first `length` rows, which it initialised.
+        Ok(Table::from_mut(unsafe { self.uninitialised(length)?.assume_init_mut() }))
+    }
+}

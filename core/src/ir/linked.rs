@@ -1,0 +1,11 @@
+//! What some target or tool in this build can make. The passes' code for the rest is left out of
+//! an image, and gives the same results either way.
+
+/// Operands that name part of a virtual register, pairs of registers, and `undef` operands.
+pub const REGISTER_PARTS: bool = cfg!(feature = "register-parts");
+/// Rows that read or write special units implicitly.
+pub const FLAGS: bool = cfg!(feature = "flags");
+pub const PACKETS: bool = cfg!(feature = "packets");
+pub const DETOURS: bool = cfg!(feature = "detours");
+/// What only the text form makes, such as physical registers that live across blocks.
+pub const TEXT: bool = cfg!(feature = "text");
