@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use crate::board::{Architecture, Board};
 use crate::process::die_with_parent;
-use crate::setup::{announce, cache, cross_cargo};
-use crate::sources::Sources;
+use crate::setup::{announce, cache, cross_cargo, outside_source_folders};
+use crate::sources::{FIRMWARE, Sources};
 
 /// One of the firmware package's cargo profiles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,7 +70,9 @@ pub fn build(
         Architecture::Riscv32 | Architecture::Riscv64 => &["-Ctarget-feature=+relax"],
         _ => &[],
     };
-    let mut command = cargo("build", board, flags)?;
+    let remappings = path_remappings()?;
+    let flags: Vec<_> = remappings.iter().map(String::as_str).chain(flags.to_vec()).collect();
+    let mut command = cargo("build", board, &flags)?;
     command.args([selector, name, "--profile", profile.name()]);
     command.args(["--no-default-features", "--features", &features.join(",")]);
     if let Program::Binary(_) = program {
@@ -90,6 +92,14 @@ pub fn build(
     Ok(image)
 }
 
+/// Panic locations hold the paths of source files. Without their folders, an image's size does not
+/// depend on where it was built.
+fn path_remappings() -> Result<Vec<String>> {
+    let mut folders = vec![Sources::locate()?.root];
+    folders.extend(outside_source_folders()?);
+    Ok(folders.iter().map(|folder| format!("--remap-path-prefix={}=", folder.display())).collect())
+}
+
 /// `cargo SUBCOMMAND` in the firmware package, for `board`.
 pub fn cargo(subcommand: &str, board: &Board, flags: &[&str]) -> Result<Command> {
     let sources = Sources::locate()?;
@@ -99,7 +109,7 @@ pub fn cargo(subcommand: &str, board: &Board, flags: &[&str]) -> Result<Command>
     // every change of board would rebuild them and all that uses them.
     let is_hexagon = board.architecture() == Architecture::Hexagon;
     let build = if is_hexagon { sources.build.join("unstable") } else { sources.build };
-    command.current_dir(sources.firmware).arg("--target-dir").arg(build);
+    command.current_dir(sources.root.join(FIRMWARE)).arg("--target-dir").arg(build);
     Ok(command)
 }
 

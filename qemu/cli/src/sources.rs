@@ -10,19 +10,22 @@ use crate::setup::cache;
 
 const CARRIED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/carried.rs"));
 
-/// The firmware package, and the folder that it is built in.
+/// The firmware package, from the top of the sources.
+pub const FIRMWARE: &str = "qemu/firmware";
+
+/// The top of the sources, and the folder that the firmware is built in.
 pub struct Sources {
-    pub firmware: PathBuf,
+    pub root: PathBuf,
     pub build: PathBuf,
 }
 
 impl Sources {
     /// The checkout's while this program is still where cargo built it, or else its own copy.
     pub fn locate() -> Result<Self> {
-        let firmware = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("firmware");
-        match own_target_folder() {
-            Some(target) if firmware.is_dir() => {
-                Ok(Self { firmware, build: target.join("firmware") })
+        let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2);
+        match (checkout, own_target_folder()) {
+            (Some(root), Some(target)) if root.join(FIRMWARE).is_dir() => {
+                Ok(Self { root: root.into(), build: target.join("firmware") })
             }
             _ => Self::unpack(),
         }
@@ -43,7 +46,7 @@ impl Sources {
             }
             Ok(())
         })?;
-        Ok(Self { firmware: tree.join("qemu/firmware"), build: tree.join("target") })
+        Ok(Self { build: tree.join("target"), root: tree })
     }
 }
 
@@ -71,7 +74,7 @@ mod tests {
     #[test]
     fn all_that_a_firmware_build_reads_is_carried() {
         let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-        for package in ["core", "core/wasm", "targets", "qemu/firmware"] {
+        for package in ["core", "core/wasm", "targets", FIRMWARE] {
             for entry in fs::read_dir(checkout.join(package)).unwrap() {
                 let name = entry.unwrap().file_name().into_string().unwrap();
                 let place = format!("{package}/{name}");

@@ -8,6 +8,7 @@ use std::process::Command;
 use host_tests::checkout_dir;
 use tempfile::TempDir;
 use thimble_cli::process::output_of;
+use thimble_cli::setup::cargo_home;
 
 /// The libraries, and last the command.
 pub const CRATES: [&str; 4] = ["thimble-core", "thimble-targets", "thimble-wasm", "thimble-cli"];
@@ -62,8 +63,7 @@ impl Release {
 
     /// Cargo keeps every repository that it fetches, so it gets a home that does not last.
     fn share_downloads(&self) {
-        let usual = || std::env::home_dir().unwrap().join(".cargo");
-        let home = std::env::var_os("CARGO_HOME").map_or_else(usual, PathBuf::from);
+        let home = cargo_home().unwrap();
         for entry in ["registry", "config", "config.toml", ".package-cache"] {
             if home.join(entry).exists() {
                 symlink(home.join(entry), self.folder("cargo").join(entry)).unwrap();

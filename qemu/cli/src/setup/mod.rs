@@ -8,7 +8,7 @@ mod sysroot;
 mod tools;
 
 pub use crate::progress::announce;
-pub use sysroot::{cross_cargo, rust_lld};
+pub use sysroot::{cargo_home, cross_cargo, outside_source_folders, rust_lld};
 pub use tools::Tool;
 
 use std::path::PathBuf;

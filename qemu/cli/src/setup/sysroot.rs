@@ -36,6 +36,25 @@ pub fn cross_cargo(subcommand: &str, triple: &str, flags: &[&str]) -> Result<Com
     Ok(cargo(subcommand, triple, &flags))
 }
 
+/// Where cargo keeps its settings and downloads.
+pub fn cargo_home() -> Result<PathBuf> {
+    let chosen = std::env::var_os("CARGO_HOME").map(PathBuf::from);
+    let home = chosen.or_else(|| Some(std::env::home_dir()?.join(".cargo")));
+    home.context("there is no home folder; set CARGO_HOME")
+}
+
+/// The folders that may hold the sources of Rust's own libraries and of downloaded crates.
+pub fn outside_source_folders() -> Result<[PathBuf; 4]> {
+    let toolchain = Toolchain::current()?;
+    Ok([
+        toolchain.sysroot.join(LIBRARY_SOURCE),
+        toolchain.fetched_source()?.join("env").join(LIBRARY_SOURCE),
+        // Its name for them where the toolchain lacks them.
+        format!("/rustc/{}/library", toolchain.commit).into(),
+        cargo_home()?.join("registry/src"),
+    ])
+}
+
 /// The linker that comes with the toolchain.
 pub fn rust_lld() -> Result<Command> {
     let mut rustc = Command::new(program("RUSTC", "rustc"));
@@ -84,14 +103,14 @@ impl Toolchain {
         Ok(Self {
             sysroot: rustc(&["--print", "sysroot"])?.trim_end().into(),
             release: field("release: ")?,
-            commit: field("commit-hash: ")?.chars().take(9).collect(),
+            commit: field("commit-hash: ")?,
         })
     }
 
     /// The folder for `--sysroot`, or `None` if the toolchain's own will do.
     fn sysroot_for(&self, triple: &str) -> Result<Option<PathBuf>> {
         let root = cache::root()?;
-        let built = root.join(format!("sysroots/{}-{}/{triple}", self.release, self.commit));
+        let built = root.join(format!("sysroots/{}-{:.9}/{triple}", self.release, self.commit));
         if built.is_dir() {
             return Ok(Some(built));
         }
@@ -123,8 +142,12 @@ impl Toolchain {
         Ok(folder.is_dir())
     }
 
+    fn fetched_source(&self) -> Result<PathBuf> {
+        Ok(cache::root()?.join("rust-src").join(&self.release))
+    }
+
     fn library_source(&self) -> Result<PathBuf> {
-        let prefix = cache::root()?.join("rust-src").join(&self.release);
+        let prefix = self.fetched_source()?;
         if !prefix.is_dir()
             && self.has_or_adds(LIBRARY_SOURCE, &["component", "add", "rust-src"])?
         {

@@ -1,7 +1,9 @@
 //! `thimble compile` and `thimble size`.
 
+use std::path::Path;
+
 use thimble_cli::process::output_of;
-use thimble_cli::setup::Tool;
+use thimble_cli::setup::{Tool, cargo_home};
 
 use crate::{ARITHMETIC, Folder};
 
@@ -96,8 +98,13 @@ fn size_gives_two_images() {
     let report = Folder::new().thimble("size --target riscv32 --json").json();
     let bytes = |image: &str| {
         let flash_bytes = report[format!("{image}_flash_bytes")].as_u64().unwrap();
-        let file = std::fs::metadata(report[format!("{image}_elf")].as_str().unwrap()).unwrap();
-        assert!(flash_bytes < file.len(), "{report}");
+        let file = std::fs::read(report[format!("{image}_elf")].as_str().unwrap()).unwrap();
+        assert!(flash_bytes < file.len() as u64, "{report}");
+        // The size must not depend on where the checkout or cargo's home is.
+        let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap();
+        for sources in [checkout.join("core"), cargo_home().unwrap().join("registry")] {
+            assert!(!String::from_utf8_lossy(&file).contains(sources.to_str().unwrap()));
+        }
         flash_bytes
     };
     // Less than this would mean that the optimiser saw through the input and dropped passes.
