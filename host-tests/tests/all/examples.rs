@@ -8,7 +8,9 @@ use thimble_cli::firmware::{self, Profile, Program};
 use thimble_cli::process::output_of;
 
 fn image(board: &Board, example: &'static str) -> PathBuf {
-    firmware::build(board, Program::Example(example), &["panic-message"], Profile::Dev).unwrap()
+    // With the device suites' features, the libraries are built once for both.
+    let features = ["float-helpers", "panic-message", "verifier"];
+    firmware::build(board, Program::Example(example), &features, Profile::Dev).unwrap()
 }
 
 fn output(board: &Board, example: &'static str) -> Vec<String> {

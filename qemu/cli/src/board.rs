@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, bail};
+use thimble_targets::riscv::FloatAbi;
 
 use crate::setup::Tool;
 
@@ -116,6 +117,15 @@ impl Board {
             Architecture::Aarch64 if self.has("fp") => "aarch64-unknown-none",
             Architecture::Aarch64 => "aarch64-unknown-none-softfloat",
             Architecture::Hexagon => "hexagon-unknown-none-elf",
+        }
+    }
+
+    /// The firmware's calling convention, whatever instructions are switched on beyond it.
+    pub fn riscv_float_abi(&self) -> FloatAbi {
+        match self.architecture {
+            Architecture::Riscv32 if self.has("f") => FloatAbi::Single,
+            Architecture::Riscv64 if self.has("d") => FloatAbi::Double,
+            _ => FloatAbi::Soft,
         }
     }
 

@@ -7,6 +7,7 @@ use object::write::{Object, StandardSection, Symbol, SymbolSection};
 use object::{
     BinaryFormat, Endianness, FileFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope, elf,
 };
+use thimble_targets::riscv::FloatAbi;
 
 use crate::board::{Architecture, Board};
 use crate::inspect::Survey;
@@ -63,9 +64,9 @@ pub fn object_file(board: &Board, survey: &Survey) -> Result<Vec<u8>> {
 }
 
 fn riscv_flags(board: &Board) -> u32 {
-    let float_abi = match board.triple().split('-').next() {
-        Some("riscv64gc") => elf::EF_RISCV_FLOAT_ABI_DOUBLE,
-        Some("riscv32imafc") => elf::EF_RISCV_FLOAT_ABI_SINGLE,
+    let float_abi = match board.riscv_float_abi() {
+        FloatAbi::Double => elf::EF_RISCV_FLOAT_ABI_DOUBLE,
+        FloatAbi::Single => elf::EF_RISCV_FLOAT_ABI_SINGLE,
         _ => elf::EF_RISCV_FLOAT_ABI_SOFT,
     };
     float_abi | if board.has("c") { elf::EF_RISCV_RVC } else { 0 }

@@ -12,6 +12,7 @@ use anyhow::{Context, Result};
 use crate::board::Board;
 use crate::interruption::Deferral;
 use crate::process::Supervised;
+use crate::protocol::{FAULT_STATUS, PANIC_STATUS};
 
 /// How long a device may work without replying before it counts as hung.
 pub const DEFAULT_PATIENCE: Duration = Duration::from_secs(60);
@@ -87,11 +88,11 @@ pub fn boot(
     let read = |name| fs::read(file(name)).unwrap_or_default();
     let text = |name| String::from_utf8_lossy(&read(name)).into_owned();
     let printed = text("qemu");
-    let ending = match status.map(|status| (status, status.code())) {
+    let ending = match status.map(|status| (status, status.code().map(u8::try_from))) {
         None => Ending::Hung(patience),
-        Some((_, Some(0))) => Ending::Finished,
-        Some((_, Some(101))) => Ending::Panicked,
-        Some((_, Some(102))) => Ending::Faulted,
+        Some((_, Some(Ok(0)))) => Ending::Finished,
+        Some((_, Some(Ok(PANIC_STATUS)))) => Ending::Panicked,
+        Some((_, Some(Ok(FAULT_STATUS)))) => Ending::Faulted,
         Some((status, _)) => Ending::Crashed(format!("{status}; {}", printed.trim_end())),
     };
     Ok(Boot { ending, reply: read("reply"), console: text("console"), log: read("log"), printed })

@@ -63,7 +63,8 @@ pub fn build(
         Program::Test(name) => ("--test", name),
     };
     // defmt's symbols lie near address 0, out of the default code model's reach.
-    let logs_from_afar = selector == "--test" && board.architecture() == Architecture::Riscv64;
+    let logs_from_afar =
+        matches!(program, Program::Test(_)) && board.architecture() == Architecture::Riscv64;
     let flags: &[&str] = match board.architecture() {
         _ if logs_from_afar => &["-Ccode-model=large"],
         // As C compilers do by default, let the linker shorten calls that are in reach.
@@ -116,7 +117,7 @@ pub fn cargo(subcommand: &str, board: &Board, flags: &[&str]) -> Result<Command>
 /// Runs a `cargo build` of one program, and returns the file that it makes. It says `what` it is
 /// building if that turns out to take work.
 pub fn executable_from(mut command: Command, what: &str) -> Result<PathBuf> {
-    let diagnostics = tempfile::NamedTempFile::new()?;
+    let diagnostics = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
     command.arg("--message-format=json-render-diagnostics");
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(diagnostics.reopen()?);
     die_with_parent(&mut command);

@@ -19,7 +19,7 @@ impl Supervised {
     }
 
     /// Waits for the exit status, or kills the child and gives `None` once `progress` has
-    /// returned `false` for all of `patience`.
+    /// returned `false` for all of `patience`. Ctrl-C also kills it, and is an error.
     pub fn wait(
         mut self,
         patience: Duration,

@@ -20,8 +20,8 @@ fn can_redraw() -> bool {
     stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
 }
 
-/// Work goes on even if nobody is listening.
-fn say(text: &str) {
+/// Unlike `eprint!`, it lets the work go on when nobody is listening, as after `2>&1 | head`.
+pub fn say(text: &str) {
     let _ = stderr().write_all(text.as_bytes());
 }
 

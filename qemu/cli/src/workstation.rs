@@ -3,21 +3,18 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use thimble_core::compiler::Observer;
 use thimble_core::{Compiler, Target};
 use thimble_targets::aarch64::AArch64;
 use thimble_targets::hexagon::Hexagon;
-use thimble_targets::riscv::{FloatAbi, RiscV};
+use thimble_targets::riscv::RiscV;
 use thimble_wasm::{Image, Module, Routine};
 
 use crate::board::{Architecture, Board};
 use crate::device::Device;
 use crate::input::Input;
-use crate::protocol::Figures;
-
-/// As much as the JIT host has.
-const CODE_BYTES: usize = 64 << 20;
+use crate::protocol::{CODE_BYTES, Figures};
 
 pub struct Compiled {
     pub code: Vec<u8>,
@@ -46,14 +43,12 @@ pub fn target(board: &Board) -> Result<Target> {
                 .into()
         };
     }
-    // The calling convention is the firmware's, whatever instructions are switched on beyond it.
-    let abi = |feature, abi| if board.has(feature) { abi } else { FloatAbi::Soft };
     Ok(match board.architecture() {
         Architecture::Riscv32 => {
-            with_features!(RiscV::rv32imac().float_abi(abi("f", FloatAbi::Single)))
+            with_features!(RiscV::rv32imac().float_abi(board.riscv_float_abi()))
         }
         Architecture::Riscv64 => {
-            with_features!(RiscV::rv64gc().float_abi(abi("d", FloatAbi::Double)))
+            with_features!(RiscV::rv64gc().float_abi(board.riscv_float_abi()))
         }
         Architecture::Aarch64 => with_features!(AArch64::new()),
         Architecture::Hexagon => with_features!(Hexagon::v60()),
@@ -63,7 +58,7 @@ pub fn target(board: &Board) -> Result<Target> {
 pub fn compiler(device: &Device) -> Result<Compiler> {
     let settings = &device.settings;
     Compiler::new(target(&device.board)?, settings.options().verify_each(settings.verify_each))
-        .with_context(|| format!("an arena of {} bytes", settings.arena_bytes))
+        .map_err(|_| anyhow!(settings.arena_refusal()))
 }
 
 /// Compiles `input` as `device` would.

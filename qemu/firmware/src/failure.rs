@@ -1,9 +1,7 @@
 //! Reports of panics and processor faults. Both end the run.
 
 use crate::io::{CONSOLE, exit};
-
-const PANIC_STATUS: u8 = 101;
-const FAULT_STATUS: u8 = 102;
+use crate::protocol::{FAULT_STATUS, PANIC_STATUS};
 
 #[panic_handler]
 fn panic(_details: &core::panic::PanicInfo) -> ! {

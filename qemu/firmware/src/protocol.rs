@@ -2,10 +2,18 @@
 //!
 //! A request is [`Settings`] and then any number of [`Command`]s. Each command gets one [`Reply`].
 
+use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
 use thimble_core::{Level, Options, Statistics};
+
+/// Exit statuses of any image.
+pub const PANIC_STATUS: u8 = 101;
+pub const FAULT_STATUS: u8 = 102;
+
+/// The JIT host's code buffer, and the workstation's.
+pub const CODE_BYTES: usize = 64 << 20;
 
 /// A value with an encoding.
 pub trait Wire: Sized {
@@ -81,6 +89,11 @@ impl Settings {
     pub fn options(&self) -> Options {
         let level = if self.optimise { Level::O1 } else { Level::O0 };
         Options::new().level(level).arena_bytes(self.arena_bytes.try_into().unwrap_or(usize::MAX))
+    }
+
+    /// Why no compiler could be made with these settings.
+    pub fn arena_refusal(&self) -> String {
+        format!("an arena of {} bytes is too small to use, or more than is free", self.arena_bytes)
     }
 }
 

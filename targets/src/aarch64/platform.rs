@@ -44,6 +44,8 @@ fn synchronise(
 
 /// The hook for one core whose code buffer is always writable and executable.
 ///
+/// A hook that changes permissions can end its own `publish` by calling this one's.
+///
 /// It cleans the data cache and invalidates the instruction cache, with the line sizes in `CTR_EL0`.
 #[cfg(any(target_arch = "aarch64", doc))]
 #[derive(Clone, Copy, Debug)]
@@ -56,7 +58,7 @@ impl SingleCore {
     ///
     /// # Safety
     ///
-    /// Every buffer that uses it is executable, and its code runs only on the core that wrote it.
+    /// Every range that it publishes is executable, and runs only on the core that wrote it.
     /// At EL0, `SCTLR_EL1` must also allow cache maintenance and the reading of `CTR_EL0`.
     pub const unsafe fn new() -> Self {
         Self

@@ -9,6 +9,8 @@ use thimble_core::code::{CodeRange, Platform, PlatformError};
 const LINE_BYTES: usize = 32;
 
 /// The hook for one core whose code buffer is always writable and executable.
+///
+/// A hook that changes permissions can end its own `publish` by calling this one's.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct SingleCore;
@@ -18,7 +20,7 @@ impl SingleCore {
     ///
     /// # Safety
     ///
-    /// Every buffer that uses it is executable, and its code runs only on the thread that wrote it.
+    /// Every range that it publishes is executable, and runs only on the thread that wrote it.
     pub const unsafe fn new() -> Self {
         Self
     }

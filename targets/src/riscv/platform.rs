@@ -5,6 +5,8 @@
 use thimble_core::code::{CodeRange, Platform, PlatformError};
 
 /// The hook for one hart whose code buffer is always writable and executable.
+///
+/// A hook that changes permissions can end its own `publish` by calling this one's.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct SingleCore;
@@ -14,7 +16,7 @@ impl SingleCore {
     ///
     /// # Safety
     ///
-    /// Every buffer that uses it is executable, and its code runs only on the hart that wrote it.
+    /// Every range that it publishes is executable, and runs only on the hart that wrote it.
     pub const unsafe fn new() -> Self {
         Self
     }

@@ -5,13 +5,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-/// `$THIMBLE_CACHE`, or else `thimble` in the user's cache folder.
+/// `$THIMBLE_CACHE`, or else `thimble` in the user's cache folder. It is made if need be.
 pub fn root() -> Result<PathBuf> {
     let variable = |name| std::env::var_os(name).filter(|v| !v.is_empty()).map(PathBuf::from);
     let root = variable("THIMBLE_CACHE")
         .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("thimble")))
         .or_else(|| Some(std::env::home_dir()?.join(".cache/thimble")))
         .context("there is no home folder; set THIMBLE_CACHE to a folder for the cache")?;
+    fs::create_dir_all(&root).with_context(|| {
+        format!("cannot make the cache {}; set THIMBLE_CACHE to another folder", root.display())
+    })?;
     Ok(std::path::absolute(root)?)
 }
 

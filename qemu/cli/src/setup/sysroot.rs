@@ -57,8 +57,7 @@ pub fn outside_source_folders() -> Result<[PathBuf; 4]> {
 
 /// The linker that comes with the toolchain.
 pub fn rust_lld() -> Result<Command> {
-    let mut rustc = Command::new(program("RUSTC", "rustc"));
-    let libraries = PathBuf::from(output_of(rustc.args(["--print", "target-libdir"]))?.trim_end());
+    let libraries = PathBuf::from(rustc(&["--print", "target-libdir"])?.trim_end());
     Ok(Command::new(libraries.with_file_name("bin").join("rust-lld")))
 }
 
@@ -86,6 +85,17 @@ fn program(variable: &str, default: &str) -> OsString {
     std::env::var_os(variable).unwrap_or_else(|| default.into())
 }
 
+/// Rustup chooses a toolchain by the working folder. The user's may pin another than the one that
+/// builds the firmware in the cache.
+fn ask_toolchain(program: OsString, arguments: &[&str]) -> Result<String> {
+    output_of(Command::new(program).args(arguments).current_dir(cache::root()?))
+        .context("building firmware needs a working Rust toolchain")
+}
+
+fn rustc(arguments: &[&str]) -> Result<String> {
+    ask_toolchain(program("RUSTC", "rustc"), arguments)
+}
+
 struct Toolchain {
     sysroot: PathBuf,
     release: String,
@@ -94,8 +104,7 @@ struct Toolchain {
 
 impl Toolchain {
     fn current() -> Result<Self> {
-        let rustc = |args: &[&str]| output_of(Command::new(program("RUSTC", "rustc")).args(args));
-        let version = rustc(&["-vV"]).context("install Rust, which builds the firmware")?;
+        let version = rustc(&["-vV"])?;
         let field = |name: &str| {
             let value = version.lines().find_map(|line| line.strip_prefix(name));
             value.map(str::to_owned).with_context(|| format!("`rustc -vV` gives no {name}"))
@@ -135,7 +144,7 @@ impl Toolchain {
         let folder = self.sysroot.join(folder);
         if !folder.is_dir() && on_path("rustup").is_some() {
             announce(&format!("running `rustup {}`", rustup_arguments.join(" ")));
-            if output_of(Command::new("rustup").args(rustup_arguments)).is_err() {
+            if ask_toolchain("rustup".into(), rustup_arguments).is_err() {
                 announce("rustup cannot get it; trying another way");
             }
         }

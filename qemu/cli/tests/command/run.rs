@@ -71,6 +71,7 @@ fn a_refused_module_names_the_cause() {
     run(&folder, "--invoke f --memory 64K large.wat")
         .fails(1, &["1114112", "65536", "-zstack-size"]);
     run(&folder, "--invoke add --arena 256 arithmetic.wat 1 2").fails(1, &["arena"]);
+    run(&folder, "--invoke add --arena 2G arithmetic.wat 1 2").fails(1, &["more than is free"]);
     let outcome = run(&folder, "--json --invoke f invalid.wat");
     assert!(outcome.json()["error"].as_str().unwrap().contains("type mismatch"));
 }

@@ -132,8 +132,25 @@ fn a_missing_emulator_is_named_with_its_package() {
 fn a_missing_rust_is_named() {
     let spin = Spin::new();
     let outcome = Outcome::of(spin.command_with_stand_in("", false).env_remove("RUSTC"));
-    outcome.fails(1, &["`rustc`", "install Rust"]);
+    outcome.fails(1, &["`rustc`", "needs a working Rust"]);
     spin.assert_nothing_is_left();
+}
+
+#[test]
+fn a_toolchain_that_the_working_folder_pins_is_not_asked() {
+    let spin = Spin::new();
+    let mut command = spin.command_with_stand_in("#!/bin/sh\npwd -P >&2\nexit 1\n", false);
+    let cache = spin.temporary.path().canonicalize().unwrap();
+    command.env("RUSTC", "qemu-system-riscv32").env("THIMBLE_CACHE", &cache);
+    Outcome::of(&mut command).fails(1, &[cache.to_str().unwrap()]);
+}
+
+#[test]
+fn a_reader_that_has_left_is_no_error() {
+    let (folder, (reader, writer)) = (Folder::new(), std::io::pipe().unwrap());
+    drop(reader);
+    let mut command = folder.command("compile --target riscv32 --emit asm --stats arithmetic.wat");
+    assert!(command.stdout(writer.try_clone().unwrap()).stderr(writer).status().unwrap().success());
 }
 
 /// What a terminal's user would read, and the end that a program writes to.

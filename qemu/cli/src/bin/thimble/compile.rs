@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use thimble_cli::elf;
 use thimble_cli::input::{Input, in_file};
 use thimble_cli::inspect::{PassFigures, Survey, View, render};
-use thimble_cli::progress::Progress;
+use thimble_cli::progress::{Progress, say};
 
 use crate::arguments::{Arguments, Usage};
 use crate::output;
@@ -43,7 +43,7 @@ pub fn command(arguments: &Arguments) -> Result<ExitCode> {
         (Some(text), Some(path)) => output::write_file(path, text.as_bytes())?,
     }
     if arguments.stats {
-        eprint!("{}", pass_table(&survey));
+        say(&pass_table(&survey));
     }
     if arguments.json {
         output::print_json(&report)?;

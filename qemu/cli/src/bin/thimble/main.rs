@@ -12,6 +12,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use arguments::{Arguments, Request, Usage, Verb};
+use thimble_cli::progress::say;
 
 const USAGE_STATUS: u8 = 2;
 
@@ -27,7 +28,7 @@ fn main() -> ExitCode {
         Err(error) => Err(Usage(format!("{error}\nSee `thimble --help`.")).into()),
     };
     outcome.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        say(&format!("error: {error:#}\n"));
         if error.is::<Usage>() { USAGE_STATUS.into() } else { ExitCode::FAILURE }
     })
 }

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use thimble_cli::input::{Input, in_file};
+use thimble_cli::progress::say;
 use thimble_cli::workstation;
 use thimble_core::text::{self, Opt};
 
@@ -32,7 +33,7 @@ pub fn command(arguments: &Arguments) -> Result<ExitCode> {
     let outcome = opt.run(&target, &file);
     drop(opt);
     // The dumps are wanted most when a pass has failed.
-    eprint!("{dumps}");
+    say(&dumps);
     let optimised = outcome.map_err(|problem| in_file(path, problem))?;
     output::write_file(arguments.output.as_deref().unwrap_or("-".as_ref()), optimised.as_bytes())?;
     Ok(ExitCode::SUCCESS)

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use thimble_cli::board::Architecture;
 use thimble_cli::call::{Call, CallError, call};
 use thimble_cli::input::{Input, in_file};
-use thimble_cli::progress::Progress;
+use thimble_cli::progress::{Progress, say};
 use thimble_cli::protocol::{Figures, Problem, Value};
 use thimble_cli::values::readings;
 
@@ -36,7 +36,7 @@ pub fn command(arguments: &Arguments) -> Result<ExitCode> {
     })?;
 
     if arguments.stats {
-        eprint!("{}", pass_table(&figures));
+        say(&pass_table(&figures));
     }
     if arguments.json {
         let mut report = output::report(&figures);
@@ -59,7 +59,7 @@ pub fn command(arguments: &Arguments) -> Result<ExitCode> {
         output::print(results.iter().map(|value| format!("{value}\n")).collect::<String>())?;
     }
     if let Err(trap) = outcome {
-        eprintln!("trap: {}", trap.message);
+        say(&format!("trap: {}\n", trap.message));
         return Ok(ExitCode::FAILURE);
     }
     Ok(ExitCode::SUCCESS)

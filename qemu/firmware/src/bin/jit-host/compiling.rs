@@ -1,7 +1,6 @@
 //! The compiler and its code buffer, and the measuring of a compilation.
 
 use alloc::boxed::Box;
-use alloc::format;
 use alloc::vec::Vec;
 use core::sync::atomic::{AtomicUsize, Ordering};
 
@@ -44,9 +43,8 @@ impl Workshop {
         let options = settings.options();
         #[cfg(feature = "verifier")]
         let options = options.verify_each(settings.verify_each);
-        let compiler = Compiler::new(target, options).map_err(|error| {
-            failed(Problem::Other, format!("an arena of {} bytes: {error}", settings.arena_bytes))
-        })?;
+        let compiler = Compiler::new(target, options)
+            .map_err(|_| failed(Problem::Other, settings.arena_refusal()))?;
 
         let space = memory::take_code_space().expect("there is one workshop");
         let slots = (0..CODE_SLOTS).map(|_| CodeSlot::new()).collect::<Vec<_>>().leak();
@@ -95,7 +93,7 @@ impl Workshop {
         match error {
             #[cfg(feature = "verifier")]
             thimble_core::Error::Verification { .. } => {
-                failed(Problem::Other, format!("{message}\n{}", self.compiler.report()))
+                failed(Problem::Other, alloc::format!("{message}\n{}", self.compiler.report()))
             }
             _ => failed(Problem::Other, message),
         }

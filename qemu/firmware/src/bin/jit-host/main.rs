@@ -16,12 +16,14 @@ use alloc::vec::Vec;
 
 use thimble_firmware::counters::Counts;
 use thimble_firmware::io::{Output, read_file};
-use thimble_firmware::protocol::{Command, Cost, Figures, Problem, Reply, Settings, Wire};
+use thimble_firmware::protocol::{
+    CODE_BYTES, Command, Cost, Figures, Problem, Reply, Settings, Wire,
+};
 
 use compiling::Workshop;
 use wasm::World;
 
-thimble_firmware::image!(stack = 4 << 20, heap = 896 << 20, code = 64 << 20, main = serve);
+thimble_firmware::image!(stack = 4 << 20, heap = 896 << 20, code = CODE_BYTES, main = serve);
 
 fn serve() {
     static REPLIES: Output = Output::new(c"reply");
