@@ -49,6 +49,8 @@ pub mod failure;
 pub mod analysis;
 #[doc(hidden)]
 pub mod arena;
+#[doc(hidden)]
+pub mod bits;
 #[cfg(feature = "checker")]
 #[doc(hidden)]
 pub mod checker;

@@ -116,7 +116,7 @@ pipeline! {
 
     /// Deletes instructions whose results are never needed.
     DeadCode "dead-code" | "dead-mi-elimination":
-        Generic..=Selected => Generic, Optional, Plain(passes::dead_code::run);
+        Generic..=Selected => Generic, Optional, Shaped(passes::dead_code::run);
 
     /// Turns phis and tied operands into copies.
     PhiElimination "phi-elimination" | "phi-node-elimination":

@@ -6,7 +6,7 @@
 //! sweep of the layout finds the tree. Anything else is iterated in reverse post-order.
 
 use super::Graph;
-use crate::arena::{Arena, Exhausted, Table};
+use crate::arena::{at_mut, Arena, Exhausted, Table};
 use crate::ir::Block;
 
 const UNREACHED: u16 = u16::MAX;
@@ -61,7 +61,7 @@ impl<'a> Dominators<'a> {
     }
 
     /// Whether every path to reachable `block` goes through `dominator`. A block dominates itself.
-    #[inline]
+    #[inline(never)]
     pub fn dominates(&self, dominator: Block, block: Block) -> bool {
         dominates(self.nodes, dominator, block)
     }
@@ -72,7 +72,7 @@ impl<'a> Dominators<'a> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn dominates(nodes: &Table<Node>, dominator: Block, block: Block) -> bool {
     let above = &nodes[dominator];
     nodes[block].position.wrapping_sub(above.position) < above.size
@@ -93,7 +93,7 @@ fn number(
     order: &[Block],
     ranks: &mut Table<u16>,
     nodes: &mut Table<Node>,
-    preorder: &mut [Block],
+    preorder: &mut Table<Block>,
 ) {
     for block in order.iter().rev() {
         let Node { parent, size, .. } = nodes[block];
@@ -136,7 +136,7 @@ fn reverse_postorder<'o>(
             Some(_) => {}
             None => {
                 start -= 1;
-                order[start] = *block;
+                *at_mut(order, start) = *block;
                 ranks[*block] = start as u16;
                 path.pop();
             }

@@ -2,7 +2,7 @@
 //!
 //! Memory: 4 bytes a block and 4 an edge, and 2 more a block while it is built.
 
-use crate::arena::{Arena, Exhausted, List, Table};
+use crate::arena::{span, Arena, Exhausted, List, Table};
 use crate::ir::{Block, Function, Mark, flag};
 
 /// Each block's distinct successors, in branch order, and predecessors, in layout order.
@@ -19,8 +19,8 @@ impl<'a> Graph<'a> {
     pub fn new(function: &Function, arena: &mut Arena<'a>) -> Result<Self, Exhausted> {
         let blocks = function.blocks.len();
         let starts = arena.table(blocks + 1, [0u16; 2])?;
-        let successors = arena.collect(blocks, Block::NONE, |last_source, edges| {
-            find_edges(function, starts, last_source, edges)
+        let successors = arena.collect(blocks * size_of::<Block>(), |side, edges| {
+            find_edges(function, starts, side.table(blocks, Block::NONE)?, edges)
         })?;
         let predecessors = arena.table(successors.len(), Block::NONE)?;
         // Each count becomes the end of its range, and filling from the back makes it the start.
@@ -47,19 +47,19 @@ impl<'a> Graph<'a> {
     }
 
     #[inline(always)]
-    fn range(&self, block: Block, which: usize) -> core::ops::Range<usize> {
+    fn edges(&self, block: Block, which: usize, all: &'a [Block]) -> &'a [Block] {
         let end = self.starts[block.index() + 1][which];
-        self.starts[block][which].into()..end.into()
+        span(all, self.starts[block][which].into()..end.into())
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn successors(&self, block: Block) -> &'a [Block] {
-        &self.successors[self.range(block, 0)]
+        self.edges(block, 0, self.successors)
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn predecessors(&self, block: Block) -> &'a [Block] {
-        &self.predecessors[self.range(block, 1)]
+        self.edges(block, 1, self.predecessors)
     }
 }
 

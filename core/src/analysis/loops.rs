@@ -48,7 +48,7 @@ impl<'a> Loops<'a> {
     pub fn new(graph: &Graph, arena: &mut Arena<'a>) -> Result<Self, Exhausted> {
         let blocks = (0..graph.blocks() as u16).map(Block);
         let innermost = arena.table(graph.blocks(), NO_LOOP)?;
-        let all = arena.collect(0, (), |_, all| {
+        let all = arena.collect::<Loop, Exhausted>(0, |_, all| {
             let mut open = NO_LOOP;
             for block in blocks.clone() {
                 while let Some(&Loop { last, parent, .. }) = all.get(usize::from(open))

@@ -1,6 +1,7 @@
 //! hashbrown's table, in one block of the arena.
 
 use super::{Arena, Exhausted};
+use crate::bits::power_of_two_up_to;
 use allocator_api2::alloc::{AllocError, Allocator};
 use core::alloc::Layout;
 use core::cell::Cell;
@@ -29,10 +30,10 @@ pub struct HashTable<'a, T> {
 
 impl<T: Copy> HashTable<'_, T> {
     /// What a table takes from the arena: enough for the host with the widest probe group.
-    pub const fn bytes_for(capacity: usize) -> usize {
+    fn bytes_for(capacity: usize) -> usize {
         const WIDEST_GROUP: usize = 16;
         let wanted = if capacity < WIDEST_GROUP - 1 { WIDEST_GROUP } else { capacity * 8 / 7 };
-        wanted.next_power_of_two() * (size_of::<T>() + 1) + 3 * WIDEST_GROUP
+        power_of_two_up_to(2 * wanted - 1) * (size_of::<T>() + 1) + 3 * WIDEST_GROUP
     }
 
     /// The row with this hash that `matches`. At most one row may match.

@@ -14,6 +14,7 @@ pub use hash_table::HashTable;
 pub use linked_rows::LinkedRows;
 pub use tables::{List, Table, at, at_mut, span, span_mut};
 
+use crate::bits::power_of_two_up_to;
 use bumpalo::Bump;
 use core::alloc::Layout;
 use core::cell::Cell;
@@ -53,7 +54,7 @@ impl Budget {
     pub fn take(bytes: usize) -> Result<Self, Exhausted> {
         let chunk_bytes = match bytes {
             ..SMALLEST_CHUNK => return Err(Exhausted),
-            SMALLEST_CHUNK..PAGE => 1 << bytes.ilog2(),
+            SMALLEST_CHUNK..PAGE => power_of_two_up_to(bytes),
             _ => bytes / PAGE * PAGE,
         };
         let usable_bytes = chunk_bytes - CHUNK_OVERHEAD;
@@ -142,13 +143,43 @@ impl<'a> Arena<'a> {
     }
 
     /// Takes `count` rows that all start as `fill`.
+    #[inline]
     pub fn slice<T: Copy>(&mut self, count: usize, fill: T) -> Result<&'a mut [T], Exhausted> {
-        let rows = self.uninitialised(count)?;
-        for row in rows.iter_mut() {
-            row.write(fill);
+        const { assert!(align_of::<T>() <= GRAIN) };
+        if size_of::<T>() == 0 || !GRAIN.is_multiple_of(size_of::<T>()) {
+            let rows = self.uninitialised(count)?;
+            for row in rows.iter_mut() {
+                row.write(fill);
+            }
+            // SAFETY: every row was written above.
+            return Ok(unsafe { rows.assume_init_mut() });
         }
-        // SAFETY: every row was written above.
-        Ok(unsafe { rows.assume_init_mut() })
+        let mut grain = [MaybeUninit::<u32>::uninit(); 2];
+        for index in 0..GRAIN / size_of::<T>() {
+            // SAFETY: that many rows fit a grain.
+            unsafe { grain.as_mut_ptr().cast::<T>().add(index).write_unaligned(fill) };
+        }
+        let start = self.filled_bytes(count, size_of::<T>(), grain[0], grain[1])?;
+        // SAFETY: as in `uninitialised`, and each grain holds whole copies of `fill`.
+        Ok(unsafe { core::slice::from_raw_parts_mut(start.as_ptr().cast(), count) })
+    }
+
+    /// One loop for all small rows, which is also twice as fast as a small machine's `memset`.
+    #[inline(never)]
+    fn filled_bytes(
+        &mut self,
+        count: usize,
+        each: usize,
+        low: MaybeUninit<u32>,
+        high: MaybeUninit<u32>,
+    ) -> Result<NonNull<u8>, Exhausted> {
+        let start = self.bytes(count, each)?;
+        let grains = (count * each).div_ceil(GRAIN);
+        // SAFETY: `bytes` split off these whole, aligned grains.
+        for grain in unsafe { core::slice::from_raw_parts_mut(start.as_ptr().cast(), grains) } {
+            *grain = [low, high];
+        }
+        Ok(start)
     }
 
     /// The same as a [`Table`].
@@ -162,22 +193,22 @@ impl<'a> Arena<'a> {
         self.uninitialised(capacity).map(List::new)
     }
 
-    /// Takes as many rows as `fill` pushes, and lends it `side_count` side rows meanwhile.
+    /// Takes as many rows as `fill` pushes.
     ///
-    /// The side rows and the unused room are released, and do not count toward the peak.
-    pub fn collect<T: Copy, S: Copy>(
+    /// It is lent an arena of `side_bytes` meanwhile. Those and the unused room are released, and
+    /// do not count toward the peak.
+    #[inline(always)]
+    pub fn collect<T: Copy, E: From<Exhausted>>(
         &mut self,
-        side_count: usize,
-        side_fill: S,
-        fill: impl FnOnce(&mut Table<S>, &mut List<T>) -> Result<(), Exhausted>,
-    ) -> Result<&'a mut Table<T>, Exhausted> {
+        side_bytes: usize,
+        fill: impl FnOnce(&mut Arena, &mut List<T>) -> Result<(), E>,
+    ) -> Result<&'a mut Table<T>, E> {
         let least_free_bytes = self.meter.least_free_bytes.get();
-        let side_bytes = side_count.saturating_mul(size_of::<S>()).next_multiple_of(GRAIN);
-        let room = self.free.len().checked_sub(side_bytes).ok_or(Exhausted)? / size_of::<T>();
+        let room = self.free.len().saturating_sub(side_bytes.next_multiple_of(GRAIN));
         let mut scope = self.scope();
-        let mut rows = scope.list(room)?;
+        let mut rows = scope.list(room / size_of::<T>())?;
         let start = rows.as_ptr();
-        let filled = fill(scope.table(side_count, side_fill)?, &mut rows);
+        let filled = fill(&mut scope, &mut rows);
         // A list that `fill` swapped in says nothing about these bytes.
         let length = if rows.as_ptr() == start { rows.len() } else { 0 };
         self.meter.least_free_bytes.set(least_free_bytes);

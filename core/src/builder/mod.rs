@@ -18,7 +18,7 @@ pub use operations::{BinaryOp, UnaryOp};
 pub use types::{Signature, Type, Value};
 pub use variables::Variable;
 
-use crate::arena::{Arena, List};
+use crate::arena::{Arena, List, Table};
 use crate::compiler::{Plan, Session};
 use crate::error::{Error, Misuse};
 use crate::failure::Failure;
@@ -75,7 +75,7 @@ pub struct Builder<'a> {
     /// Blocks are made when first named. This is the order in which they were placed.
     order: List<'a, Block>,
     /// Recently used constants, by a hash of their value.
-    constants: &'a mut [Reg],
+    constants: &'a mut Table<Reg>,
     /// The end of the block being filled, or `NONE` where control cannot reach.
     end: InstId,
     /// The position in `order` from which each block is the only way into the next.
@@ -223,6 +223,7 @@ impl Builder<'_> {
     }
 
     #[cold]
+    #[inline(never)]
     fn checked_kind_of_unusual(&mut self, value: Value) -> Kind {
         if !value.register.is_physical() || self.function.sandbox.is_none() {
             self.fail(Misuse::StaleValue.into());
@@ -245,6 +246,7 @@ impl Builder<'_> {
 
     /// Makes the rest of the function unreachable, so that later calls do nothing.
     #[cold]
+    #[inline(never)]
     fn fail(&mut self, failure: Failure) {
         self.failure.get_or_insert((failure, Pass::Build));
         self.end = InstId::NONE;

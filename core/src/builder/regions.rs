@@ -8,6 +8,7 @@ use super::ssa::{Exit, Start};
 use super::variables::VariableData;
 use super::{Builder, Label, Variable, dominance, ssa};
 use crate::arena::Arena;
+use crate::bits::power_of_two_up_to;
 use crate::compiler::{Plan, Request, Session, Symbol};
 use crate::error::Misuse;
 use crate::failure::Failure;
@@ -47,7 +48,7 @@ impl<'a> Builder<'a> {
         let mut builder = Builder {
             order: arena.list(capacity.blocks).map_err(early)?,
             constants: arena
-                .slice(1 << (capacity.instructions / 4).ilog2(), Reg::NONE)
+                .table(power_of_two_up_to(capacity.instructions / 4), Reg::NONE)
                 .map_err(early)?,
             function: session.new_function(capacity, &mut arena).map_err(early)?,
             result: request.signature.result().map(|result| result.kind(session.target)),

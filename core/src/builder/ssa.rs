@@ -10,7 +10,7 @@
 use super::variables::{NOTE_BLOCK, NOTE_EARLIER, VariableData};
 use super::{Label, Variable};
 use crate::analysis::{Graph, Loops};
-use crate::arena::{Arena, List, Table};
+use crate::arena::{at, span, Arena, List, Table};
 use crate::error::Resource;
 use crate::failure::Failure;
 use crate::ir::generic::*;
@@ -296,7 +296,7 @@ impl Solver<'_, '_> {
         let Flow { flags, read, .. } = self.flows[block];
         let predecessors = self.graph.predecessors(block);
         let heads = self.loops.around(block).filter(|found| found.header == block);
-        let forward = &predecessors[..predecessors.partition_point(|&earlier| earlier < block)];
+        let forward = span(predecessors, 0..predecessors.iter().take_while(|&&earlier| earlier < block).count());
         let changes_in_loop =
             heads.is_some_and(|found| !found.single_entry || flags & LOOP_WRITES != 0);
         let mut clean = false;
@@ -383,7 +383,7 @@ pub fn home_access(opcode: Opcode, value: Reg, home: u32, kind: Kind) -> Inst {
 
 /// Defines a parameter at the start of the entry block.
 pub fn parameter(function: &mut Function, index: usize) -> Result<Reg, Failure> {
-    let value = function.new_register(function.parameters[index])?;
+    let value = function.new_register(*at(function.parameters, index))?;
     function.insert(function.first(Block::ENTRY), Inst::new(G_PARAMETER, [value], index as i32))?;
     Ok(value)
 }

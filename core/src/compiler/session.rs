@@ -1,7 +1,7 @@
 //! Compiling functions into one range of code: attempts, retries, and the run of the pipeline.
 
 use super::{Assembly, Level, Plan, State, Symbol};
-use crate::arena::{Arena, Exhausted};
+use crate::arena::{Arena, Exhausted, at_mut};
 use crate::builder::{Builder, Signature, Type};
 use crate::error::{Error, Misuse, Resource};
 use crate::failure::Failure;
@@ -193,7 +193,7 @@ impl<'a> Session<'a> {
 
     fn accept(&mut self, request: &Request, plan: &Plan, entry: u32) -> Result<(), Error> {
         if let Some(symbol) = request.symbol {
-            let bound = self.code.bind(&mut self.symbols[symbol as usize], entry);
+            let bound = self.code.bind(at_mut(self.symbols, symbol as usize), entry);
             bound.map_err(|failure| failure.during(Pass::Emit))?;
         }
         let fell_back = !plan.optimising && self.state.options.level != Level::O0;

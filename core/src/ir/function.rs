@@ -114,6 +114,8 @@ pub struct Function<'a> {
     /// A physical register that is not reserved may be live across a block's edge before
     /// allocation. Only text does that, and the entry block's live-ins do not count.
     pub physical_across_blocks: bool,
+    /// It was read from text, and may hold waste that the builder and the passes never leave.
+    pub from_text: bool,
     /// Whether the prologue and epilogue are in this region. If not, returns go to this label.
     pub epilogue_label: Option<u16>,
     /// Jumps to labels and calls of symbols take their longest form.
@@ -156,6 +158,7 @@ impl<'a> Function<'a> {
             live_in: Units::NONE,
             declared_live_ins: &mut [],
             physical_across_blocks: false,
+            from_text: false,
             epilogue_label: None,
             far: false,
             optimising: true,
@@ -179,6 +182,11 @@ impl<'a> Function<'a> {
     #[inline(always)]
     pub fn has_physical_across_blocks(&self) -> bool {
         linked::TEXT && self.physical_across_blocks
+    }
+
+    #[inline(always)]
+    pub fn came_from_text(&self) -> bool {
+        linked::TEXT && self.from_text
     }
 
     /// Empties the tables for the next region. The frame stays.
@@ -218,31 +226,33 @@ impl<'a> Function<'a> {
     /// Marks both ends of a block: insert before it to append.
     #[inline(always)]
     pub fn end(&self, block: Block) -> InstId {
-        self.blocks[block.index()].end
+        self.blocks[block].end
     }
 
     /// The first instruction, or the end of an empty block.
-    #[inline]
+    #[inline(never)]
     pub fn first(&self, block: Block) -> InstId {
         self[self.end(block)].next
     }
 
     /// The last instruction, or the end of an empty block.
-    #[inline]
+    #[inline(never)]
     pub fn last(&self, block: Block) -> InstId {
         self[self.end(block)].previous
     }
 
     /// Starts a walk that may edit the function. See [`Cursor`].
-    #[inline]
+    #[inline(never)]
     pub fn forward(&self, block: Block) -> Cursor {
-        Cursor { pending: self.first(block), end: self.end(block) }
+        let end = self.end(block);
+        Cursor { pending: self[end].next, end }
     }
 
     /// The same from the last instruction, with [`Cursor::previous`].
-    #[inline]
+    #[inline(never)]
     pub fn backward(&self, block: Block) -> Cursor {
-        Cursor { pending: self.last(block), end: self.end(block) }
+        let end = self.end(block);
+        Cursor { pending: self[end].previous, end }
     }
 
     /// A block's instructions in order.
@@ -308,6 +318,7 @@ impl<'a> Function<'a> {
     }
 
     /// Inserts `to = COPY from`.
+    #[inline(never)]
     pub fn insert_copy(&mut self, before: InstId, to: Reg, from: Reg) -> Result<InstId, Failure> {
         self.insert(before, Inst::new(COPY, [to, from], 0))
     }
@@ -375,6 +386,7 @@ impl<'a> Function<'a> {
     }
 
     /// Makes a generic virtual register.
+    #[inline(never)]
     pub fn new_register(&mut self, kind: Kind) -> Result<Reg, Failure> {
         let row = VirtualRegister { definition: InstId::NONE, kind, class: ClassId::NONE };
         match self.registers.push(row) {
@@ -386,19 +398,20 @@ impl<'a> Function<'a> {
     /// Makes a virtual register of a class.
     pub fn new_register_in(&mut self, class: ClassId) -> Result<Reg, Failure> {
         let register = self.new_register(self.class(class).kind)?;
-        self.registers[register.index()].class = class;
+        self.registers[register].class = class;
         Ok(register)
     }
 
     /// Makes a virtual register of the same type and class as another.
     pub fn new_register_like(&mut self, model: Reg) -> Result<Reg, Failure> {
-        let VirtualRegister { kind, class, .. } = self.registers[model.index()];
+        let VirtualRegister { kind, class, .. } = self.registers[model];
         let register = self.new_register(kind)?;
-        self.registers[register.index()].class = class;
+        self.registers[register].class = class;
         Ok(register)
     }
 
     /// Appends to the pool, where the lists of instructions lie end to end.
+    #[inline(never)]
     pub fn push_entry(&mut self, entry: Entry) -> Result<usize, Failure> {
         self.pool.push(entry).map_err(|_| Failure::full(Resource::Operands))
     }
@@ -416,7 +429,7 @@ impl<'a> Function<'a> {
     /// The class of a selected virtual register, whatever part is named.
     #[inline]
     pub fn class_of(&self, register: Reg) -> &'static Class {
-        self.class(self.registers[register.index()].class)
+        self.class(self.registers[register].class)
     }
 
     /// The type of any operand. A frame object is a pointer.
@@ -442,16 +455,21 @@ impl<'a> Function<'a> {
     }
 
     /// In SSA form, the instruction that defines a whole virtual register in one of its slots.
-    #[inline]
+    #[inline(never)]
     pub fn definition(&self, register: Reg) -> Option<&Inst> {
+        self.find_definition(register)
+    }
+
+    #[inline(always)]
+    fn find_definition(&self, register: Reg) -> Option<&Inst> {
         let row = self.registers.get(register.index())?;
         self.instructions.get(row.definition).filter(|inst| inst.slots[0] == register)
     }
 
     /// In SSA form, the value of a register that `G_CONSTANT` defines.
-    #[inline]
+    #[inline(never)]
     pub fn constant_value(&self, register: Reg) -> Option<i64> {
-        self.definition(register).filter(|inst| inst.opcode == G_CONSTANT).map(Inst::wide)
+        self.find_definition(register).filter(|inst| inst.opcode == G_CONSTANT).map(Inst::wide)
     }
 
     #[cfg(feature = "text")]

@@ -1,7 +1,7 @@
 //! One instruction, and the small values that it is made of.
 
 use super::{Block, Reg, Row, linked};
-use crate::arena::{span, span_mut};
+use crate::arena::{at_mut, span, span_mut};
 
 /// An index into the target's table of rows. The generic opcodes come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -166,8 +166,7 @@ impl Inst {
 
     /// Changes an operand's register, which makes it not renamable.
     pub fn set_register(&mut self, slot: usize, register: Reg) {
-        if self.slots[slot] != register {
-            self.slots[slot] = register;
+        if core::mem::replace(at_mut(&mut self.slots, slot), register) != register {
             self.marks &= !Mark::on(slot, Mark::RENAMABLE | Mark::LAST);
         }
     }

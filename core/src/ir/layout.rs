@@ -2,7 +2,7 @@
 
 use super::generic::{G_BR, PHI};
 use super::{Block, Entry, Form, Function, Inst, InstId, Opcode, Place, Reg};
-use crate::arena::Arena;
+use crate::arena::{Arena, Table};
 use crate::failure::Failure;
 
 impl Function<'_> {
@@ -73,12 +73,12 @@ impl Function<'_> {
             }
         }
         self.blocks.truncate(order.len());
-        self.blocks.copy_from_slice(reordered);
+        self.blocks.iter_mut().zip(&*reordered).for_each(|(data, moved)| *data = *moved);
         self.declared_live_ins = &mut [];
         Ok(())
     }
 
-    fn renumber_phis(&mut self, block: Block, positions: &[Block]) {
+    fn renumber_phis(&mut self, block: Block, positions: &Table<Block>) {
         let mut id = self.first(block);
         while self[id].opcode == PHI {
             let range = self[id].list_range();

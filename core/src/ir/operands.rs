@@ -6,7 +6,7 @@ use crate::arena::span;
 
 impl Function<'_> {
     /// An instruction's list: empty unless its row has one.
-    #[inline]
+    #[inline(never)]
     pub fn list(&self, inst: &Inst) -> &[Entry] {
         if self.row(inst.opcode).has(flag::LIST) { &self.pool[inst.list_range()] } else { &[] }
     }

@@ -190,7 +190,11 @@ impl Reg {
     }
 
     /// Whether two physical registers share a unit.
+    #[inline]
     pub const fn overlaps(self, other: Self) -> bool {
+        if !linked::REGISTER_PARTS {
+            return (self.0 ^ other.0) & 0x7f == 0;
+        }
         (self.0 ^ other.0) & 3 << 5 == 0 && self.mask() & other.mask() != 0
     }
 }
@@ -217,7 +221,7 @@ impl Units {
         self
     }
 
-    #[inline]
+    #[inline(never)]
     pub const fn insert(&mut self, register: Reg) {
         *self.bank_mut(register) |= register.mask();
     }

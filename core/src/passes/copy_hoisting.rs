@@ -9,7 +9,7 @@
 use super::accesses::{WRITES, access, may_be_read};
 use super::values::{Replacements, are_interchangeable};
 use crate::analysis::Shape;
-use crate::arena::Arena;
+use crate::arena::{Arena, at};
 use crate::failure::Failure;
 use crate::ir::generic::COPY;
 use crate::ir::{Block, Form, Function, Inst, InstId};
@@ -33,18 +33,26 @@ pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Resul
                 && function.blocks[to].label.is_none();
             all_can_give &= can_give;
             if can_give
-                && (successors.len() == 2 && function.form != Form::Selected)
+                && (successors.len() == 2 && !is_ssa(function))
                 && matches!(graph.successors(to), &[header] if header <= block)
             {
-                hoist_back_edge(function, block, to, successors[1 - index]);
+                hoist_back_edge(function, block, to, *at(successors, 1 - index));
             }
         }
         if all_can_give {
             hoist_common(function, block, successors, &mut replacements);
         }
     }
-    replacements.apply_everywhere(function);
+    if is_ssa(function) {
+        replacements.apply_everywhere(function);
+    }
     Ok(())
+}
+
+/// The pipeline runs this pass after phi elimination, so only text gets here earlier.
+#[inline(always)]
+fn is_ssa(function: &Function) -> bool {
+    function.came_from_text() && function.form == Form::Selected
 }
 
 /// The next copy that could leave its block. The allocators are quicker while no physical register
@@ -75,22 +83,23 @@ fn hoist_common(
     successors: &[Block],
     replacements: &mut Replacements,
 ) {
-    let (mut next, end) = (function.first(successors[0]), function.end(successors[0]));
+    let first = *at(successors, 0);
+    let (mut next, end) = (function.first(first), function.end(first));
     while let Some(id) = find_copy(function, next, end) {
         next = function[id].next();
         let has_twin = |&to: &Block| twin_in(function, to, id).is_some();
-        if twin_in(function, successors[0], id) != Some(id)
-            || !successors[1..].iter().all(has_twin)
+        if twin_in(function, first, id) != Some(id)
+            || !successors.iter().skip(1).all(has_twin)
             || !passes_terminators(function, block, id)
         {
             continue;
         }
         let result = function[id].slots[0];
-        for &to in &successors[1..] {
+        for &to in successors.iter().skip(1) {
             match twin_in(function, to, id) {
                 Some(twin) if function[twin].slots[0] == result => function.remove(twin),
-                Some(twin) => replacements.replace(function, twin, result),
-                None => {}
+                Some(twin) if is_ssa(function) => replacements.replace(function, twin, result),
+                _ => {}
             }
         }
         function.move_before(id, function.first_terminator(block));
@@ -126,7 +135,7 @@ fn twin_in(function: &Function, block: Block, model: InstId) -> Option<InstId> {
         // In SSA form each successor has its own name for the result.
         if (inst.opcode, inst.slots[1], inst.marks) == (COPY, model.slots[1], model.marks)
             && (other == result
-                || (function.form == Form::Selected
+                || (is_ssa(function)
                     && result.is_whole_virtual()
                     && other.is_whole_virtual()
                     && are_interchangeable(function, result, other)))

@@ -8,6 +8,7 @@
 //! is only suspected, and cleared if one turns up later.
 
 use super::values::flags_are_read;
+use crate::analysis::Shape;
 use crate::arena::{Arena, Exhausted, List, Table};
 use crate::failure::Failure;
 use crate::ir::{Function, Inst, InstId, Mark, Reg, flag};
@@ -26,7 +27,12 @@ struct Search<'a> {
     suspects: usize,
 }
 
-pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
+pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Result<(), Failure> {
+    // The selector has deleted all that is dead, but for what goes round a loop.
+    let was_swept = !function.came_from_text() && function.target.machine.peephole.is_none();
+    if was_swept && shape.loops.all.is_empty() {
+        return Ok(());
+    }
     let count = function.registers.len();
     let states = scratch.table(count, State::Unseen)?;
     let mut search = Search { states, cleared: scratch.list(count)?, suspects: 0 };

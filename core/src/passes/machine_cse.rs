@@ -5,7 +5,7 @@
 //!             store, a call or a volatile access, nor readers of a physical register across a
 //!             write of it. A value that one instruction rebuilds is kept neither far nor across
 //!             a call or into a loop.
-//! Memory:     2 bytes a virtual register, 8 an instruction and 18 a block, all taken
+//! Memory:     2 bytes a virtual register, 10 an instruction and 18 a block, all taken
 //!             before the first edit.
 //!
 //! Blocks are visited down the dominator tree. A value whose block does not dominate the present
@@ -16,7 +16,8 @@ use super::values::{
     only_computes,
 };
 use crate::analysis::{Dominators, Shape};
-use crate::arena::{Arena, Table};
+use crate::bits::power_of_two_up_to;
+use crate::arena::{List, Arena, Table};
 use crate::failure::Failure;
 use crate::ir::generic::{COPY, PHI};
 use crate::ir::{Block, Function, Inst, InstId, Mark, Row, flag};
@@ -28,9 +29,11 @@ const FARTHEST_CHEAP: u16 = 64;
 const LONGEST_CHAIN: usize = 16;
 
 #[derive(Clone, Copy)]
+#[repr(align(4))]
 struct Known {
-    /// The next older instruction in its bucket.
-    older: InstId,
+    id: InstId,
+    /// The next older row in its bucket.
+    older: u16,
     block: Block,
     time: u16,
 }
@@ -52,22 +55,21 @@ struct Clocks {
 struct Numbering<'a> {
     dominators: Dominators<'a>,
     replacements: Replacements<'a>,
-    /// The newest instruction for each hash. Chaining through a row for each instruction takes a
+    /// The newest row of `known` for each hash. Chaining through a row for each instruction takes a
     /// third of the time that a general table does.
-    buckets: &'a mut Table<InstId>,
-    known: &'a mut Table<Known>,
+    buckets: &'a mut Table<u16>,
+    known: List<'a, Known>,
     clocks: Clocks,
 }
 
 pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Result<(), Failure> {
     let graph = &shape.graph;
     let rows = function.instruction_rows();
-    let nothing = Known { older: InstId::NONE, block: Block::NONE, time: 0 };
     let mut numbering = Numbering {
         dominators: Dominators::new(graph, scratch)?,
         replacements: Replacements::new(function, scratch)?,
-        buckets: scratch.table((rows / 2).next_power_of_two(), InstId::NONE)?,
-        known: scratch.table(rows, nothing)?,
+        buckets: scratch.table(power_of_two_up_to(rows), u16::MAX)?,
+        known: scratch.list(rows)?,
         clocks: Clocks::default(),
     };
     let at_ends = scratch.table(graph.blocks(), Clocks::default())?;
@@ -173,18 +175,19 @@ impl Numbering<'_> {
         let newest = self.buckets[index];
         let mut earlier = newest;
         for _ in 0..LONGEST_CHAIN {
-            let Some(known) = self.known.get(earlier.index()) else { break };
-            let other = &function[earlier];
+            let Some(known) = self.known.get(usize::from(earlier)) else { break };
+            let other = &function[known.id];
             if other.opcode == inst.opcode && compute_alike(function, other, inst) {
                 if self.can_reuse(function, known, block, id) {
-                    return Some(earlier);
+                    return Some(known.id);
                 }
                 break;
             }
             earlier = known.older;
         }
-        self.buckets[index] = id;
-        self.known[id.index()] = Known { older: newest, block, time: self.clocks.now };
+        if let Ok(row) = self.known.push(Known { id, older: newest, block, time: self.clocks.now }) {
+            self.buckets[index] = row as u16;
+        }
         None
     }
 

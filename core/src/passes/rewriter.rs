@@ -65,7 +65,7 @@ impl<'r, 'f> Rewriter<'r, 'f> {
         self.function.kind_of(register).machine()
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub fn value(&self, register: Reg) -> Option<i64> {
         self.function.constant_value(register)
     }

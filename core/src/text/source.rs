@@ -93,6 +93,7 @@ impl Source {
         (function.form, function.frame) = (self.form, self.frame);
         function.epilogue_label = self.epilogue_label;
         function.far |= self.far;
+        function.from_text = true;
         if let Some(sandbox) = self.sandbox {
             function.set_sandbox(sandbox);
         }

@@ -3,10 +3,10 @@
 //! Saved registers lie at the top of the frame: floats, then `ra`, then the other general ones.
 
 use super::instructions::*;
-use super::registers::{CONTEXT, FPR32, FPR64, SCRATCH, STACK_POINTER, ZERO};
+use super::registers::{CONTEXT, FPR32, FPR64, GPR, SCRATCH, STACK_POINTER, ZERO};
 use super::{encode::split, float_register_bytes};
 use crate::shared::{Inserter, fits_signed, units};
-use thimble_core::Target;
+use thimble_core::{Target, bits};
 use thimble_core::failure::Failure;
 use thimble_core::ir::generic::COPY;
 use thimble_core::ir::{Bank, Function, Inst, InstId, Place};
@@ -21,7 +21,7 @@ fn float_slot_bytes(target: &Target) -> u32 {
 
 fn save_bytes(target: &Target, layout: &FrameLayout) -> u32 {
     let [general, floats, _] = layout.saved.0;
-    general.count_ones() * target.pointer_bytes() + floats.count_ones() * float_slot_bytes(target)
+    bits::count(general) * target.pointer_bytes() + bits::count(floats) * float_slot_bytes(target)
 }
 
 pub fn frame_bytes(target: &Target, layout: &FrameLayout) -> u32 {
@@ -74,12 +74,12 @@ fn transfer(
 fn check_stack(code: &mut Inserter, frame_bytes: u32, trap: Place) -> Result<(), Failure> {
     let target = code.function.target;
     let limit_offset = (ContextHeader::STACK_LIMIT * target.pointer_bytes()) as i32;
-    code.add(target.machine.classes[0].reload, [SCRATCH, CONTEXT], limit_offset)?;
+    code.add(code.function.class(GPR).reload, [SCRATCH, CONTEXT], limit_offset)?;
     code.insert(Inst::new(BLTU, [STACK_POINTER, SCRATCH], 0).with_place(trap))?;
     if frame_bytes > FrameLayout::UNCHECKED_BYTES {
         // With one register to work in, the size has to fit an immediate: it is rounded up to
         // ten significant bits.
-        let shift = frame_bytes.ilog2().saturating_sub(9);
+        let shift = bits::logarithm(frame_bytes).saturating_sub(9);
         code.add(SUB, [SCRATCH, STACK_POINTER, SCRATCH], 0)?;
         if shift != 0 {
             code.add(SRLI, [SCRATCH, SCRATCH], shift as i32)?;

@@ -2,8 +2,9 @@
 
 use super::encode::Assembler;
 use super::instructions::{ADDI, EBREAK};
-use super::registers::{CONTEXT, FIRST_ARGUMENT, LINK, SECOND_ARGUMENT, STACK_POINTER, ZERO};
+use super::registers::{CONTEXT, FIRST_ARGUMENT, GPR, LINK, SECOND_ARGUMENT, STACK_POINTER, ZERO};
 use thimble_core::Target;
+use thimble_core::arena::at;
 use thimble_core::failure::Failure;
 use thimble_core::ir::Opcode;
 use thimble_core::target::{ContextHeader, Encoding, Stub};
@@ -18,7 +19,7 @@ fn write<const POSSIBLE: u16>(
     stub: Stub,
     code: &mut Assembler<POSSIBLE>,
 ) -> Result<(), Failure> {
-    let general = &target.machine.classes[0];
+    let general = at(target.machine.classes, GPR.0.into());
     let entry_words = |code: &mut Assembler<POSSIBLE>, access: Opcode| {
         let offset = |word| (word * target.pointer_bytes()) as i32;
         code.immediate(access, STACK_POINTER, CONTEXT, offset(ContextHeader::STACK_POINTER))?;

@@ -82,7 +82,7 @@ impl Inserter<'_, '_> {
         self.function.insert(self.before, inst).map(drop)
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn add<const N: usize>(
         &mut self,
         opcode: Opcode,

@@ -121,6 +121,14 @@ impl Sweep<'_> {
             }
             let (end, start) = (self.blocks[block + 1].slot, self.blocks[block].slot);
             if live_in == self.stamp {
+                // Most blocks only let a value pass.
+                if pending_start >= end
+                    && self.sole_value.is_some()
+                    && let Some(last) = segments.get_mut(usize::from(tail)).filter(|last| last.end == start)
+                {
+                    last.end = end;
+                    continue;
+                }
                 while pending_start < start {
                     (tail, pending) = (pending, segments[usize::from(pending)].next);
                     pending_start = start_of(segments, pending);

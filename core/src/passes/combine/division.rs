@@ -6,15 +6,15 @@
 use super::Combiner;
 use crate::ir::generic::*;
 use crate::ir::{Kind, Opcode, Reg};
-use crate::semantics;
+use crate::{bits, semantics};
 
 /// The position of the highest bit that is set, and whether it is the only one.
 #[inline(never)]
 fn logarithm(value: u64) -> (u32, bool) {
-    let (mut position, mut rest) = (0, value >> 1);
-    while rest != 0 {
-        (position, rest) = (position + 1, rest >> 1);
-    }
+    let position = match (value >> 32) as u32 {
+        0 => bits::logarithm(value as u32),
+        high => 32 + bits::logarithm(high),
+    };
     (position, value != 0 && value & (value - 1) == 0)
 }
 

@@ -94,7 +94,8 @@ impl Facts {
 
 /// Up to 4. More are seldom worth knowing, and small machines have no instruction to count them.
 pub fn trailing_zeros(value: u32) -> u8 {
-    [4, 0, 1, 0, 2, 0, 1, 0, 3, 0, 1, 0, 2, 0, 1, 0][value as usize & 15]
+    static ZEROS: [u8; 16] = [4, 0, 1, 0, 2, 0, 1, 0, 3, 0, 1, 0, 2, 0, 1, 0];
+    ZEROS[value as usize & 15]
 }
 
 /// Sets every bit below the highest that is set.

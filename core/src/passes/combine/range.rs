@@ -66,6 +66,7 @@ impl Range {
     }
 
     /// A range that holds both.
+    #[inline(never)]
     pub fn join(self, other: Self) -> Self {
         Self::between(self.lowest().min(other.lowest()), self.highest().max(other.highest()))
     }

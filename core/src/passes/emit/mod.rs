@@ -68,12 +68,7 @@ pub fn run(function: &Function, output: Output, scratch: &mut Arena) -> Result<u
     let blocks =
         scratch.table(function.blocks.len(), Anchor { offset: start, fixups_before: 0 })?;
     let mut stubs = TrapStubs::new(function);
-    let mut written = Ok(());
-    let fixups = scratch.collect(0, (), |_, fixups| {
-        written = write_all(function, code, &tables, &mut stubs, blocks, fixups);
-        Ok(())
-    })?;
-    written?;
+    let fixups = scratch.collect(0, |_, fixups| write_all(function, code, &tables, &mut stubs, blocks, fixups))?;
 
     let mut layout = Layout { function, fixups, blocks, stub_bytes: stubs.size_bytes };
     while layout.grow()? {}

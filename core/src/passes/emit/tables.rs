@@ -1,6 +1,6 @@
 //! Jump tables and helpers' addresses. They go before the code, where relaxation cannot move them.
 
-use crate::arena::Arena;
+use crate::arena::{Arena, Exhausted, span_mut};
 use crate::compiler::Assembly;
 use crate::failure::Failure;
 use crate::helpers;
@@ -24,7 +24,7 @@ impl<'t, 'f> Tables<'t, 'f> {
         code: &mut Assembly,
         scratch: &mut Arena<'a>,
     ) -> Result<Self, Failure> {
-        let rows = scratch.collect(0, (), |_, rows| {
+        let rows = scratch.collect::<Table, Exhausted>(0, |_, rows| {
             for block in function.block_ids().skip(function.entry_is_virtual().into()) {
                 // A sandbox finds its helpers through the context, so only a last packet matters.
                 let mut cursor = function.backward(block);
@@ -71,12 +71,11 @@ impl<'t, 'f> Tables<'t, 'f> {
         code: &mut Assembly,
         block_offset: &dyn Fn(Block) -> u32,
     ) {
+        let end = code.length() as usize;
         for row in self.rows {
-            let words = code.bytes()[row.offset as usize..].chunks_exact_mut(4);
+            let words = span_mut(code.bytes(), row.offset as usize..end).as_chunks_mut().0.iter_mut();
             for (word, entry) in words.zip(function.list(&function[row.id])) {
-                word.copy_from_slice(
-                    &block_offset(entry.block()).wrapping_sub(row.offset).to_le_bytes(),
-                );
+                *word = block_offset(entry.block()).wrapping_sub(row.offset).to_le_bytes();
             }
         }
     }

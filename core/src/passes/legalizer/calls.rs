@@ -1,6 +1,7 @@
 //! Parameters, calls and returns, as copies of physical registers and stack traffic.
 
 use super::{Assigner, Legalizer, Location};
+use crate::arena::span;
 use crate::error::{Misuse, Resource};
 use crate::failure::Failure;
 use crate::helpers::{self, Purpose};
@@ -43,7 +44,7 @@ impl Legalizer<'_, '_, '_> {
             self.parameters = (0, Assigner::default());
         }
         let (placed, assigner) = &mut self.parameters;
-        for &kind in &kinds[*placed..number] {
+        for &kind in span(kinds, *placed..number) {
             assigner.assign(target, kind);
         }
         *placed = number + 1;
@@ -231,7 +232,7 @@ impl Legalizer<'_, '_, '_> {
         let entries = &transfer.registers[..];
         let mut start = inst.list_range().start;
         if entries.len() <= inst.list_range().len() {
-            self.function.pool[start..start + entries.len()].copy_from_slice(entries);
+            self.function.pool[start..].iter_mut().zip(entries).for_each(|(old, new)| *old = *new);
         } else {
             start = self.function.pool.len();
             entries.iter().for_each(|&entry| self.push_entry(entry));
@@ -243,7 +244,7 @@ impl Legalizer<'_, '_, '_> {
         let retyped = self.function.target.classes[Kind::F32 as usize] == ClassId::NONE;
         let may_be_float = !transfer.as_bits && (retyped || self.kind(result).is_float());
         let mut parts = [Reg::NONE; 2];
-        for (part, entry) in parts.iter_mut().zip(&entries[arguments..]) {
+        for (part, entry) in parts.iter_mut().zip(entries.iter().skip(arguments)) {
             let kind = if may_be_float {
                 self.kind(entry.register)
             } else {

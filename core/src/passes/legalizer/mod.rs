@@ -58,7 +58,7 @@ impl DerefMut for Legalizer<'_, '_, '_> {
 
 pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
     let target = function.target;
-    let lacks = |kind: Kind| target.classes[kind as usize] == ClassId::NONE;
+    let lacks = |kind: Kind| target.classes[kind as usize & 3] == ClassId::NONE;
     let pointer = target.machine.pointer.machine();
     let mut kinds_seen = 0;
     if pointer == Kind::I32 || lacks(Kind::F64) {

@@ -8,15 +8,17 @@ use crate::passes::accesses::may_be_read;
 /// How far before a copy its source's definition may be.
 const FARTHEST: usize = 8;
 
-/// Later copies go first, since that can leave earlier ones dead.
-pub fn run(function: &mut Function, block: Block, mut copies: usize) {
+/// Later copies go first, since that can leave earlier ones dead. The search for a copy's readers
+/// is dear, so it is only made where some `may_be_dead`.
+pub fn run(function: &mut Function, block: Block, mut copies: usize, mut may_be_dead: bool) {
     let mut cursor = function.backward(block);
     while copies > 0
         && let Some(id) = cursor.previous(function)
     {
         if is_lone_copy(function, &function[id]) {
             copies -= 1;
-            if is_removable(function, id) {
+            if is_removable(function, id, may_be_dead) {
+                may_be_dead = true;
                 function.remove(id);
             }
         }
@@ -24,13 +26,13 @@ pub fn run(function: &mut Function, block: Block, mut copies: usize) {
 }
 
 /// May rename earlier operands to make it so.
-fn is_removable(function: &mut Function, copy: InstId) -> bool {
+fn is_removable(function: &mut Function, copy: InstId, may_be_dead: bool) -> bool {
     let inst = &function[copy];
     let [result, source, ..] = inst.slots;
     if function.reserved.touches(result) {
         return false;
     }
-    if !may_be_read(function, inst.next(), result) {
+    if may_be_dead && !may_be_read(function, inst.next(), result) {
         return true;
     }
     if !function.is_renamable(inst, 1) || inst.is(Mark::on(1, Mark::UNDEF)) {
@@ -47,7 +49,7 @@ fn is_removable(function: &mut Function, copy: InstId) -> bool {
         let row = function.row(function[id].opcode);
         let slots = if id == definition { 0..row.defs } else { row.defs..row.registers };
         for slot in slots {
-            if function[id].slots[usize::from(slot)] == source {
+            if function[id].slots[usize::from(slot % 4)] == source {
                 function[id].set_register(slot.into(), result);
             }
         }

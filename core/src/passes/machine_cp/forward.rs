@@ -1,6 +1,7 @@
 //! Forwards copies into their readers, and deletes those that change nothing.
 
 use super::{can_rename, is_lone_copy};
+use crate::arena::{at, at_mut};
 use crate::ir::{Bank, Block, Function, Inst, InstId, Mark, Part, Reg, Units, View, flag};
 
 /// A copy whose two sides still hold the same value.
@@ -13,12 +14,12 @@ struct Equal {
 /// Oldest first. No two results overlap.
 type Tracker = heapless::Vec<Equal, 16>;
 
-/// Gives the number of copies that are left.
-pub fn run(function: &mut Function, block: Block) -> usize {
+/// Gives the number of copies that are left, and whether anything changed.
+pub fn run(function: &mut Function, block: Block) -> (usize, bool) {
     let mut tracker = Tracker::new();
     // Has a bit for each unit that the tracker names, in any bank: a quick way to say no.
     let mut named = 0;
-    let mut copies = 0;
+    let (mut copies, mut changed) = (0, false);
     let mut cursor = function.forward(block);
     while let Some(id) = cursor.next(function) {
         let is_copy = is_lone_copy(function, &function[id]);
@@ -26,9 +27,12 @@ pub fn run(function: &mut Function, block: Block) -> usize {
             continue;
         }
         let is_redundant = |function: &Function| is_copy && changes_nothing(function, id, &tracker);
-        if is_redundant(function)
-            || (named != 0 && forward_into(function, id, &tracker, named) && is_redundant(function))
-        {
+        let mut goes = is_redundant(function);
+        if !goes && named != 0 && forward_into(function, id, &tracker, named) {
+            (changed, goes) = (true, is_redundant(function));
+        }
+        if goes {
+            changed = true;
             function.remove(id);
             continue;
         }
@@ -46,17 +50,17 @@ pub fn run(function: &mut Function, block: Block) -> usize {
             named |= track(function, inst, &mut tracker);
         }
     }
-    copies
+    (copies, changed)
 }
 
 /// Gives the units that are still named.
 fn forget(tracker: &mut Tracker, changed: Units) -> u32 {
     let (mut kept, mut named) = (0, 0);
     for index in 0..tracker.len() {
-        let copy = tracker[index];
+        let copy = *at(tracker, index);
         if !changed.touches(copy.result) && !changed.touches(copy.source) {
             named |= copy.result.mask() | copy.source.mask();
-            tracker[kept] = copy;
+            *at_mut(tracker, kept) = copy;
             kept += 1;
         }
     }
@@ -77,8 +81,9 @@ fn track(function: &Function, copy: &Inst, tracker: &mut Tracker) -> u32 {
     {
         return 0;
     }
-    while tracker.push(Equal { result, source }).is_err() {
-        tracker.remove(0);
+    let mut later = Equal { result, source };
+    if tracker.push(later).is_err() {
+        tracker.iter_mut().rev().for_each(|copy| core::mem::swap(copy, &mut later));
     }
     result.mask() | source.mask()
 }

@@ -19,8 +19,8 @@ use crate::ir::{ClassId, Function, Inst, Mark, Reg, flag};
 
 pub fn run(function: &mut Function, _: &mut Arena) -> Result<(), Failure> {
     for block in function.block_ids() {
-        let copies = forward::run(function, block);
-        backward::run(function, block, copies);
+        let (copies, changed) = forward::run(function, block);
+        backward::run(function, block, copies, changed || function.came_from_text());
     }
     Ok(())
 }
@@ -44,5 +44,6 @@ fn can_rename(function: &Function, inst: &Inst, slot: usize, register: Reg) -> b
         let stays_simple = register.bank() == result.bank() || register.bank() == source.bank();
         return stays_simple && !function.reserved.touches(result);
     }
-    row.classes[slot] != ClassId::NONE && function.class(row.classes[slot]).contains(register)
+    let class = row.classes[slot % 4];
+    class != ClassId::NONE && function.class(class).contains(register)
 }

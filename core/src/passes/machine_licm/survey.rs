@@ -6,6 +6,7 @@
 
 use super::Motion;
 use crate::analysis::Loop;
+use crate::bits;
 use crate::ir::generic::{COPY, PHI};
 use crate::ir::{Bank, Block, Function, Mark, Reg, flag};
 use crate::passes::values::may_resize;
@@ -77,10 +78,10 @@ impl Motion<'_> {
         for (bank, (room, pressure)) in survey.room.iter_mut().zip(&pressures).enumerate() {
             let all = function.target.machine.preference[bank].iter().fold(0, |all, one| all | one);
             let usable = all & !function.reserved.0[bank];
-            *room = usable.count_ones() as i32 - pressure.most - MARGIN;
+            *room = bits::count(usable) as i32 - pressure.most - MARGIN;
             if survey.facts & OFTEN_CALLS != 0 {
                 let preserved = usable & !function.target.call_clobbered.0[bank];
-                *room = (*room).min(preserved.count_ones() as i32 - pressure.most_across_calls);
+                *room = (*room).min(bits::count(preserved) as i32 - pressure.most_across_calls);
             }
             *room -= pressure.from_outside;
         }

@@ -140,7 +140,7 @@ impl Allocator<'_, '_> {
     pub(super) fn busy_around(&self, id: InstId, slot: usize) -> (Busy, InstId) {
         let after = slot + usize::from(Intervals::width(self.function, &self.function[id])) - 1;
         let word =
-            |bank: usize, gap: usize| self.occupancy[bank].gaps.get(gap).copied().unwrap_or(0);
+            |bank: usize, gap: usize| self.occupancy[bank % 2].gaps.get(gap).copied().unwrap_or(0);
         let mut busy = Busy {
             before: [word(0, slot - 1), word(1, slot - 1)],
             after: [word(0, after), word(1, after)],
@@ -149,7 +149,7 @@ impl Allocator<'_, '_> {
         while self.function.is_terminator(&self.function[self.function[first].previous()]) {
             (first, gap) = (self.function[first].previous(), gap - 1);
             let read = self.function.units_read(&self.function[first]).0;
-            busy.before = [0, 1].map(|bank| busy.before[bank] | word(bank, gap) | read[bank]);
+            busy.before = [busy.before[0] | word(0, gap) | read[0], busy.before[1] | word(1, gap) | read[1]];
         }
         (busy, first)
     }

@@ -152,7 +152,8 @@ impl Rewriter<'_, '_, '_> {
         let held = &mut self.held[bank];
         held.units =
             if is_live { held.units | register.mask() } else { held.units & !register.mask() };
-        for unit in [register.unit(), last_unit(register)].map(|unit| usize::from(unit % 32)) {
+        for unit in register.unit()..=last_unit(register) {
+            let unit = usize::from(unit % 32);
             (held.values[unit], held.last_named[unit]) = (value, self.slot as u16);
         }
         self.allocator.candidates[value].assigned = register;
@@ -165,8 +166,8 @@ impl Rewriter<'_, '_, '_> {
         spilled_slot: usize,
         physical: Reg,
     ) -> Result<(), Failure> {
-        let [value, other] =
-            [spilled_slot, 1 - spilled_slot].map(|slot| self.allocator.function[id].slots[slot]);
+        let [to, from, ..] = self.allocator.function[id].slots;
+        let (value, other) = if spilled_slot == 0 { (to, from) } else { (from, to) };
         let bank = bank_index(self.allocator.function.class_of(value));
         let marks = if other.is_virtual() { Mark::RENAMABLE } else { 0 };
         let mut access = if spilled_slot == 0 {
@@ -242,7 +243,7 @@ impl Rewriter<'_, '_, '_> {
     }
 
     fn choose(&self, class: &Class, free: u32) -> Reg {
-        let (function, bank) = (&*self.allocator.function, bank_index(class));
+        let (function, bank) = (&*self.allocator.function, bank_index(class) % 2);
         let held = &self.held[bank];
         let unpaid = self.allocator.unpaid[bank];
         let free = if free & !unpaid != 0 { free & !unpaid } else { free };
@@ -250,7 +251,7 @@ impl Rewriter<'_, '_, '_> {
         if empty == 0 {
             let oldest = (0..32u8)
                 .filter(|unit| free >> unit & 1 != 0)
-                .min_by_key(|&unit| held.last_named[usize::from(unit)]);
+                .min_by_key(|&unit| held.last_named[usize::from(unit % 32)]);
             return class.register(oldest.unwrap_or(0));
         }
         for &taken in self.allocator.occupancy[bank].gaps[self.slot..].iter().take(FORESIGHT) {

@@ -1,7 +1,7 @@
 //! Spill slots. Values whose lives do not overlap share one, and regions share one area.
 
 use super::{Allocator, CHEAP, SPILLED};
-use crate::arena::Arena;
+use crate::arena::{Arena, Exhausted};
 use crate::error::Resource;
 use crate::failure::Failure;
 use crate::ir::{ObjectKind, Reg};
@@ -23,7 +23,7 @@ impl Allocator<'_, '_> {
     #[inline(never)]
     pub(super) fn share_slots(&mut self, scratch: &mut Arena) -> Result<Reg, Failure> {
         let mut total_words = 0u16;
-        scratch.scope().collect(0, (), |_, slots| {
+        scratch.scope().collect::<Slot, Exhausted>(0, |_, slots| {
             for (index, candidate) in self.candidates.iter_mut().enumerate() {
                 if candidate.flags & (SPILLED | CHEAP) != SPILLED {
                     continue;
