@@ -6,7 +6,7 @@
 //! sweep of the layout finds the tree. Anything else is iterated in reverse post-order.
 
 use super::Graph;
-use crate::arena::{at_mut, Arena, Exhausted, Table};
+use crate::arena::{Arena, Exhausted, Table, at_mut};
 use crate::ir::Block;
 
 const UNREACHED: u16 = u16::MAX;

@@ -2,7 +2,7 @@
 //!
 //! Memory: 4 bytes a block and 4 an edge, and 2 more a block while it is built.
 
-use crate::arena::{span, Arena, Exhausted, List, Table};
+use crate::arena::{Arena, Exhausted, List, Table, span};
 use crate::ir::{Block, Function, Mark, flag};
 
 /// Each block's distinct successors, in branch order, and predecessors, in layout order.

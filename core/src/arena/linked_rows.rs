@@ -16,19 +16,21 @@ pub struct LinkedRows<'a> {
     words: &'a mut [MaybeUninit<u32>],
     /// A whole row's worth of initialised words follows each offset below this.
     limit: usize,
+    end: usize,
 }
 
 impl<'a> Arena<'a> {
     /// Takes room for this many instructions, or for as many as can be named.
     pub fn linked_rows(&mut self, capacity: usize) -> Result<LinkedRows<'a>, Exhausted> {
-        Ok(LinkedRows { words: self.uninitialised(capacity.min(InstId::LIMIT) * WORDS)?, limit: 0 })
+        let words = self.uninitialised(capacity.min(InstId::LIMIT) * WORDS)?;
+        Ok(LinkedRows { words, limit: 0, end: 0 })
     }
 }
 
 impl LinkedRows<'_> {
     /// How many rows have been made.
     pub fn count(&self) -> usize {
-        self.limit.div_ceil(WORDS)
+        self.end / WORDS
     }
 
     pub fn capacity(&self) -> usize {
@@ -36,15 +38,17 @@ impl LinkedRows<'_> {
     }
 
     pub fn clear(&mut self) {
-        self.limit = 0;
+        (self.limit, self.end) = (0, 0);
     }
 
-    /// Makes a row of zeros.
+    /// Makes a row, whose contents mean nothing.
     #[inline(always)]
     pub fn add(&mut self) -> Option<InstId> {
-        let start = if self.limit == 0 { 0 } else { self.limit + WORDS - 1 };
-        *self.words.get_mut(start..)?.first_chunk_mut()? = [MaybeUninit::new(0); WORDS];
-        self.limit = start + 1;
+        let (start, end) = (self.end, self.end + WORDS);
+        // A constant here would become a call of `memset`.
+        *self.words.get_mut(start..end)?.first_chunk_mut()? =
+            [MaybeUninit::new(start as u32); WORDS];
+        (self.limit, self.end) = (start + 1, end);
         Some(InstId(start as u16))
     }
 

@@ -10,7 +10,7 @@
 use super::variables::{NOTE_BLOCK, NOTE_EARLIER, VariableData};
 use super::{Label, Variable};
 use crate::analysis::{Graph, Loops};
-use crate::arena::{at, span, Arena, List, Table};
+use crate::arena::{Arena, List, Table, at, span};
 use crate::error::Resource;
 use crate::failure::Failure;
 use crate::ir::generic::*;
@@ -68,8 +68,8 @@ pub fn construct(
     is_live: &mut dyn FnMut(Variable, Option<Label>) -> bool,
     scratch: &mut Arena,
 ) -> Result<(), Failure> {
-    let graph = Graph::new(function, scratch)?;
-    let loops = Loops::new(&graph, scratch)?;
+    let graph = &Graph::new(function, scratch)?;
+    let loops = &Loops::new(graph, scratch)?;
     let flows = scratch.table(graph.blocks(), UNTOUCHED)?;
     let work = scratch.list(graph.blocks())?;
     let mut solver = Solver { function, graph, loops, flows, work, start, span: (0, 0) };
@@ -103,8 +103,8 @@ pub fn construct(
 
 struct Solver<'s, 'f> {
     function: &'s mut Function<'f>,
-    graph: Graph<'s>,
-    loops: Loops<'s>,
+    graph: &'s Graph<'s>,
+    loops: &'s Loops<'s>,
     flows: &'s mut Table<Flow>,
     work: List<'s, Block>,
     start: Start,
@@ -172,8 +172,7 @@ impl Solver<'_, '_> {
                 let write = self.flows[earlier].write;
                 if write != InstId::NONE {
                     if self.mark(earlier, CLEAN) {
-                        let store = self.access(G_STORE, self.function[write].slots[0], data)?;
-                        self.function.insert(write, store)?;
+                        self.access(write, G_STORE, self.function[write].slots[0], data)?;
                     }
                 } else if earlier < first_write {
                     unfilled = true;
@@ -202,8 +201,8 @@ impl Solver<'_, '_> {
         } else {
             self.function.move_before(read, first);
         }
-        let store = self.access(G_STORE, self.function[read].slots[0], data)?;
-        self.function.insert(self.function[read].next(), store).map(drop)
+        let read = &self.function[read];
+        self.access(read.next(), G_STORE, read.slots[0], data)
     }
 
     #[inline(never)]
@@ -247,8 +246,9 @@ impl Solver<'_, '_> {
                 if value == result {
                     self.function.remove(read);
                 } else if value == AT_HOME {
-                    let load = self.access(G_LOAD, result, data)?;
-                    self.function.replace(read, load);
+                    let before = self.function[read].next();
+                    self.function.remove(read);
+                    self.access(before, G_LOAD, result, data)?;
                     value = result;
                 } else {
                     self.function.replace(read, Inst::new(COPY, [result, value], 0));
@@ -296,7 +296,10 @@ impl Solver<'_, '_> {
         let Flow { flags, read, .. } = self.flows[block];
         let predecessors = self.graph.predecessors(block);
         let heads = self.loops.around(block).filter(|found| found.header == block);
-        let forward = span(predecessors, 0..predecessors.iter().take_while(|&&earlier| earlier < block).count());
+        let forward = span(
+            predecessors,
+            0..predecessors.iter().take_while(|&&earlier| earlier < block).count(),
+        );
         let changes_in_loop =
             heads.is_some_and(|found| !found.single_entry || flags & LOOP_WRITES != 0);
         let mut clean = false;
@@ -329,8 +332,7 @@ impl Solver<'_, '_> {
     fn load_at_end(&mut self, block: Block, data: &mut VariableData) -> Result<Reg, Failure> {
         if self.flows[block].value == AT_HOME {
             let value = self.function.new_register(data.kind)?;
-            let load = self.access(G_LOAD, value, data)?;
-            self.function.insert(self.function.first_terminator(block), load)?;
+            self.access(self.function.first_terminator(block), G_LOAD, value, data)?;
             self.flows[block].value = value;
         }
         Ok(self.flows[block].value)
@@ -351,7 +353,7 @@ impl Solver<'_, '_> {
                     let value = self.load_at_end(earlier, data)?;
                     self.function.push_entry(Entry::edge(value, earlier))?;
                 }
-                self.function[phi] = self.function[phi].with_list(start, predecessors.len());
+                self.function[phi].set_list(start, predecessors.len());
             }
         }
         if let Some(touched) = self.flows.get_mut(self.span.0..self.span.1) {
@@ -360,12 +362,14 @@ impl Solver<'_, '_> {
         Ok(())
     }
 
+    /// Inserts a load or store of a variable's home.
     fn access(
         &mut self,
+        before: InstId,
         opcode: Opcode,
         value: Reg,
         data: &mut VariableData,
-    ) -> Result<Inst, Failure> {
+    ) -> Result<(), Failure> {
         if data.home == VariableData::NO_HOME {
             let home = self.function.frame.reserve(data.kind.bytes(), data.kind.bytes());
             data.home = home.ok_or(Failure::full(Resource::Frame))?;
@@ -373,7 +377,7 @@ impl Solver<'_, '_> {
         if opcode == G_LOAD {
             data.flags |= VariableData::LOADED;
         }
-        Ok(home_access(opcode, value, data.home, data.kind))
+        self.function.insert(before, home_access(opcode, value, data.home, data.kind)).map(drop)
     }
 }
 

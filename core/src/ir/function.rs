@@ -427,7 +427,7 @@ impl<'a> Function<'a> {
     }
 
     /// The class of a selected virtual register, whatever part is named.
-    #[inline]
+    #[inline(never)]
     pub fn class_of(&self, register: Reg) -> &'static Class {
         self.class(self.registers[register].class)
     }

@@ -201,8 +201,15 @@ impl Inst {
         start..start + self.slots[3].0 as usize
     }
 
-    pub const fn with_list(self, start: usize, length: usize) -> Self {
-        self.with_upper((start | length << 16) as u32)
+    #[inline(always)]
+    pub const fn set_list(&mut self, start: usize, length: usize) {
+        (self.slots[2], self.slots[3]) = (Reg(start as u16), Reg(length as u16));
+    }
+
+    #[inline(always)]
+    pub const fn with_list(mut self, start: usize, length: usize) -> Self {
+        self.set_list(start, length);
+        self
     }
 
     /// Where a row with a place points.
@@ -220,7 +227,7 @@ impl Inst {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub const fn with_place(mut self, place: Place) -> Self {
         self.marks &= !Mark::TRAPS;
         self.immediate = match place {

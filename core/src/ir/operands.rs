@@ -100,7 +100,7 @@ impl Function<'_> {
     }
 
     /// How many bytes a generic load or store touches.
-    #[inline]
+    #[inline(never)]
     pub fn access_bytes(&self, inst: &Inst) -> u32 {
         match self.row(inst.opcode).access_bytes {
             0 => self.kind_of(inst.slots[0]).bytes(),

@@ -238,6 +238,7 @@ impl Units {
     }
 
     /// Whether every unit of a physical register is in the set.
+    #[inline(never)]
     pub const fn covers(&self, register: Reg) -> bool {
         !self.0[register.bank_index()] & register.mask() == 0
     }

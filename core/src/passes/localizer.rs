@@ -229,7 +229,7 @@ impl<'a> Localizer<'a> {
             value.original = Original::Taken;
             function.move_before(definition, before);
         } else {
-            let mut clone = function[definition];
+            let mut clone = function[definition].detached();
             local = function.new_register_like(original)?;
             clone.slots[0] = local;
             function.insert(before, clone)?;

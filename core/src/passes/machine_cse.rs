@@ -5,7 +5,7 @@
 //!             store, a call or a volatile access, nor readers of a physical register across a
 //!             write of it. A value that one instruction rebuilds is kept neither far nor across
 //!             a call or into a loop.
-//! Memory:     2 bytes a virtual register, 10 an instruction and 18 a block, all taken
+//! Memory:     2 bytes a virtual register, 10 an instruction and 20 a block, all taken
 //!             before the first edit.
 //!
 //! Blocks are visited down the dominator tree. A value whose block does not dominate the present
@@ -16,8 +16,8 @@ use super::values::{
     only_computes,
 };
 use crate::analysis::{Dominators, Shape};
+use crate::arena::{Arena, List, Table};
 use crate::bits::power_of_two_up_to;
-use crate::arena::{List, Arena, Table};
 use crate::failure::Failure;
 use crate::ir::generic::{COPY, PHI};
 use crate::ir::{Block, Function, Inst, InstId, Mark, Row, flag};
@@ -41,6 +41,7 @@ struct Known {
 /// Times count instructions along the longest path from the entry, loops apart. A value is still
 /// good if it is younger than the last change of everything that it depends on.
 #[derive(Clone, Copy, Default)]
+#[repr(align(4))]
 struct Clocks {
     now: u16,
     memory: u16,
@@ -185,7 +186,8 @@ impl Numbering<'_> {
             }
             earlier = known.older;
         }
-        if let Ok(row) = self.known.push(Known { id, older: newest, block, time: self.clocks.now }) {
+        if let Ok(row) = self.known.push(Known { id, older: newest, block, time: self.clocks.now })
+        {
             self.buckets[index] = row as u16;
         }
         None

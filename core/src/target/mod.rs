@@ -2,9 +2,11 @@
 //!
 //! Only Thimble's own crates may use this module: it is not stable. [`Target`] itself is.
 
+mod encoding;
 pub mod pattern;
 mod syntax;
 
+pub use encoding::Encoding;
 pub use syntax::{Spelling, Syntax, write_template};
 
 use crate::arena::Arena;
@@ -165,9 +167,6 @@ impl FrameLayout {
     /// The embedder's reserve covers a frame this large, so its size need not be in the check.
     pub const UNCHECKED_BYTES: u32 = 256;
 }
-
-/// The bytes of one instruction, or of the sequence that stands for it.
-pub type Encoding = heapless::Vec<u8, 40>;
 
 /// A fixed piece of code that the emitter asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,7 +9,6 @@ use super::instructions::{
     ADDXri, ANDSXri, B, Bcc, LDRBBui, LDRWchecked, LDRWui, LDRXpost, ROWS, STRBBui, STRXpre,
 };
 use super::registers::{SCRATCH, SP, XZR, w, x};
-use crate::shared::put;
 use thimble_core::failure::Failure;
 use thimble_core::ir::{Inst, Opcode, Reg, flag};
 use thimble_core::target::Encoding;
@@ -30,10 +29,10 @@ const fn unchecked(opcode: Opcode) -> Opcode {
 pub fn encode(inst: &Inst, distance: i32, out: &mut Encoding) -> Option<()> {
     let [value, base, ..] = inst.slots;
     let low_bits = 1 << 12 | (ROWS[inst.opcode.index()].access_bytes.trailing_zeros() as i32 - 1);
-    put(out, word(&Inst::new(ANDSXri, [XZR, base], low_bits))?);
+    out.word(word(&Inst::new(ANDSXri, [XZR, base], low_bits))?);
     let misaligned = Inst::new(Bcc, [Reg(condition::NE as u16)], 0);
     branch(&misaligned, word(&misaligned)?, 19, distance - 4, out);
-    put(out, word(&Inst::new(unchecked(inst.opcode), [value, base], inst.immediate))?);
+    out.word(word(&Inst::new(unchecked(inst.opcode), [value, base], inst.immediate))?);
     Some(())
 }
 

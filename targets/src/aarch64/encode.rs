@@ -8,7 +8,7 @@ use super::instructions::{
     ROWS, SUBXri, TBNZX,
 };
 use super::registers::{CLASSES, SCRATCH, class};
-use crate::shared::{fits_signed, put, within};
+use crate::shared::{fits_signed, within};
 use thimble_core::failure::Failure;
 use thimble_core::ir::{Bank, Function, Inst, InstId, Opcode, Place, Row, flag};
 use thimble_core::target::Encoding;
@@ -133,11 +133,11 @@ fn far_address(register: u32, distance: i32) -> [u32; 4] {
 /// Appends `B` or `BL`, through the scratch register if it is `far` or has to be.
 pub fn jump(opcode: Opcode, distance: i32, far: bool, out: &mut Encoding) {
     match signed_field(distance, 2, 26, 0).filter(|_| !far) {
-        Some(field) => put(out, bits(opcode) | field),
+        Some(field) => out.word(bits(opcode) | field),
         None => {
             let scratch = u32::from(SCRATCH.unit());
-            far_address(scratch, distance).into_iter().for_each(|word| put(out, word));
-            put(out, bits(if opcode == BL { BLR } else { BR }) | scratch << 5);
+            far_address(scratch, distance).into_iter().for_each(|word| out.word(word));
+            out.word(bits(if opcode == BL { BLR } else { BR }) | scratch << 5);
         }
     }
 }
@@ -145,7 +145,7 @@ pub fn jump(opcode: Opcode, distance: i32, far: bool, out: &mut Encoding) {
 /// Appends a conditional branch, or its opposite over a jump.
 pub fn branch(inst: &Inst, word: u32, width: u32, distance: i32, out: &mut Encoding) {
     if let Some(field) = signed_field(distance, 2, width, 5) {
-        return put(out, word | field);
+        return out.word(word | field);
     }
     if inst.opcode == Bcc && i32::from(inst.slots[0].0) >= condition::AL {
         return jump(B, distance, false, out);
@@ -153,8 +153,8 @@ pub fn branch(inst: &Inst, word: u32, width: u32, distance: i32, out: &mut Encod
     let mut over = Encoding::new();
     jump(B, distance.wrapping_sub(4), false, &mut over);
     let opposite = word ^ if inst.opcode == Bcc { 1 } else { 1 << 24 };
-    put(out, opposite | (over.len() as u32 / 4 + 1) << 5);
-    out.extend(over);
+    out.word(opposite | (over.len() as u32 / 4 + 1) << 5);
+    out.append(&over);
 }
 
 pub fn encode(
@@ -167,23 +167,23 @@ pub fn encode(
     let row = function.row(inst.opcode);
     let word = word(inst).ok_or(Failure::UNENCODABLE)?;
     if !row.has(flag::PLACE | flag::DETOURS) {
-        put(out, word);
+        out.word(word);
         return Ok(());
     }
     match FORMATS[usize::from(row.format)].0 {
         Format::Address if fits_signed(distance, NEAR_BITS + 1) => {
-            put(out, word | address_field(distance));
+            out.word(word | address_field(distance));
         }
-        Format::Address => far_address(word & 31, distance).into_iter().for_each(|w| put(out, w)),
+        Format::Address => far_address(word & 31, distance).into_iter().for_each(|w| out.word(w)),
         _ if distance & 3 != 0 => return Err(Failure::UNENCODABLE),
         Format::Checked => alignment::encode(inst, distance, out).ok_or(Failure::UNENCODABLE)?,
         Format::Literal => match signed_field(distance, 2, 19, 5) {
-            Some(field) => put(out, word | field),
+            Some(field) => out.word(word | field),
             None => {
                 let scratch = u32::from(SCRATCH.unit());
-                far_address(scratch, distance).into_iter().for_each(|word| put(out, word));
+                far_address(scratch, distance).into_iter().for_each(|word| out.word(word));
                 let load = if inst.opcode == LDRDliteral { LDRDui } else { LDRSui };
-                put(out, bits(load) | scratch << 5 | word & 31);
+                out.word(bits(load) | scratch << 5 | word & 31);
             }
         },
         Format::Jump => {

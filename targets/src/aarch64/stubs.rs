@@ -3,7 +3,6 @@
 use super::encode::{jump, word};
 use super::instructions::{ADDXri, BL, BR, BRK, LDPXi, ORRXrr, RET_ReallyLR, STPXi};
 use super::registers::{CONTEXT, LR, SCRATCH, SP, XZR, x};
-use crate::shared::put;
 use thimble_core::ir::{Inst, Reg};
 use thimble_core::target::{ContextHeader, Encoding, Stub, Target};
 
@@ -32,5 +31,5 @@ pub fn stub(_: &Target, stub: Stub, out: &mut Encoding) {
         Stub::Halt => HALT,
         Stub::Trap(distance) => return jump(BL, distance, false, out),
     };
-    instructions.iter().filter_map(word).for_each(|word| put(out, word));
+    instructions.iter().filter_map(word).for_each(|word| out.word(word));
 }

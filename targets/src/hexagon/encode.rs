@@ -6,7 +6,6 @@
 use super::forms::takes_new_value;
 use super::instructions::*;
 use super::layout::{Layout, Slots, fits};
-use crate::shared::put;
 use thimble_core::failure::Failure;
 use thimble_core::ir::{Function, Inst, InstId, Mark, Place, flag};
 use thimble_core::target::Encoding;
@@ -190,7 +189,7 @@ fn write_share(
             0 if ends_loop => ENDS_LOOP,
             _ => MORE_FOLLOWS,
         };
-        put(out, words[index] | parse);
+        out.word(words[index] | parse);
     }
     Some(())
 }

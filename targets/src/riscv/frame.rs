@@ -6,11 +6,11 @@ use super::instructions::*;
 use super::registers::{CONTEXT, FPR32, FPR64, GPR, SCRATCH, STACK_POINTER, ZERO};
 use super::{encode::split, float_register_bytes};
 use crate::shared::{Inserter, fits_signed, units};
-use thimble_core::{Target, bits};
 use thimble_core::failure::Failure;
 use thimble_core::ir::generic::COPY;
 use thimble_core::ir::{Bank, Function, Inst, InstId, Place};
 use thimble_core::target::{ContextHeader, FrameLayout};
+use thimble_core::{Target, bits};
 
 const ALIGNMENT: u32 = 16;
 

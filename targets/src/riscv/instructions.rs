@@ -224,7 +224,19 @@ thimble_core::instructions! {
     REV8_RV32 "rev8 {0}, {1}" "r1" unary(IN_ZBB_32, 0x6980_5013);
     REV8_RV64 "rev8 {0}, {1}" "r1" unary(IN_ZBB | WIDE, 0x6b80_5013);
 
-    // From here to the calls, each row on singles is followed by the same on doubles.
+    PseudoCALL "jal {p}" "p" control(&[], CALL | PLACE);
+    PseudoCALLIndirect "jalr {0}" "r0" control(&[GPR], CALL);
+    PseudoRET "ret" "" control(&[], RETURN);
+    PseudoBR "j {p}" "p" control(&[], JUMP);
+    PseudoBRIND "jr {0}" "r0, 0" control(&[GPR], TABLE_JUMP);
+    PseudoLLA "lla {0}, {p}" "p" constant(GPR, BASE).with(PLACE);
+    PseudoMovImm "li {0}, {w}" "w" constant(GPR, BASE);
+    PseudoMoveIf "{skip}, 1f; mv {0}, {2}; 1:" "r1, r2, r3, i" move_if(GPR, BASE);
+    // LLVM brackets calls with these. The frame already has room for arguments, so they vanish.
+    ADJCALLSTACKDOWN "" "i, 0" control(&[], EFFECTS | LIST | PSEUDO);
+    ADJCALLSTACKUP "" "i, 0" control(&[], EFFECTS | LIST | PSEUDO);
+
+    // The floats come last. Each row on singles is followed by the same on doubles.
     FLW "flw {0}, {i}({1})" "r1, i" load(FPR32, IN_F, 0x0000_2007, 4);
     FLD "fld {0}, {i}({1})" "r1, i" load(FPR64, IN_D, 0x0000_3007, 8);
     FSW "fsw {0}, {i}({1})" "r0, r1, i" store(FPR32, IN_F, 0x0000_2027, 4);
@@ -309,19 +321,17 @@ thimble_core::instructions! {
     PseudoFloatImm_D "{float}" "w" constant(FPR64, IN_D);
     PseudoMoveIf_S "{skip}, 1f; fmv.s {0}, {2}; 1:" "r1, r2, r3, i" move_if(FPR32, IN_F);
     PseudoMoveIf_D "{skip}, 1f; fmv.d {0}, {2}; 1:" "r1, r2, r3, i" move_if(FPR64, IN_D);
-
-    PseudoCALL "jal {p}" "p" control(&[], CALL | PLACE);
-    PseudoCALLIndirect "jalr {0}" "r0" control(&[GPR], CALL);
-    PseudoRET "ret" "" control(&[], RETURN);
-    PseudoBR "j {p}" "p" control(&[], JUMP);
-    PseudoBRIND "jr {0}" "r0, 0" control(&[GPR], TABLE_JUMP);
-    PseudoLLA "lla {0}, {p}" "p" constant(GPR, BASE).with(PLACE);
-    PseudoMovImm "li {0}, {w}" "w" constant(GPR, BASE);
-    PseudoMoveIf "{skip}, 1f; mv {0}, {2}; 1:" "r1, r2, r3, i" move_if(GPR, BASE);
     // RV32 has no move between a double and general registers, so these cross the stack.
     BuildPairF64Pseudo "{join}" "r1, r2" float(FPR64, GPR, SEQUENCE | IN_D, 0);
     PseudoExtractF64 "{extract}" "r1, i" convert(GPR, FPR64, SEQUENCE | IN_D, 0);
-    // LLVM brackets calls with these. The frame already has room for arguments, so they vanish.
-    ADJCALLSTACKDOWN "" "i, 0" control(&[], EFFECTS | LIST | PSEUDO);
-    ADJCALLSTACKUP "" "i, 0" control(&[], EFFECTS | LIST | PSEUDO);
+}
+
+static INTEGER_ROWS: [Row; FLW.index()] = match ROWS.first_chunk() {
+    Some(rows) => *rows,
+    None => unreachable!(),
+};
+
+/// The rows of a machine that can have these features. Text can name any.
+pub const fn rows(possible: u16) -> &'static [Row] {
+    if possible & F == 0 && !cfg!(feature = "text") { &INTEGER_ROWS } else { &ROWS }
 }

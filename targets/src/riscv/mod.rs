@@ -259,7 +259,7 @@ const fn machine<const POSSIBLE: u16>(patterns: pattern::Table) -> Machine {
     Machine {
         name,
         pointer,
-        rows: &instructions::ROWS,
+        rows: instructions::rows(POSSIBLE),
         classes,
         patterns,
         preference: PREFERENCE,

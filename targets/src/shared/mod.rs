@@ -3,7 +3,6 @@
 use crate::OptionError;
 use thimble_core::failure::Failure;
 use thimble_core::ir::{Function, Inst, InstId, Opcode, Reg};
-use thimble_core::target::Encoding;
 use thimble_core::target::pattern::Selection;
 
 /// Whether a number fits a signed field of fewer than 32 bits.
@@ -63,12 +62,6 @@ pub const fn reservable(number: u8, in_use: u32) -> Result<u32, OptionError> {
         Some(mask) if mask & in_use != 0 => Err(OptionError::RegisterInUse),
         Some(mask) => Ok(mask),
     }
-}
-
-/// Appends a little-endian word. No target has a sequence that outgrows an `Encoding`.
-pub fn put(out: &mut Encoding, word: u32) {
-    let appended = out.extend_from_slice(&word.to_le_bytes());
-    debug_assert!(appended.is_ok());
 }
 
 /// Adds instructions, in order, before one that is already there.

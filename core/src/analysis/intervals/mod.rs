@@ -125,11 +125,12 @@ impl<'a> Intervals<'a> {
         detail: Detail,
         arena: &mut Arena<'a>,
     ) -> Result<Self, Exhausted> {
-        let segments = arena.collect(graph.blocks() * size_of_val(&spread::UNMARKED), |side, segments| {
-            let passages = side.table(graph.blocks(), spread::UNMARKED)?;
-            scan::run(function, blocks, lives, segments)?;
-            spread::run(graph, blocks, lives, passages, segments, detail)
-        })?;
+        let segments =
+            arena.collect(graph.blocks() * size_of_val(&spread::UNMARKED), |side, segments| {
+                let passages = side.table(graph.blocks(), spread::UNMARKED)?;
+                scan::run(function, blocks, lives, segments)?;
+                spread::run(graph, blocks, lives, passages, segments, detail)
+            })?;
         Ok(Self { lives, segments, blocks })
     }
 

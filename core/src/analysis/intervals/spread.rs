@@ -124,7 +124,8 @@ impl Sweep<'_> {
                 // Most blocks only let a value pass.
                 if pending_start >= end
                     && self.sole_value.is_some()
-                    && let Some(last) = segments.get_mut(usize::from(tail)).filter(|last| last.end == start)
+                    && let Some(last) =
+                        segments.get_mut(usize::from(tail)).filter(|last| last.end == start)
                 {
                     last.end = end;
                     continue;

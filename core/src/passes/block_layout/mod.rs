@@ -113,7 +113,7 @@ fn copy_tail(function: &mut Function, nodes: &mut Table<Node>, block: Block, nex
     let jump = function.last(block);
     let mut cursor = function.forward(tail);
     while let Some(id) = cursor.next(function) {
-        if function.insert(function.end(block), function[id]).is_err() {
+        if function.insert(function.end(block), function[id].detached()).is_err() {
             while function.last(block) != jump {
                 function.remove(function.last(block));
             }

@@ -81,9 +81,8 @@ fn coalesce(
         .table(function.registers.len(), Register { leader: Reg::NONE, calls: 0, heat: 0 })?;
     let lives = scratch.table(registers.len(), Life::UNWANTED)?;
     let blocks = scratch.table(graph.blocks() + 1, BlockStart { slot: 0, frequency: 1 })?;
-    let copies = scratch.collect(0, |_, copies| {
-        find_copies(function, loops, registers, lives, blocks, copies)
-    })?;
+    let copies = scratch
+        .collect(0, |_, copies| find_copies(function, loops, registers, lives, blocks, copies))?;
     if copies.is_empty() {
         return Ok(());
     }

@@ -39,7 +39,7 @@ impl Joiner<'_, '_> {
         {
             return;
         }
-        let mut repeated = *definition;
+        let mut repeated = definition.detached();
         repeated.slots[0] = to;
         repeated.marks =
             repeated.marks & !Mark::on(0, 7) | function[copy.id].marks & Mark::on(0, 7);

@@ -28,7 +28,7 @@ use flow::Refinement;
 
 struct Combiner<'r, 'f, 'a> {
     out: Rewriter<'r, 'f>,
-    graph: Graph<'a>,
+    graph: &'a Graph<'a>,
     dominators: Dominators<'a>,
     block: Block,
     /// For each register that was there at the start.
@@ -39,10 +39,10 @@ struct Combiner<'r, 'f, 'a> {
 }
 
 pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Result<(), Failure> {
-    let graph = shape.graph;
+    let graph = &shape.graph;
     let checks = if function.sandbox.is_some() { function.instruction_rows() / 3 + 4 } else { 0 };
     let mut combiner = Combiner {
-        dominators: Dominators::new(&graph, scratch)?,
+        dominators: Dominators::new(graph, scratch)?,
         graph,
         block: Block::ENTRY,
         facts: scratch.table(function.registers.len(), Facts::UNKNOWN)?,

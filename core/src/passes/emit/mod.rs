@@ -68,7 +68,8 @@ pub fn run(function: &Function, output: Output, scratch: &mut Arena) -> Result<u
     let blocks =
         scratch.table(function.blocks.len(), Anchor { offset: start, fixups_before: 0 })?;
     let mut stubs = TrapStubs::new(function);
-    let fixups = scratch.collect(0, |_, fixups| write_all(function, code, &tables, &mut stubs, blocks, fixups))?;
+    let fixups = scratch
+        .collect(0, |_, fixups| write_all(function, code, &tables, &mut stubs, blocks, fixups))?;
 
     let mut layout = Layout { function, fixups, blocks, stub_bytes: stubs.size_bytes };
     while layout.grow()? {}
@@ -106,7 +107,12 @@ pub fn run(function: &Function, output: Output, scratch: &mut Arena) -> Result<u
     }
     if let Some(listener) = listener.filter(|_| linked::TEXT) {
         layout.list(listener, start, end)?;
-        stubs.list(listener, end, layout.instructions().iter().map(|fixup| fixup.id))?;
+        TrapStubs::list(
+            function,
+            listener,
+            end,
+            layout.instructions().iter().map(|fixup| fixup.id),
+        )?;
         layout.each_detour(&mut |offset, bytes| {
             listener.placed(function, InstId::NONE, offset, bytes.len() as u32);
             Ok(())

@@ -73,7 +73,8 @@ impl<'t, 'f> Tables<'t, 'f> {
     ) {
         let end = code.length() as usize;
         for row in self.rows {
-            let words = span_mut(code.bytes(), row.offset as usize..end).as_chunks_mut().0.iter_mut();
+            let words =
+                span_mut(code.bytes(), row.offset as usize..end).as_chunks_mut().0.iter_mut();
             for (word, entry) in words.zip(function.list(&function[row.id])) {
                 *word = block_offset(entry.block()).wrapping_sub(row.offset).to_le_bytes();
             }

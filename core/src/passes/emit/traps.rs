@@ -26,43 +26,38 @@ impl<'t, 'f> TrapStubs<'t, 'f> {
         let sandboxed = self.function.sandbox.is_some();
         match self.last {
             Some((last_code, offset)) if last_code == code => return Ok(offset),
-            None if sandboxed => self.add(Stub::Unwind, &[], write)?,
+            None if sandboxed => self.add(Stub::Unwind, None, write)?,
             _ => {}
         }
         let offset = self.size_bytes;
         let stub = if sandboxed { Stub::Trap(-(offset as i32)) } else { Stub::Halt };
-        self.add(stub, &code.to_le_bytes(), write)?;
+        self.add(stub, Some(code), write)?;
         self.last = Some((code, offset));
         Ok(offset)
     }
 
-    fn add(&mut self, stub: Stub, data: &[u8], write: &mut Sink) -> Result<(), Failure> {
+    fn add(&mut self, stub: Stub, code: Option<u32>, write: &mut Sink) -> Result<(), Failure> {
         let mut bytes = Encoding::new();
         (self.function.target.machine.stub)(self.function.target, stub, &mut bytes);
-        bytes.extend_from_slice(data).or(Err(Failure::INTERNAL))?;
+        code.into_iter().for_each(|code| bytes.word(code));
         self.size_bytes += bytes.len() as u32;
         write(&bytes)
     }
 
     /// Tells a listener of the stubs, which start at `offset`, for these instructions with places.
     pub fn list(
-        &self,
+        function: &Function,
         listener: &mut dyn Observer,
         mut offset: u32,
         ids: impl Iterator<Item = InstId>,
     ) -> Result<(), Failure> {
-        let mut again = Self::new(self.function);
+        let mut again = TrapStubs::new(function);
         for id in ids {
-            let Place::Trap(code) = self.function[id].place() else { continue };
-            let mut unwinds = again.last.is_none() && self.function.sandbox.is_some();
+            let Place::Trap(code) = function[id].place() else { continue };
+            let mut unwinds = again.last.is_none() && function.sandbox.is_some();
             again.place(code, &mut |bytes| {
                 let data_bytes = if core::mem::take(&mut unwinds) { 0 } else { size_of::<u32>() };
-                listener.placed(
-                    self.function,
-                    InstId::NONE,
-                    offset,
-                    (bytes.len() - data_bytes) as u32,
-                );
+                listener.placed(function, InstId::NONE, offset, (bytes.len() - data_bytes) as u32);
                 offset += bytes.len() as u32;
                 Ok(())
             })?;

@@ -29,7 +29,7 @@ struct Value {
 }
 
 struct Motion<'a> {
-    graph: Graph<'a>,
+    graph: &'a Graph<'a>,
     values: &'a mut Table<Value>,
     /// The bits of `survey`, for each block.
     facts: &'a mut Table<u8>,
@@ -39,7 +39,7 @@ struct Motion<'a> {
 }
 
 pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Result<(), Failure> {
-    let (graph, loops) = (shape.graph, shape.loops.all);
+    let (graph, loops) = (&shape.graph, shape.loops.all);
     if loops.is_empty() {
         return Ok(());
     }

@@ -97,7 +97,8 @@ impl<'a> Allocator<'a, '_> {
             candidate.flags |= CHEAP;
             slots *= 2;
         }
-        let mut sparseness = (slots * u32::from(hottest) / u32::from(weight.max(1))).clamp(2, 1 << 10);
+        let mut sparseness =
+            (slots * u32::from(hottest) / u32::from(weight.max(1))).clamp(2, 1 << 10);
         let mut rank = 2 + (HEATS - 1) * DENSITIES;
         while sparseness > 3 {
             (sparseness, rank) = (sparseness / 2, rank + 2);

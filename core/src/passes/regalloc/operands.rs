@@ -149,7 +149,8 @@ impl Allocator<'_, '_> {
         while self.function.is_terminator(&self.function[self.function[first].previous()]) {
             (first, gap) = (self.function[first].previous(), gap - 1);
             let read = self.function.units_read(&self.function[first]).0;
-            busy.before = [busy.before[0] | word(0, gap) | read[0], busy.before[1] | word(1, gap) | read[1]];
+            busy.before =
+                [busy.before[0] | word(0, gap) | read[0], busy.before[1] | word(1, gap) | read[1]];
         }
         (busy, first)
     }

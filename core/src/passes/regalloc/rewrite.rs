@@ -271,7 +271,7 @@ impl Rewriter<'_, '_, '_> {
         if self.allocator.candidates[value].flags & CHEAP == 0 {
             return self.access(value, register, function.class_of(value).reload);
         }
-        let mut definition = function[function.registers[value].definition];
+        let mut definition = function[function.registers[value].definition].detached();
         definition.slots[0] = register;
         definition.marked(Mark::RENAMABLE)
     }

@@ -58,7 +58,9 @@ impl Selection<'_, '_> {
             (pattern.shortcut, pattern.matches)
         {
             let constant = inst.slots[2];
-            let Some(value) = self.function.constant_value(constant).and_then(filter) else { return false };
+            let Some(value) = self.function.constant_value(constant).and_then(filter) else {
+                return false;
+            };
             Usage::forget(self.usage, constant);
             self.function[self.before].slots[2] = Reg::NONE;
             immediate = value;
@@ -129,10 +131,12 @@ impl Selection<'_, '_> {
             let (name, value) = match *step {
                 Match::Register(name) => (name, operand.0.into()),
                 Match::RegisterOrZero(name) => (name, self.register_or_zero(operand).0.into()),
-                Match::Constant(name, filter) => match self.function.constant_value(operand).and_then(filter) {
-                    Some(value) => (name, value),
-                    None => return false,
-                },
+                Match::Constant(name, filter) => {
+                    match self.function.constant_value(operand).and_then(filter) {
+                        Some(value) => (name, value),
+                        None => return false,
+                    }
+                }
                 Match::Field(name, filter) => {
                     let field = if self.root.opcode == G_CONSTANT {
                         self.root.wide()
@@ -156,7 +160,9 @@ impl Selection<'_, '_> {
                     continue;
                 }
                 Match::When(test) if test(self) => continue,
-                Match::Is(value) if self.function.constant_value(operand) == Some(value.into()) => (UNNAMED, 0),
+                Match::Is(value) if self.function.constant_value(operand) == Some(value.into()) => {
+                    (UNNAMED, 0)
+                }
                 Match::Fixed(physical) if self.bind_fixed(physical, operand) => (UNNAMED, 0),
                 Match::Address { base, offset, total, fits }
                     if self.bind_address(operand, [base, offset], total, fits) =>
@@ -226,7 +232,9 @@ impl Selection<'_, '_> {
     #[inline(never)]
     fn zero_for(&self, operand: Reg) -> Reg {
         let (target, kind) = (self.function.target, self.function.kind_of(operand));
-        if self.function.constant_value(operand) != Some(0) || target.machine.zero == Reg::NONE || kind.is_float()
+        if self.function.constant_value(operand) != Some(0)
+            || target.machine.zero == Reg::NONE
+            || kind.is_float()
         {
             return operand;
         }

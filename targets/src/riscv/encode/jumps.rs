@@ -3,7 +3,7 @@
 use super::compressed::is_short;
 use super::{Assembler, at, field, split};
 use crate::riscv::features::{C, RV64};
-use crate::riscv::instructions::{BEQ, BGEU, BNE, ROWS, opposite};
+use crate::riscv::instructions::{BEQ, BGEU, BNE, opposite};
 use crate::riscv::registers::{LINK, SCRATCH, ZERO};
 use crate::shared::fits_signed;
 use thimble_core::ir::{Inst, Opcode, Reg};
@@ -127,7 +127,7 @@ impl<const POSSIBLE: u16> Assembler<'_, POSSIBLE> {
             }
             None => {
                 let offset = part(12, 1, 31) | part(11, 1, 7) | part(5, 6, 25) | part(1, 4, 8);
-                self.word(ROWS[opcode.index()].bits | at(left, 15) | at(right, 20) | offset);
+                self.word(Self::row(opcode).bits | at(left, 15) | at(right, 20) | offset);
             }
         }
     }

@@ -7,13 +7,13 @@ mod sequences;
 pub use jumps::{invert_branch, relink};
 
 use super::features::{C, RV64};
-use super::instructions::{ROWS, format, required_features};
+use super::instructions::{format, required_features, rows};
 use super::registers::ZERO;
-use crate::shared::{fits_signed, put};
-use thimble_core::Target;
+use crate::shared::fits_signed;
 use thimble_core::failure::Failure;
-use thimble_core::ir::{Function, InstId, Opcode, Reg};
+use thimble_core::ir::{Function, InstId, Opcode, Reg, Row};
 use thimble_core::target::Encoding;
+use thimble_core::{Target, arena};
 
 pub fn encode<const POSSIBLE: u16>(
     function: &Function,
@@ -22,7 +22,7 @@ pub fn encode<const POSSIBLE: u16>(
     out: &mut Encoding,
 ) -> Result<(), Failure> {
     let inst = &function[id];
-    let row = function.row(inst.opcode);
+    let row = Assembler::<POSSIBLE>::row(inst.opcode);
     let code = &mut Assembler::<POSSIBLE>::new(function.target, out);
     if inst.opcode.index() < thimble_core::ir::generic::COUNT
         || required_features(row) & !code.features != 0
@@ -70,19 +70,23 @@ impl<'o, const POSSIBLE: u16> Assembler<'o, POSSIBLE> {
     }
 
     #[inline(always)]
+    fn row(opcode: Opcode) -> &'static Row {
+        arena::at(rows(POSSIBLE), opcode.index())
+    }
+
+    #[inline(always)]
     fn has(&self, feature: u16) -> bool {
         POSSIBLE & feature != 0 && (feature == RV64 || self.features & feature != 0)
     }
 
     #[inline(always)]
     fn word(&mut self, word: u32) {
-        put(self.out, word);
+        self.out.word(word);
     }
 
     #[inline(always)]
     fn half(&mut self, half: u32) {
-        let appended = self.out.extend_from_slice(&(half as u16).to_le_bytes());
-        debug_assert!(appended.is_ok());
+        self.out.half(half as u16);
     }
 
     /// An instruction with at most two registers.
@@ -107,7 +111,7 @@ impl<'o, const POSSIBLE: u16> Assembler<'o, POSSIBLE> {
         third: Reg,
         immediate: i32,
     ) -> Result<(), Failure> {
-        let row = &ROWS[opcode.index()];
+        let row = Self::row(opcode);
         let (first, second, third) = (at(first, 0), at(second, 0), at(third, 0));
         let (two, bits) = (first << 7 | second << 15, immediate as u32);
         let layout = row.format & format::LAYOUT;

@@ -30,7 +30,7 @@ impl<const POSSIBLE: u16> Assembler<'_, POSSIBLE> {
             PseudoCALLIndirect => self.jump_through(LINK, first),
             PseudoBRIND => self.jump_through(ZERO, first),
             PseudoRET => self.jump_through(ZERO, LINK),
-            PseudoLLA => self.relative(first, ROWS[ADDI.index()].bits | at(first, 7), distance),
+            PseudoLLA => self.relative(first, Self::row(ADDI).bits | at(first, 7), distance),
             PseudoMovImm if self.has(RV64) => self.wide_constant(first, inst.wide())?,
             PseudoMovImm => self.constant(first, inst.immediate)?,
             PseudoMoveIf => self.move_if(inst, ADDI)?,
