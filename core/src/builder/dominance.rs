@@ -14,15 +14,20 @@ pub fn check(function: &Function, scratch: &mut Arena) -> Result<(), Failure> {
     let defined_in = scratch.table(function.registers.len(), Block::NONE)?;
     for block in function.block_ids().filter(|&block| dominators.is_reachable(block)) {
         for id in function.instructions(block) {
-            for register in function.uses(&function[id]) {
-                if let Some(&origin) = defined_in.get(register.index())
-                    && (origin == Block::NONE || !dominators.dominates(origin, block))
-                {
+            let inst = &function[id];
+            let (row, list) = (function.row(inst.opcode), function.list(inst));
+            for position in 0..usize::from(row.registers) + list.len() {
+                let (register, defines) =
+                    match list.get(position.wrapping_sub(row.registers.into())) {
+                        Some(entry) => (entry.register, entry.is_definition()),
+                        None => (inst.slots[position % 4], position < row.defs.into()),
+                    };
+                let Some(origin) = defined_in.get_mut(register.index()) else { continue };
+                if defines {
+                    *origin = block;
+                } else if *origin == Block::NONE || !dominators.dominates(*origin, block) {
                     return Err(Misuse::NotDominated.into());
                 }
-            }
-            for register in function.defs(&function[id]).filter(|register| register.is_virtual()) {
-                defined_in[register] = block;
             }
         }
     }

@@ -214,27 +214,43 @@ impl Builder<'_> {
     }
 
     /// A value's type, having checked that it belongs to this region.
-    #[inline]
+    #[inline(never)]
     fn checked_kind(&mut self, value: Value) -> Kind {
-        match self.function.registers.get(value.register.index()) {
-            Some(row) if value.region_tag == self.region_tag => row.kind,
-            _ => self.checked_kind_of_unusual(value),
-        }
+        self.own_kind(value).unwrap_or_else(|| self.pinned_kind(value))
     }
 
-    #[cold]
+    #[inline(always)]
+    fn own_kind(&self, value: Value) -> Option<Kind> {
+        let row = self.function.registers.get(value.register.index())?;
+        (value.region_tag == self.region_tag).then_some(row.kind)
+    }
+
     #[inline(never)]
-    fn checked_kind_of_unusual(&mut self, value: Value) -> Kind {
+    fn pinned_kind(&mut self, value: Value) -> Kind {
         if !value.register.is_physical() || self.function.sandbox.is_none() {
             self.fail(Misuse::StaleValue.into());
         }
         self.function.target.machine.pointer
     }
 
+    #[inline(always)]
     fn expect(&mut self, value: Value, kind: Kind) -> Reg {
+        self.check_kind(value, kind);
+        value.register
+    }
+
+    #[inline(never)]
+    fn check_kind(&mut self, value: Value, kind: Kind) {
+        if self.own_kind(value) != Some(kind) {
+            self.check_kind_of_unusual(value, kind);
+        }
+    }
+
+    /// Apart, so that the usual case needs no frame.
+    #[inline(never)]
+    fn check_kind_of_unusual(&mut self, value: Value, kind: Kind) {
         let found = self.checked_kind(value);
         self.require(found == kind, Misuse::WrongType);
-        value.register
     }
 
     #[inline]

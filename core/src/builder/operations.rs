@@ -201,7 +201,7 @@ impl Builder<'_> {
     }
 
     fn is_constant(&self, register: Reg) -> bool {
-        self.function.definition(register).is_some_and(|inst| inst.opcode == G_CONSTANT)
+        self.function.constant_value(register).is_some()
     }
 
     /// Any operation on one value.

@@ -433,16 +433,11 @@ impl<'a> Function<'a> {
     }
 
     /// The type of any operand. A frame object is a pointer.
-    #[inline(always)]
-    pub fn kind_of(&self, register: Reg) -> Kind {
-        match self.registers.get(register.index()) {
-            Some(row) if register.part() == Part::Whole => row.kind,
-            _ => self.kind_of_unusual(register),
-        }
-    }
-
     #[inline(never)]
-    fn kind_of_unusual(&self, register: Reg) -> Kind {
+    pub fn kind_of(&self, register: Reg) -> Kind {
+        if let Some(row) = self.registers.get(register.index()) {
+            return if register.part() == Part::Whole { row.kind } else { Kind::I32 };
+        }
         match (register.bank(), register.view()) {
             _ if register.is_virtual() => Kind::I32,
             _ if !register.is_physical() => self.target.machine.pointer,

@@ -60,7 +60,7 @@ impl<'r, 'f> Rewriter<'r, 'f> {
     }
 
     /// The type that the machine sees.
-    #[inline(never)]
+    #[inline(always)]
     pub fn kind(&self, register: Reg) -> Kind {
         self.function.kind_of(register).machine()
     }

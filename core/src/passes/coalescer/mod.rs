@@ -119,7 +119,7 @@ fn find_copies(
         while let Some(id) = cursor.next(function) {
             let inst = &function[id];
             let row = function.row(inst.opcode);
-            slot += 1;
+            slot += Intervals::width(function, inst);
             if inst.opcode == COPY {
                 if is_promising(function, inst) {
                     copies.push(Candidate { id, slot, heat, calls })?;
@@ -131,7 +131,7 @@ fn find_copies(
                     }
                 }
             } else if row.has(flag::CALLS) {
-                (slot, calls) = (slot + 1, calls.wrapping_add(1));
+                calls = calls.wrapping_add(1);
             } else if row.has(flag::REMATERIALISABLE)
                 && let Some(register) = registers.get_mut(inst.slots[0].index())
             {

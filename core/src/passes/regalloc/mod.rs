@@ -6,10 +6,11 @@
 //! Memory:     17 bytes a virtual register, 8 a segment, and 5 a slot for
 //!             each bank in use.
 //!
-//! Intervals take registers in order of merit, and never give them back to a later one. Those that
-//! find none are first split around the loops that use them. What still has none lives in the
-//! frame, and between its uses in whichever register is free, for as long as that stays free.
-//! The fast allocator skips the weights and the splitting.
+//! Intervals take registers in order of merit. Those that find none are first split around the
+//! loops that use them. What still has none lives in the frame, and between its uses in whichever
+//! register is free, for as long as that stays free. An interval loses its register only where
+//! none is left to load a spilled operand into. The fast allocator skips the weights and the
+//! splitting.
 
 mod assign;
 mod occupancy;
@@ -19,7 +20,7 @@ mod slots;
 mod split;
 mod survey;
 
-use crate::analysis::{Detail, Graph, Intervals, Life, Loops, Shape};
+use crate::analysis::{Detail, Graph, Intervals, Life, Shape};
 use crate::arena::{Arena, Table};
 use crate::failure::Failure;
 use crate::ir::{Function, Reg};
@@ -58,9 +59,18 @@ struct Allocator<'a, 'f> {
     any_spilled: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Effort {
+    /// No weights, and no splitting.
+    Fast,
+    Weighing,
+    /// If that leaves values without a register, it splits them and gives up.
+    Splitting,
+}
+
 pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Result<(), Failure> {
-    if !allocate(function, &shape.graph, Some(&shape.loops), true, &mut scratch.scope())? {
-        allocate(function, &shape.graph, Some(&shape.loops), false, scratch)?;
+    if !allocate(function, shape, Effort::Splitting, scratch)? {
+        allocate(function, shape, Effort::Weighing, scratch)?;
     }
     Ok(())
 }
@@ -70,21 +80,20 @@ pub fn run_fast(
     shape: &Shape,
     scratch: &mut Arena,
 ) -> Result<(), Failure> {
-    allocate(function, &shape.graph, None, false, scratch).map(drop)
+    allocate(function, shape, Effort::Fast, scratch).map(drop)
 }
 
-/// Without loops it is the fast allocator. Gives `false` if it split intervals, and must run again.
+/// Gives `false` if it split intervals, and must run again.
 #[inline(never)]
 fn allocate(
     function: &mut Function,
-    graph: &Graph,
-    loops: Option<&Loops>,
-    may_split: bool,
+    Shape { graph, loops }: &Shape,
+    effort: Effort,
     scratch: &mut Arena,
 ) -> Result<bool, Failure> {
     let scratch = &mut scratch.scope();
     let blocks = Intervals::number(function, scratch)?;
-    if let Some(loops) = loops {
+    if effort != Effort::Fast {
         for ((block, data), start) in
             function.block_ids().zip(function.blocks.iter()).zip(blocks.iter_mut())
         {
@@ -111,11 +120,11 @@ fn allocate(
         order: &[],
         any_spilled: false,
     };
-    allocator.order = allocator.rank(loops.is_some(), scratch)?;
+    allocator.order = allocator.rank(effort != Effort::Fast, scratch)?;
     allocator.assign_all();
     if !allocator.any_spilled {
         allocator.rewrite_unspilled();
-    } else if may_split && loops.map_or(Ok(false), |loops| allocator.split_around_loops(loops))? {
+    } else if effort == Effort::Splitting && allocator.split_around_loops(loops)? {
         return Ok(false);
     } else {
         allocator.make_room_for_spilled()?;

@@ -7,7 +7,7 @@ use crate::analysis::Intervals;
 use crate::error::Resource;
 use crate::failure::Failure;
 use crate::ir::generic::COPY;
-use crate::ir::{Inst, InstId, Mark, Part, Reg, flag};
+use crate::ir::{Function, Inst, InstId, Mark, Part, Reg, flag};
 use crate::target::Class;
 
 /// One spilled register that an instruction names.
@@ -61,6 +61,12 @@ impl Busy {
         self.before[bank] |= if need.reads { holder.mask() } else { 0 };
         self.after[bank] |= if need.writes { holder.mask() } else { 0 };
     }
+}
+
+fn names(function: &Function, inst: &Inst, register: Reg) -> bool {
+    let is_it = |operand: Reg| operand.index() == register.index();
+    inst.registers(function.row(inst.opcode)).iter().any(|&operand| is_it(operand))
+        || function.list(inst).iter().any(|entry| is_it(entry.register))
 }
 
 impl Allocator<'_, '_> {
@@ -199,24 +205,29 @@ impl Allocator<'_, '_> {
     }
 
     /// Spills the least deserving interval that is live in either gap and that `inst` does not name.
-    fn evict(&mut self, id: InstId, bank: usize, gap: u16, other_gap: u16) -> Result<(), Failure> {
+    fn evict(
+        &mut self,
+        id: InstId,
+        bank: usize,
+        mut gap: u16,
+        other_gap: u16,
+    ) -> Result<(), Failure> {
         let inst = &self.function[id];
         let is_victim = |register: Reg, gap: u16| {
             !self.is_spilled(register)
                 && self.intervals.value_after(register, gap).is_some()
                 && bank_index(self.function.class_of(register)) == bank
-                && !self
-                    .function
-                    .uses(inst)
-                    .chain(self.function.defs(inst))
-                    .any(|operand| operand.index() == register.index())
+                && !names(self.function, inst, register)
         };
         let find =
             |gap: u16| self.order.iter().rev().copied().find(|&register| is_victim(register, gap));
-        let victim = [gap, other_gap]
-            .into_iter()
-            .find_map(find)
-            .ok_or(Failure::full(Resource::MachineRegisters))?;
+        let victim = loop {
+            match find(gap) {
+                Some(victim) => break victim,
+                None if gap == other_gap => return Err(Failure::full(Resource::MachineRegisters)),
+                None => gap = other_gap,
+            }
+        };
         let candidate = &mut self.candidates[victim];
         candidate.flags |= SPILLED;
         let kept = !candidate.assigned.mask();

@@ -115,11 +115,12 @@ impl Selection<'_, '_> {
 
     #[inline(always)]
     fn types_of(&self, inst: &Inst, row: &Row) -> Types {
-        let first =
-            if row.registers > 0 { self.function.kind_of(inst.slots[0]) } else { Kind::I32 };
-        let second =
-            if row.registers > 1 { self.function.kind_of(inst.slots[1]) } else { Kind::I32 };
-        Types::pair(first, second)
+        let kind = |slot: usize| match self.function.registers.get(inst.slots[slot].index()) {
+            _ if slot >= row.registers.into() => Kind::I32,
+            Some(register) if !inst.slots[slot].is_part() => register.kind,
+            _ => self.function.kind_of(inst.slots[slot]),
+        };
+        Types::pair(kind(0), kind(1))
     }
 
     #[inline(always)]
