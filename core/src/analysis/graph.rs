@@ -59,6 +59,12 @@ impl<'a> Graph<'a> {
 
     #[inline(never)]
     pub fn predecessors(&self, block: Block) -> &'a [Block] {
+        self.predecessors_inline(block)
+    }
+
+    /// The same, for a loop that runs for each value and block.
+    #[inline(always)]
+    pub fn predecessors_inline(&self, block: Block) -> &'a [Block] {
         self.edges(block, 1, self.predecessors)
     }
 }

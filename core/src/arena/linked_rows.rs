@@ -12,6 +12,7 @@ use core::ops::{Index, IndexMut};
 const WORDS: usize = InstId::STEP as usize;
 const _: () = assert!(size_of::<Inst>() == 4 * WORDS && align_of::<Inst>() == 4);
 
+#[derive(Default)]
 pub struct LinkedRows<'a> {
     words: &'a mut [MaybeUninit<u32>],
     /// A whole row's worth of initialised words follows each offset below this.

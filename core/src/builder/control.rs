@@ -2,7 +2,7 @@
 
 use super::variables::{Variable, VariableData};
 use super::{Builder, Value};
-use crate::arena::{Arena, Exhausted, List};
+use crate::arena::{Arena, Exhausted, List, at};
 use crate::compiler::Symbol;
 use crate::error::{Misuse, Resource};
 use crate::failure::Failure;
@@ -59,14 +59,17 @@ pub(super) struct LabelTable<'a> {
     first_free: Block,
 }
 
+impl Default for LabelTable<'_> {
+    fn default() -> Self {
+        Self { rows: List::default(), symbols: List::default(), first_free: Block::NONE }
+    }
+}
+
 impl<'a> LabelTable<'a> {
-    pub fn new(capacity: usize, arena: &mut Arena<'a>) -> Result<Self, Exhausted> {
+    pub fn take_tables(&mut self, capacity: usize, arena: &mut Arena<'a>) -> Result<(), Exhausted> {
         let capacity = capacity.min(u16::MAX.into());
-        Ok(Self {
-            rows: arena.list(capacity)?,
-            symbols: arena.list(capacity)?,
-            first_free: Block::NONE,
-        })
+        (self.rows, self.symbols) = (arena.list(capacity)?, arena.list(capacity)?);
+        Ok(())
     }
 
     fn open(&mut self, first_generation: u16) -> Result<Label, Exhausted> {
@@ -127,7 +130,8 @@ impl Builder<'_> {
                 return;
             }
             self.labels.rows[usize::from(entered)].state = State::Entered;
-            self.labels.symbols.swap(index, entered.into());
+            self.labels.symbols[usize::from(entered)] =
+                core::mem::replace(&mut self.labels.symbols[index], Symbol::NEW);
             for block in
                 self.function.blocks.iter_mut().filter(|block| block.label == Some(label.index))
             {
@@ -197,7 +201,7 @@ impl Builder<'_> {
     ///
     /// The table must fit the region. [`Self::switch_capacity`] cases fit an empty one.
     pub fn switch(&mut self, index: Value, cases: &[Label], default: Label) {
-        self.switch_with(index, cases.len(), &mut |case| cases[case], default);
+        self.switch_with(index, cases.len(), &mut |case| *at(cases, case), default);
     }
 
     /// As [`Self::switch`]. It asks for each case once, in order.

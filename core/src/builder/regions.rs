@@ -7,7 +7,7 @@ use super::control::{LabelTable, State};
 use super::ssa::{Exit, Start};
 use super::variables::VariableData;
 use super::{Builder, Label, Variable, dominance, ssa};
-use crate::arena::Arena;
+use crate::arena::{Arena, Exhausted, List};
 use crate::bits::power_of_two_up_to;
 use crate::compiler::{Plan, Request, Session, Symbol};
 use crate::error::Misuse;
@@ -32,30 +32,18 @@ impl<'a> Builder<'a> {
         mut session: Session<'a>,
         plan: &'a mut Plan,
         request: &Request,
-        mut arena: Arena<'a>,
+        arena: Arena<'a>,
         front_end: &mut dyn FnMut(&mut Builder),
     ) -> Result<(u32, u32), (Failure, Pass)> {
-        let early = |exhausted| (Failure::from(exhausted), Pass::Build);
-        let types = request.signature.parameters();
-        let parameters = arena.slice(types.len(), Kind::I32).map_err(early)?;
-        for (kind, parameter) in parameters.iter_mut().zip(types) {
-            *kind = parameter.kind(session.target);
-        }
-        let variables = arena.list(plan.variables.saturating_add(types.len())).map_err(early)?;
-        let labels =
-            LabelTable::new(plan.labels.saturating_add(OWN_LABELS), &mut arena).map_err(early)?;
-        let capacity = plan.fit(arena.free_bytes()).map_err(early)?;
         let mut builder = Builder {
-            order: arena.list(capacity.blocks).map_err(early)?,
-            constants: arena
-                .table(power_of_two_up_to(capacity.instructions / 4), Reg::NONE)
-                .map_err(early)?,
-            function: session.new_function(capacity, &mut arena).map_err(early)?,
+            order: List::default(),
+            constants: Default::default(),
+            function: Function::without_tables(session.target),
             result: request.signature.result().map(|result| result.kind(session.target)),
             function_tag: session.new_tag(),
             scratch: arena,
-            variables,
-            labels,
+            variables: List::default(),
+            labels: LabelTable::default(),
             end: InstId::NONE,
             chain_start: 0,
             weight: 0,
@@ -69,25 +57,44 @@ impl<'a> Builder<'a> {
             session,
             plan,
         };
-        builder.function.parameters = parameters;
-        builder.function.frame.outgoing_bytes = builder.plan.outgoing_bytes;
-        if let Some(sandbox) = request.sandbox {
-            builder.function.set_sandbox(sandbox);
-        }
-        for &parameter in types {
-            builder.variable(parameter);
-        }
-        builder.label();
-        builder.label();
-        builder.open_region();
-        let body = builder.new_block();
-        builder.place(body);
-
+        builder.begin(request).map_err(|exhausted| (exhausted.into(), Pass::Build))?;
         front_end(&mut builder);
         builder.require(!builder.is_reachable(), Misuse::MissingReturn);
         let entry = builder.finish();
         builder.plan.last_weight = builder.weight;
         builder.failure.map_or(Ok((entry, builder.function.frame.total_bytes)), Err)
+    }
+
+    /// Takes the tables, and opens the first region.
+    #[inline(never)]
+    fn begin(&mut self, request: &Request) -> Result<(), Exhausted> {
+        let (arena, plan, types) =
+            (&mut self.scratch, &mut *self.plan, request.signature.parameters());
+        let parameters = arena.slice(types.len(), Kind::I32)?;
+        for (kind, parameter) in parameters.iter_mut().zip(types) {
+            *kind = parameter.kind(self.session.target);
+        }
+        self.variables = arena.list(plan.variables.saturating_add(types.len()))?;
+        self.labels.take_tables(plan.labels.saturating_add(OWN_LABELS), arena)?;
+        let capacity = plan.fit(arena.free_bytes())?;
+        self.order = arena.list(capacity.blocks)?;
+        self.constants = arena.table(power_of_two_up_to(capacity.instructions / 4), Reg::NONE)?;
+        self.session.give_tables(&mut self.function, capacity, arena)?;
+        self.function.parameters = parameters;
+        self.function.frame.outgoing_bytes = plan.outgoing_bytes;
+        if let Some(sandbox) = request.sandbox {
+            self.function.set_sandbox(sandbox);
+        }
+        for &parameter in types {
+            self.variable(parameter);
+        }
+        for _ in [BODY_LABEL, EPILOGUE_LABEL] {
+            self.label();
+        }
+        self.open_region();
+        let body = self.new_block();
+        self.place(body);
+        Ok(())
     }
 }
 
@@ -173,7 +180,7 @@ impl Builder<'_> {
         self.constants.fill(Reg::NONE);
         self.weight = 0;
         self.region_tag = self.session.new_tag();
-        // These become `Frame::LOCALS` and `Frame::INCOMING`.
+        // The first becomes `Frame::LOCALS`.
         for kind in [ObjectKind::Local, ObjectKind::Incoming] {
             let added = self.function.add_object(kind, 0, 0);
             self.keep(added);

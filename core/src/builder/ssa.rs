@@ -213,7 +213,7 @@ impl Solver<'_, '_> {
             }
             self.work.push(Block(index as u16))?;
             while let Some(block) = self.work.pop() {
-                for &earlier in self.graph.predecessors(block) {
+                for &earlier in self.graph.predecessors_inline(block) {
                     let passes_through =
                         earlier != Block::ENTRY && self.flows[earlier].write == InstId::NONE;
                     if passes_through && self.mark(earlier, LIVE_IN) {
@@ -234,7 +234,7 @@ impl Solver<'_, '_> {
                 continue;
             }
             let block = Block(position as u16);
-            let (mut value, mut clean) = match self.graph.predecessors(block) {
+            let (mut value, mut clean) = match self.graph.predecessors_inline(block) {
                 [Block::ENTRY] => self.first_value(block, index, data.kind)?,
                 &[only] if only < block && flags & (LOOP_READS | LOOP_WRITES) == 0 => {
                     self.at_end(only)

@@ -122,13 +122,13 @@ impl<'a> Session<'a> {
     ) -> Result<Compiled, Error> {
         let request = Request { symbol, ..Request::new(Signature::new(&[], None)) };
         self.attempts(arena, &request, &mut |mut session, plan, mut arena| {
+            let mut function = Function::without_tables(session.target);
             let mut prepare = || {
-                let capacity = plan.fit(arena.free_bytes())?;
-                let mut function = session
-                    .new_function(Capacity { objects: objects + 2, ..capacity }, &mut arena)?;
-                fill(&mut function, &mut arena).map(|()| function)
+                let capacity = Capacity { objects: objects + 2, ..plan.fit(arena.free_bytes())? };
+                session.give_tables(&mut function, capacity, &mut arena)?;
+                fill(&mut function, &mut arena)
             };
-            let mut function = prepare().map_err(|failure| (failure, Pass::Build))?;
+            prepare().map_err(|failure| (failure, Pass::Build))?;
             let entry = session.compile_region(&mut function, &mut arena, &mut [], plan, true)?;
             Ok((entry, function.frame.total_bytes))
         })
@@ -210,18 +210,18 @@ impl<'a> Session<'a> {
         self.state.last_tag
     }
 
-    pub(crate) fn new_function(
+    pub(crate) fn give_tables(
         &self,
+        function: &mut Function<'a>,
         capacity: Capacity,
         arena: &mut Arena<'a>,
-    ) -> Result<Function<'a>, Exhausted> {
-        let mut function = Function::new(self.target, capacity, arena)?;
+    ) -> Result<(), Exhausted> {
         function.far = self.code.far;
         #[cfg(feature = "text")]
         if self.state.observer.as_ref().is_some_and(|observer| observer.wants_listing()) {
             function.positions.resize(capacity.instructions, 0);
         }
-        Ok(function)
+        function.take_tables(capacity, arena)
     }
 
     /// Runs the pipeline on a region, and gives the offset of its code.

@@ -40,8 +40,6 @@ pub struct Frame {
 impl Frame {
     /// In a built function, the object that spans all locals.
     pub const LOCALS: Reg = Reg::frame_object(0);
-    /// In a built function, the object that spans the arguments passed on the stack.
-    pub const INCOMING: Reg = Reg::frame_object(1);
     /// Offsets must fit every target's longest addressing sequence.
     pub const LARGEST_BYTES: u32 = 1 << 23;
 

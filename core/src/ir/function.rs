@@ -1,14 +1,14 @@
 //! The tables of one region, and the edits that keep them consistent.
 
-use super::generic::{BLOCK_END, COPY, G_CONSTANT};
+use super::generic::{BLOCK_END, COPY};
 use super::{
-    Bank, ClassId, Entry, Frame, FrameObject, Inst, InstId, Kind, Mark, ObjectKind, Opcode, Part,
-    Reg, Row, Units, View, linked,
+    Entry, Frame, FrameObject, Inst, InstId, Kind, Mark, ObjectKind, Opcode, Reg, Row, Units,
+    VirtualRegister, linked,
 };
 use crate::arena::{Arena, Exhausted, LinkedRows, List, at};
 use crate::error::Resource;
 use crate::failure::Failure;
-use crate::target::{Class, Target};
+use crate::target::Target;
 use core::ops::{Index, IndexMut};
 
 /// A block's position in the layout. Block 0 is the entry.
@@ -34,16 +34,6 @@ pub struct BlockData {
     pub label: Option<u16>,
     /// Rarely runs.
     pub cold: bool,
-}
-
-#[derive(Clone, Copy, Debug)]
-#[repr(align(4))]
-pub struct VirtualRegister {
-    /// Kept up to date by every insertion, so it is exact in SSA form and meaningless afterwards.
-    pub definition: InstId,
-    pub kind: Kind,
-    /// `NONE` until instruction selection.
-    pub class: ClassId,
 }
 
 /// How far a function has come.
@@ -92,7 +82,7 @@ pub struct Capacity {
 pub struct Function<'a> {
     pub target: &'a Target,
     rows: &'static [Row],
-    instructions: LinkedRows<'a>,
+    pub(super) instructions: LinkedRows<'a>,
     free_instructions: InstId,
     flags_seen: u16,
     pub registers: List<'a, VirtualRegister>,
@@ -139,16 +129,36 @@ impl<'a> Function<'a> {
         capacity: Capacity,
         arena: &mut Arena<'a>,
     ) -> Result<Self, Exhausted> {
-        Ok(Self {
+        let mut function = Self::without_tables(target);
+        function.take_tables(capacity, arena).map(|()| function)
+    }
+
+    /// The second half of [`Self::new`], for a function that is already where it will stay.
+    pub fn take_tables(
+        &mut self,
+        capacity: Capacity,
+        arena: &mut Arena<'a>,
+    ) -> Result<(), Exhausted> {
+        self.instructions = arena.linked_rows(capacity.instructions)?;
+        self.registers = arena.list(capacity.registers.min(Reg::VIRTUAL_LIMIT))?;
+        self.blocks = arena.list(capacity.blocks.min(InstId::LIMIT))?;
+        self.pool = arena.list(capacity.entries.min(u16::MAX as usize))?;
+        self.objects = arena.list(capacity.objects.min(1 << 13))?;
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn without_tables(target: &'a Target) -> Self {
+        Self {
             target,
             rows: target.machine.rows,
-            instructions: arena.linked_rows(capacity.instructions)?,
+            instructions: LinkedRows::default(),
             free_instructions: InstId::NONE,
             flags_seen: 0,
-            registers: arena.list(capacity.registers.min(Reg::VIRTUAL_LIMIT))?,
-            blocks: arena.list(capacity.blocks.min(i16::MAX as usize))?,
-            pool: arena.list(capacity.entries.min(u16::MAX as usize))?,
-            objects: arena.list(capacity.objects.min(1 << 13))?,
+            registers: List::default(),
+            blocks: List::default(),
+            pool: List::default(),
+            objects: List::default(),
             frame: Frame::default(),
             form: Form::Generic,
             parameters: &[],
@@ -166,7 +176,7 @@ impl<'a> Function<'a> {
             reshaped: false,
             #[cfg(feature = "text")]
             positions: alloc::vec::Vec::new(),
-        })
+        }
     }
 
     /// Switches to the sandbox convention, which pins three registers.
@@ -239,26 +249,6 @@ impl<'a> Function<'a> {
     #[inline(never)]
     pub fn last(&self, block: Block) -> InstId {
         self[self.end(block)].previous
-    }
-
-    /// Starts a walk that may edit the function. See [`Cursor`].
-    #[inline(never)]
-    pub fn forward(&self, block: Block) -> Cursor {
-        let end = self.end(block);
-        Cursor { pending: self[end].next, end }
-    }
-
-    /// The same from the last instruction, with [`Cursor::previous`].
-    #[inline(never)]
-    pub fn backward(&self, block: Block) -> Cursor {
-        let end = self.end(block);
-        Cursor { pending: self[end].previous, end }
-    }
-
-    /// A block's instructions in order.
-    pub fn instructions(&self, block: Block) -> impl Iterator<Item = InstId> {
-        let mut cursor = self.forward(block);
-        core::iter::from_fn(move || cursor.next(self))
     }
 
     /// Takes a row for an instruction. Its contents mean nothing.
@@ -385,31 +375,6 @@ impl<'a> Function<'a> {
         }
     }
 
-    /// Makes a generic virtual register.
-    #[inline(never)]
-    pub fn new_register(&mut self, kind: Kind) -> Result<Reg, Failure> {
-        let row = VirtualRegister { definition: InstId::NONE, kind, class: ClassId::NONE };
-        match self.registers.push(row) {
-            Ok(index) => Ok(Reg::from_index(index)),
-            Err(Exhausted) => Err(Failure::full(Resource::Registers)),
-        }
-    }
-
-    /// Makes a virtual register of a class.
-    pub fn new_register_in(&mut self, class: ClassId) -> Result<Reg, Failure> {
-        let register = self.new_register(self.class(class).kind)?;
-        self.registers[register].class = class;
-        Ok(register)
-    }
-
-    /// Makes a virtual register of the same type and class as another.
-    pub fn new_register_like(&mut self, model: Reg) -> Result<Reg, Failure> {
-        let VirtualRegister { kind, class, .. } = self.registers[model];
-        let register = self.new_register(kind)?;
-        self.registers[register].class = class;
-        Ok(register)
-    }
-
     /// Appends to the pool, where the lists of instructions lie end to end.
     #[inline(never)]
     pub fn push_entry(&mut self, entry: Entry) -> Result<usize, Failure> {
@@ -419,52 +384,6 @@ impl<'a> Function<'a> {
     pub fn add_object(&mut self, kind: ObjectKind, offset: u32, size: u32) -> Result<Reg, Failure> {
         let object = FrameObject { offset_bytes: offset, size_bytes: size, kind };
         Ok(Reg::frame_object(self.objects.push(object)?))
-    }
-
-    #[inline]
-    pub fn class(&self, class: ClassId) -> &'static Class {
-        at(self.target.machine.classes, class.0.into())
-    }
-
-    /// The class of a selected virtual register, whatever part is named.
-    #[inline(never)]
-    pub fn class_of(&self, register: Reg) -> &'static Class {
-        self.class(self.registers[register].class)
-    }
-
-    /// The type of any operand. A frame object is a pointer.
-    #[inline(never)]
-    pub fn kind_of(&self, register: Reg) -> Kind {
-        if let Some(row) = self.registers.get(register.index()) {
-            return if register.part() == Part::Whole { row.kind } else { Kind::I32 };
-        }
-        match (register.bank(), register.view()) {
-            _ if register.is_virtual() => Kind::I32,
-            _ if !register.is_physical() => self.target.machine.pointer,
-            (Bank::Second, View::Narrow) => Kind::F32,
-            (Bank::Second, _) => Kind::F64,
-            (_, View::Narrow) => Kind::I32,
-            (_, View::Pair) => Kind::I64,
-            (_, View::Whole) => self.target.machine.pointer,
-        }
-    }
-
-    /// In SSA form, the instruction that defines a whole virtual register in one of its slots.
-    #[inline(never)]
-    pub fn definition(&self, register: Reg) -> Option<&Inst> {
-        self.find_definition(register)
-    }
-
-    #[inline(always)]
-    fn find_definition(&self, register: Reg) -> Option<&Inst> {
-        let row = self.registers.get(register.index())?;
-        self.instructions.get(row.definition).filter(|inst| inst.slots[0] == register)
-    }
-
-    /// In SSA form, the value of a register that `G_CONSTANT` defines.
-    #[inline(never)]
-    pub fn constant_value(&self, register: Reg) -> Option<i64> {
-        self.find_definition(register).filter(|inst| inst.opcode == G_CONSTANT).map(Inst::wide)
     }
 
     #[cfg(feature = "text")]
@@ -495,36 +414,5 @@ impl IndexMut<InstId> for Function<'_> {
     #[inline(always)]
     fn index_mut(&mut self, id: InstId) -> &mut Inst {
         &mut self.instructions[id]
-    }
-}
-
-/// A walk over one block.
-///
-/// It has already stepped past the instruction that it gives, so that one may be moved or removed,
-/// and what is inserted beside it is not visited.
-#[derive(Clone, Copy)]
-pub struct Cursor {
-    /// The instruction that comes next.
-    pub pending: InstId,
-    end: InstId,
-}
-
-impl Cursor {
-    #[inline(always)]
-    pub fn next(&mut self, function: &Function) -> Option<InstId> {
-        let id = self.pending;
-        (id != self.end).then(|| {
-            self.pending = function[id].next;
-            id
-        })
-    }
-
-    #[inline(always)]
-    pub fn previous(&mut self, function: &Function) -> Option<InstId> {
-        let id = self.pending;
-        (id != self.end).then(|| {
-            self.pending = function[id].previous;
-            id
-        })
     }
 }

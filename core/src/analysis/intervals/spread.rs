@@ -71,7 +71,7 @@ fn mark(
         if block.index() < low {
             low = block.index();
         }
-        for &earlier in graph.predecessors(block) {
+        for &earlier in graph.predecessors_inline(block) {
             let passage = &mut passages[earlier];
             passage.live_out = stamp;
             if earlier.index() > high {
@@ -183,7 +183,7 @@ impl Sweep<'_> {
     /// The value that every way into a block brings, if they are all earlier blocks and agree.
     #[inline(always)]
     fn value_into(&self, passages: &Table<Passage>, block: usize) -> Option<u16> {
-        let (last, others) = self.graph.predecessors(Block(block as u16)).split_last()?;
+        let (last, others) = self.graph.predecessors_inline(Block(block as u16)).split_last()?;
         let at_end = |earlier: &Block| passages[earlier].defines_or_value;
         let value = at_end(last);
         (last.index() < block && others.iter().all(|earlier| at_end(earlier) == value))

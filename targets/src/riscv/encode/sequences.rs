@@ -84,7 +84,8 @@ impl<const POSSIBLE: u16> Assembler<'_, POSSIBLE> {
         let [result, tied, source, _] = inst.slots;
         let skip = Skip::unpack(inst.immediate).filter(|_| result == tied && result != ZERO);
         let Skip { branch, operands } = skip.ok_or(Failure::UNENCODABLE)?;
-        let [left, right] = operands.map(|slot| if slot == 0 { ZERO } else { inst.slots[slot] });
+        let [left, right] =
+            operands.map(|slot| if slot == 0 { ZERO } else { inst.slots[slot % 4] });
         if left.bank() != Bank::General || right.bank() != Bank::General {
             return Err(Failure::UNENCODABLE);
         }
