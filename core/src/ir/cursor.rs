@@ -35,14 +35,14 @@ impl Cursor {
 
 impl Function<'_> {
     /// Starts a walk that may edit the function. See [`Cursor`].
-    #[inline(never)]
+    #[inline]
     pub fn forward(&self, block: Block) -> Cursor {
         let end = self.end(block);
         Cursor { pending: self[end].next, end }
     }
 
     /// The same from the last instruction, with [`Cursor::previous`].
-    #[inline(never)]
+    #[inline]
     pub fn backward(&self, block: Block) -> Cursor {
         let end = self.end(block);
         Cursor { pending: self[end].previous, end }

@@ -91,9 +91,9 @@ fn lay_out(function: &mut Function) -> Result<FrameLayout, Failure> {
 fn finalize(function: &mut Function, id: InstId) -> Result<(), Failure> {
     let inst = &function[id];
     let row = function.row(inst.opcode);
-    let object = inst.registers(row).iter().position(|slot| slot.as_frame_object().is_some());
+    let object = inst.uses(row).iter().position(|slot| slot.as_frame_object().is_some());
     if let Some(slot) = object {
-        address_object(function, id, slot);
+        address_object(function, id, usize::from(row.defs) + slot);
     } else if inst.opcode == IMPLICIT_DEF || (inst.opcode == COPY && inst.slots[0] == inst.slots[1])
     {
         function.remove(id);
@@ -106,8 +106,9 @@ fn finalize(function: &mut Function, id: InstId) -> Result<(), Failure> {
 
 #[inline(never)]
 fn address_object(function: &mut Function, id: InstId, slot: usize) {
-    let Some(&object) =
-        function[id].slots[slot].as_frame_object().and_then(|index| function.objects.get(index))
+    let Some(&object) = function[id].slots[slot % 4]
+        .as_frame_object()
+        .and_then(|index| function.objects.get(index))
     else {
         return;
     };

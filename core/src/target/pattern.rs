@@ -81,18 +81,19 @@ pub const U: Source = Source(i16::MAX - 8);
 pub const V: Source = Source(i16::MAX - 9);
 /// Whatever the root has in the same slot or immediate: a place, a list, half of a constant.
 pub const KEEP: Source = Source(i16::MAX - 10);
-/// The low and high part of the register bound to `A`, and the same for `B`.
+/// The low and high part of the register bound to `A`, and the low part of `B`.
 pub const A_LOW: Source = Source(i16::MAX - 11);
 pub const A_HIGH: Source = Source(i16::MAX - 12);
 pub const B_LOW: Source = Source(i16::MAX - 13);
-pub const B_HIGH: Source = Source(i16::MAX - 14);
 pub const NOTHING: Source = Source(-1);
 
 impl Source {
     /// The names from `A` to `V`.
     pub const NAMES: usize = 10;
+    /// From this index on, a source is a literal.
+    pub const LITERALS: usize = Self::NAMES.next_power_of_two();
 
-    /// Counts from `A`. Past `B_HIGH` the source is a literal.
+    /// Counts from `A`.
     #[inline(always)]
     pub const fn index(self) -> usize {
         (i16::MAX as i32 - self.0 as i32) as usize
@@ -258,7 +259,9 @@ impl Shortcut {
         let immediate = output.immediate;
         match matches.split_at(kept).1 {
             _ if output.given as usize != defs + kept => Self::None,
-            [] if immediate.0 == KEEP.0 || immediate.index() > B_HIGH.index() => Self::SameOperands,
+            [] if immediate.0 == KEEP.0 || immediate.index() >= Source::LITERALS => {
+                Self::SameOperands
+            }
             [Match::Constant(name, _)]
                 if defs + kept == 2 && immediate.index() == *name as usize =>
             {

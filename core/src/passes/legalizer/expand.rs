@@ -26,7 +26,8 @@ impl Legalizer<'_, '_, '_> {
                 self.convert(G_TRUNC, Kind::I32, shifted)
             }
             G_MERGE_VALUES if self.pointer == Kind::I64 => {
-                let [low, high] = [a, b].map(|half| self.convert(G_ZEXT, Kind::I64, half));
+                let (low, high) =
+                    (self.convert(G_ZEXT, Kind::I64, a), self.convert(G_ZEXT, Kind::I64, b));
                 let raised = self.with(G_SHL, high, 32);
                 self.binary(G_OR, raised, low)
             }
@@ -168,7 +169,7 @@ impl Legalizer<'_, '_, '_> {
     /// Only -1 times -1 overflows, and it gives one more than the limit.
     fn expand_fractional(&mut self, opcode: Opcode, a: Reg, b: Reg) -> Reg {
         let (wrapped, overflows) = if opcode == G_MUL_Q15 {
-            let [a, b] = [a, b].map(|operand| self.unary(G_SEXT_INREG, Kind::I32, operand, 16));
+            let [a, b] = self.on_both(G_SEXT_INREG, [a, b], 16);
             let product = self.binary(G_MUL, a, b);
             let rounded = self.with(G_ADD, product, 0x4000);
             let wrapped = self.with(G_ASHR, rounded, 15);

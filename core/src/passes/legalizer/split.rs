@@ -42,7 +42,10 @@ impl Legalizer<'_, '_, '_> {
             G_MERGE_VALUES => [low, high],
             G_ZEXT => [low, self.word(0)],
             G_SEXT => [low, self.sign(low)],
-            _ => [0, 32].map(|bit| self.define(G_EXTRACT, Kind::I32, wide, Reg::NONE, bit)),
+            _ => [
+                self.define(G_EXTRACT, Kind::I32, wide, Reg::NONE, 0),
+                self.define(G_EXTRACT, Kind::I32, wide, Reg::NONE, 32),
+            ],
         }
     }
 
@@ -160,15 +163,21 @@ impl Legalizer<'_, '_, '_> {
         if is_strict { holds } else { self.compare_with(Equal, holds, 0) }
     }
 
+    /// Applies an operation to each of two `I32`.
+    #[inline(never)]
+    pub(super) fn on_both(&mut self, opcode: Opcode, [a, b]: Halves, immediate: i32) -> Halves {
+        [self.unary(opcode, Kind::I32, a, immediate), self.unary(opcode, Kind::I32, b, immediate)]
+    }
+
     fn split_unary(&mut self, opcode: Opcode, [low, high]: Halves, bits: i32) -> Halves {
         let count = match opcode {
             G_SEXT_INREG => {
                 let low = if bits < 32 { self.unary(opcode, Kind::I32, low, bits) } else { low };
                 return [low, self.sign(low)];
             }
-            G_BSWAP => return [high, low].map(|half| self.unary(opcode, Kind::I32, half, 0)),
+            G_BSWAP => return self.on_both(opcode, [high, low], 0),
             G_CTPOP => {
-                let [low, high] = [low, high].map(|half| self.unary(opcode, Kind::I32, half, 0));
+                let [low, high] = self.on_both(opcode, [low, high], 0);
                 self.binary(G_ADD, low, high)
             }
             _ => {

@@ -31,7 +31,7 @@ impl Usage {
 }
 
 /// A power of two, so that any name indexes it.
-const BINDINGS: usize = Source::NAMES.next_power_of_two();
+const BINDINGS: usize = Source::LITERALS;
 
 pub struct Selection<'s, 'f> {
     pub function: &'s mut Function<'f>,

@@ -128,8 +128,8 @@ pub fn compare(selection: &mut Selection) -> Result<(), Failure> {
 /// Gives `B` if `A` holds and otherwise `C`, by a branch over a move.
 pub fn select(selection: &mut Selection) -> Result<(), Failure> {
     let function = &*selection.function;
-    let [result, condition, mut moved, mut kept] =
-        [D, A, B, C].map(|name| selection.register(name));
+    let (result, condition) = (selection.register(D), selection.register(A));
+    let (mut moved, mut kept) = (selection.register(B), selection.register(C));
     let kind = function.kind_of(result);
     let free = |register| if kind.is_float() { register } else { cheapest(function, register) };
     let mut relation = Relation { condition: NotEqual, left: condition, right: ZERO };
