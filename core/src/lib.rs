@@ -37,6 +37,7 @@
 
 #![no_std]
 #![deny(missing_docs, unsafe_code, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+#![allow(clippy::bad_bit_mask, reason = "a mask is zero where its feature is off")]
 
 extern crate alloc;
 

@@ -172,7 +172,7 @@ fn meet_predecessors(
                 continue;
             }
             while parent != Block::NONE && parent != other {
-                if &ranks[parent] < &ranks[other] {
+                if ranks[parent] < ranks[other] {
                     core::mem::swap(&mut parent, &mut other);
                 }
                 parent = nodes[parent].parent;
