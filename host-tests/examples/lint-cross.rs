@@ -31,7 +31,8 @@ fn lint_libraries(triple: &str, packages: &[&str], arguments: &[&str]) -> Result
     clippy.current_dir(checkout_dir()).arg("--target-dir").arg(Sources::locate()?.build);
     clippy.args(packages.iter().map(|name| format!("--package={name}")));
     clippy.args(["--quiet", "--locked", "--no-default-features"]).args(arguments);
-    run(clippy.args(DENY_WARNINGS))
+    // Each choice of features would keep incremental state of its own.
+    run(clippy.env("CARGO_INCREMENTAL", "0").args(DENY_WARNINGS))
 }
 
 fn lint_features() -> Result<()> {
