@@ -249,6 +249,9 @@ impl<'a> Session<'a> {
             return Err((Misuse::WrongForm.into(), Pass::Emit));
         }
 
+        if let Some(place_literals) = self.target.machine.place_literals {
+            place_literals(function, &mut self.code).map_err(|failure| (failure, Pass::Emit))?;
+        }
         let listener =
             self.state.observer.as_deref_mut().filter(|observer| observer.wants_listing());
         let output = emit::Output { code: &mut self.code, labels, symbols: self.symbols, listener };

@@ -70,7 +70,7 @@ impl Interpreter<'_> {
             bytes => bytes.into(),
         };
         // A target with detours tests an access that is only likely to be aligned.
-        let is_tested = self.target.machine.detour.is_some()
+        let is_tested = self.target.machine.detours.is_some()
             && inst.slots[3] != Reg::NONE
             && u32::from(inst.slots[3].0) >= bytes;
         let is_strict = routine.is_legal && self.target.strict_alignment && !is_tested;

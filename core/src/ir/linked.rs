@@ -6,6 +6,5 @@ pub const REGISTER_PARTS: bool = cfg!(feature = "register-parts");
 /// Rows that read or write special units implicitly.
 pub const FLAGS: bool = cfg!(feature = "flags");
 pub const PACKETS: bool = cfg!(feature = "packets");
-pub const DETOURS: bool = cfg!(feature = "detours");
 /// What only the text form makes, such as physical registers that live across blocks.
 pub const TEXT: bool = cfg!(feature = "text");

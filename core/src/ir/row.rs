@@ -34,7 +34,7 @@ pub mod flag {
     /// May jump to code that the target's `detour` writes, which comes back after its packet. It is
     /// encoded with the distance to that code. No later member of its packet has a place.
     /// What `detour` writes may also be data that the instruction loads.
-    pub const DETOURS: u16 = (super::linked::DETOURS as u16) << 15;
+    pub const DETOURS: u16 = 1 << 15;
 
     pub const JUMP: u16 = BRANCHES | BARRIER | PLACE;
     pub const CONDITIONAL_JUMP: u16 = BRANCHES | PLACE;

@@ -6,10 +6,12 @@ mod encoding;
 pub mod pattern;
 mod syntax;
 
+pub use crate::passes::emit::Detours;
 pub use encoding::Encoding;
 pub use syntax::{Spelling, Syntax, write_template};
 
 use crate::arena::Arena;
+use crate::compiler::Assembly;
 use crate::failure::Failure;
 use crate::ir::{
     Bank, ClassId, Function, Inst, InstId, Kind, Opcode, Reg, Row, Units, View, linked,
@@ -255,7 +257,10 @@ pub struct Machine {
     pub stub: fn(&Target, Stub, &mut Encoding),
     /// For rows that have `flag::DETOURS`. A target with one selects loads and stores that are only
     /// likely to be aligned, and tests them as they run.
-    pub detour: Option<Detour>,
+    pub detours: Option<&'static Detours>,
+    /// Runs just before emission. It may append constants to the code, and make instructions load
+    /// them where they would have built them.
+    pub place_literals: Option<fn(&mut Function, &mut Assembly) -> Result<(), Failure>>,
 
     /// Present when the targets crate has its `text` feature.
     pub syntax: Option<&'static Syntax>,

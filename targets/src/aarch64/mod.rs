@@ -34,7 +34,7 @@ use crate::shared::reservable;
 use registers::*;
 use thimble_core::Target;
 use thimble_core::ir::{ClassId, Kind, Units};
-use thimble_core::target::{Abi, Machine};
+use thimble_core::target::{Abi, Detours, Machine};
 
 /// The one bit of `Target::features`.
 const FLOAT: u16 = 1;
@@ -171,7 +171,8 @@ static MACHINE: Machine = Machine {
     encode: encode::encode,
     relink: encode::relink,
     stub: stubs::stub,
-    detour: Some(encode::detour),
+    detours: Some(&Detours::new(encode::detour)),
+    place_literals: None,
     #[cfg(feature = "text")]
     syntax: Some(&syntax::SYNTAX),
     #[cfg(not(feature = "text"))]

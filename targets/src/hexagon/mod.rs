@@ -34,7 +34,7 @@ use crate::shared::reservable;
 use registers::*;
 use thimble_core::Target;
 use thimble_core::ir::{ClassId, Kind, Reg, Units};
-use thimble_core::target::{Abi, Machine};
+use thimble_core::target::{Abi, Detours, Machine};
 
 /// The bits of `Target::features`.
 mod features {
@@ -142,7 +142,8 @@ static MACHINE: Machine = Machine {
     encode: encode::encode,
     relink: encode::relink,
     stub: stubs::stub,
-    detour: Some(packets::detour),
+    detours: Some(&Detours::new(packets::detour)),
+    place_literals: None,
     #[cfg(feature = "text")]
     syntax: Some(&syntax::SYNTAX),
     #[cfg(not(feature = "text"))]

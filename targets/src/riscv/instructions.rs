@@ -1,6 +1,6 @@
 //! One line for each instruction.
 
-use super::features::{D, F, M, RV64, ZBA, ZBB, ZBB_32};
+use super::features::{D, F, M, RV64, STRICT, ZBA, ZBB, ZBB_32};
 use super::registers::{FPR32, FPR64, GPR};
 use format::*;
 use thimble_core::ir::flag::*;
@@ -20,6 +20,7 @@ pub mod format {
     pub const BRANCH: u8 = 7;
     /// The encoder has code of its own for the row.
     pub const SEQUENCE: u8 = 8;
+    pub const TESTED: u8 = 9;
 }
 
 const BASE: u8 = 0;
@@ -109,6 +110,11 @@ const fn load(class: ClassId, needs: u8, bits: u32, bytes: u8) -> Row {
 
 const fn store(class: ClassId, needs: u8, bits: u32, bytes: u8) -> Row {
     Row::new(&[], &[class, GPR]).encoded(STORE | needs, bits).stores(bytes)
+}
+
+/// An access that first tests its address. In place of bits, it names the plain access.
+const fn tested(access: Row, plain: Opcode) -> Row {
+    access.encoded(access.format & !LAYOUT | TESTED, plain.0 as u32).with(DETOURS)
 }
 
 const fn branch(bits: u32) -> Row {
@@ -230,11 +236,26 @@ thimble_core::instructions! {
     PseudoBR "j {p}" "p" control(&[], JUMP);
     PseudoBRIND "jr {0}" "r0, 0" control(&[GPR], TABLE_JUMP);
     PseudoLLA "lla {0}, {p}" "p" constant(GPR, BASE).with(PLACE);
+    PseudoLD "ld {0}, {p}" "p" constant(GPR, WIDE).with(PLACE);
     PseudoMovImm "li {0}, {w}" "w" constant(GPR, BASE);
     PseudoMoveIf "{skip}, 1f; mv {0}, {2}; 1:" "r1, r2, r3, i" move_if(GPR, BASE);
     // LLVM brackets calls with these. The frame already has room for arguments, so they vanish.
     ADJCALLSTACKDOWN "" "i, 0" control(&[], EFFECTS | LIST | PSEUDO);
     ADJCALLSTACKUP "" "i, 0" control(&[], EFFECTS | LIST | PSEUDO);
+
+    // A machine without strict alignment or floats has no rows from here on.
+    TestedLH "{test}; bnez t6, {p}; lh {0}, {i}({1})" "r1, i" tested(load(GPR, BASE, 0, 2), LH);
+    TestedLHU "{test}; bnez t6, {p}; lhu {0}, {i}({1})" "r1, i" tested(load(GPR, BASE, 0, 2), LHU);
+    TestedLW "{test}; bnez t6, {p}; lw {0}, {i}({1})" "r1, i" tested(load(GPR, BASE, 0, 4), LW);
+    TestedLWU "{test}; bnez t6, {p}; lwu {0}, {i}({1})" "r1, i" tested(load(GPR, WIDE, 0, 4), LWU);
+    TestedLD "{test}; bnez t6, {p}; ld {0}, {i}({1})" "r1, i" tested(load(GPR, WIDE, 0, 8), LD);
+    TestedFLW "{test}; bnez t6, {p}; flw {0}, {i}({1})" "r1, i" tested(load(FPR32, IN_F, 0, 4), FLW);
+    TestedFLD "{test}; bnez t6, {p}; fld {0}, {i}({1})" "r1, i" tested(load(FPR64, IN_D, 0, 8), FLD);
+    TestedSH "{test}; bnez t6, {p}; sh {0}, {i}({1})" "r0, r1, i" tested(store(GPR, BASE, 0, 2), SH);
+    TestedSW "{test}; bnez t6, {p}; sw {0}, {i}({1})" "r0, r1, i" tested(store(GPR, BASE, 0, 4), SW);
+    TestedSD "{test}; bnez t6, {p}; sd {0}, {i}({1})" "r0, r1, i" tested(store(GPR, WIDE, 0, 8), SD);
+    TestedFSW "{test}; bnez t6, {p}; fsw {0}, {i}({1})" "r0, r1, i" tested(store(FPR32, IN_F, 0, 4), FSW);
+    TestedFSD "{test}; bnez t6, {p}; fsd {0}, {i}({1})" "r0, r1, i" tested(store(FPR64, IN_D, 0, 8), FSD);
 
     // The floats come last. Each row on singles is followed by the same on doubles.
     FLW "flw {0}, {i}({1})" "r1, i" load(FPR32, IN_F, 0x0000_2007, 4);
@@ -321,17 +342,26 @@ thimble_core::instructions! {
     PseudoFloatImm_D "{float}" "w" constant(FPR64, IN_D);
     PseudoMoveIf_S "{skip}, 1f; fmv.s {0}, {2}; 1:" "r1, r2, r3, i" move_if(FPR32, IN_F);
     PseudoMoveIf_D "{skip}, 1f; fmv.d {0}, {2}; 1:" "r1, r2, r3, i" move_if(FPR64, IN_D);
+    PseudoFLD "fld {0}, {p}, t6" "p" constant(FPR64, IN_D).with(PLACE);
     // RV32 has no move between a double and general registers, so these cross the stack.
     BuildPairF64Pseudo "{join}" "r1, r2" float(FPR64, GPR, SEQUENCE | IN_D, 0);
     PseudoExtractF64 "{extract}" "r1, i" convert(GPR, FPR64, SEQUENCE | IN_D, 0);
 }
 
-static INTEGER_ROWS: [Row; FLW.index()] = match ROWS.first_chunk() {
-    Some(rows) => *rows,
-    None => unreachable!(),
-};
+const fn first_rows<const COUNT: usize>() -> [Row; COUNT] {
+    match ROWS.first_chunk() {
+        Some(rows) => *rows,
+        None => unreachable!(),
+    }
+}
 
 /// The rows of a machine that can have these features. Text can name any.
 pub const fn rows(possible: u16) -> &'static [Row] {
-    if possible & F == 0 && !cfg!(feature = "text") { &INTEGER_ROWS } else { &ROWS }
+    static PLAIN: [Row; TestedLH.index()] = first_rows();
+    static WITHOUT_FLOATS: [Row; FLW.index()] = first_rows();
+    match possible & (F | STRICT) {
+        0 if !cfg!(feature = "text") => &PLAIN,
+        STRICT if !cfg!(feature = "text") => &WITHOUT_FLOATS,
+        _ => &ROWS,
+    }
 }

@@ -14,6 +14,7 @@
 mod encode;
 mod frame;
 mod instructions;
+mod literals;
 mod patterns;
 #[cfg(any(target_arch = "riscv32", target_arch = "riscv64", doc))]
 mod platform;
@@ -30,7 +31,7 @@ use crate::shared::reservable;
 use registers::*;
 use thimble_core::Target;
 use thimble_core::ir::{ClassId, Kind, Units};
-use thimble_core::target::{Abi, Machine, pattern};
+use thimble_core::target::{Abi, Detours, Machine, pattern};
 
 /// The bits of `Target::features`. A row can name the first eight.
 mod features {
@@ -44,6 +45,8 @@ mod features {
     pub const ZBB_32: u16 = 1 << 6;
     pub const C: u16 = 1 << 7;
     pub const RV64: u16 = 1 << 8;
+    /// Only among a machine's possible features: accesses that test their alignment.
+    pub const STRICT: u16 = 1 << 9;
 }
 
 /// Which floats the C calling convention passes in float registers.
@@ -71,7 +74,7 @@ const NATIVE_ABI: FloatAbi = if cfg!(riscv_float_abi = "double") {
 #[derive(Clone, Copy)]
 #[must_use]
 pub struct RiscV {
-    // Chosen by the constructor and by `f`, so that an image links only the tables that it can use.
+    // Chosen by the constructor, `f` and `strict_align`, so that an image links only what it can use.
     machine: &'static Machine,
     features: u16,
     float_abi: FloatAbi,
@@ -151,7 +154,10 @@ impl RiscV {
     }
 
     /// Never makes a misaligned access, for cores on which one faults or is emulated.
-    pub const fn strict_align(self, on: bool) -> Self {
+    pub const fn strict_align(mut self, on: bool) -> Self {
+        if on && self.features & (features::RV64 | features::F) == 0 {
+            self.machine = &RV32_STRICT;
+        }
         Self { strict_alignment: on, ..self }
     }
 
@@ -246,7 +252,9 @@ impl From<RiscV> for Target {
     }
 }
 
-static RV32: Machine = machine::<{ !(features::RV64 | features::F | features::D) }>(patterns::RV32);
+const INTEGER_32: u16 = !(features::RV64 | features::F | features::D);
+static RV32: Machine = machine::<{ INTEGER_32 & !features::STRICT }>(patterns::RV32);
+static RV32_STRICT: Machine = machine::<INTEGER_32>(patterns::RV32_STRICT);
 static RV32_WITH_FLOATS: Machine = machine::<{ !features::RV64 }>(patterns::RV32_WITH_FLOATS);
 static RV64: Machine = machine::<{ !features::ZBB_32 }>(patterns::RV64);
 
@@ -284,7 +292,14 @@ const fn machine<const POSSIBLE: u16>(patterns: pattern::Table) -> Machine {
         encode: encode::encode::<POSSIBLE>,
         relink: encode::relink,
         stub: stubs::stub::<POSSIBLE>,
-        detour: None,
+        detours: match POSSIBLE & features::STRICT {
+            0 => None,
+            _ => Some(const { &Detours::new(encode::detour::<POSSIBLE>) }),
+        },
+        place_literals: match POSSIBLE & (features::RV64 | features::D) {
+            0 => None,
+            _ => Some(literals::place),
+        },
         #[cfg(feature = "text")]
         syntax: Some(&syntax::SYNTAX),
         #[cfg(not(feature = "text"))]

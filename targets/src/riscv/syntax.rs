@@ -1,7 +1,7 @@
 //! Names in MIR and in assembly.
 
 use super::features::RV64;
-use super::instructions::{PseudoFloatImm_S, SPELLINGS, Skip};
+use super::instructions::{PseudoFloatImm_S, ROWS, SPELLINGS, Skip};
 use super::registers::ZERO;
 use crate::shared::spelling;
 use core::fmt::{self, Write};
@@ -76,6 +76,13 @@ fn write_field(field: &str, inst: &Inst, out: &mut dyn Write) -> fmt::Result {
         "rm" => {
             let modes = ["rne", "rtz", "rdn", "rup", "rmm", "5", "6", "dyn"];
             out.write_str(modes.get(inst.immediate as usize).ok_or(fmt::Error)?)
+        }
+        "test" => {
+            let low_bits = i32::from(ROWS[inst.opcode.index()].access_bytes) - 1;
+            let is_moved = inst.immediate & low_bits != 0;
+            let test = if is_moved { "addi t6, {1}, {i}; andi t6, t6" } else { "andi t6, {1}" };
+            write_template(test, inst, "", out, &mut |_, out| write_abi_name(inst.slots[1], out))?;
+            write!(out, ", {low_bits}")
         }
         "byte" => write!(out, "{}", inst.immediate / 8),
         "halves" => {

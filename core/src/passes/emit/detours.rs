@@ -3,29 +3,46 @@
 use super::{Layout, encode};
 use crate::failure::Failure;
 use crate::ir::{Function, InstId, Mark, flag};
-use crate::target::Encoding;
+use crate::target::{Detour, Encoding};
 
 type Visitor<'v> = dyn FnMut(u32, &[u8]) -> Result<(), Failure> + 'v;
 
-/// Gives a detour's bytes to `write`, and says how many there are.
-pub fn write(
+/// A target's detours. The emitter reaches its own code for them through here too, so that an image
+/// without such a machine holds none of it.
+#[derive(Clone, Copy)]
+pub struct Detours {
+    pub write: Detour,
+    pub(super) size: fn(&Function, InstId) -> Result<u32, Failure>,
+    pub(super) each: fn(&Layout, &mut Visitor) -> Result<(), Failure>,
+}
+
+impl Detours {
+    pub const fn new(write: Detour) -> Self {
+        Self { write, size, each: |layout, visit| layout.each_detour(visit) }
+    }
+}
+
+fn write(
     function: &Function,
     id: InstId,
     back: i32,
     write: &mut dyn FnMut(&[u8]) -> Result<(), Failure>,
-) -> Result<u32, Failure> {
-    let detour = function.target.machine.detour.ok_or(Failure::INTERNAL)?;
+) -> Result<(), Failure> {
+    (function.target.machine.detours.ok_or(Failure::INTERNAL)?.write)(function, id, back, write)
+}
+
+fn size(function: &Function, id: InstId) -> Result<u32, Failure> {
     let mut size_bytes = 0;
-    detour(function, id, back, &mut |bytes| {
+    write(function, id, 0, &mut |bytes| {
         size_bytes += bytes.len() as u32;
-        write(bytes)
+        Ok(())
     })?;
     Ok(size_bytes)
 }
 
 impl Layout<'_, '_> {
     /// Gives the offset and bytes of each part of each detour, in order.
-    pub(super) fn each_detour(&self, visit: &mut Visitor) -> Result<(), Failure> {
+    fn each_detour(&self, visit: &mut Visitor) -> Result<(), Failure> {
         let (function, mut bytes) = (self.function, Encoding::new());
         let detours =
             |fixup: &&super::Fixup| function.row(function[fixup.id].opcode).has(flag::DETOURS);

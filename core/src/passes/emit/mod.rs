@@ -13,6 +13,8 @@ mod detours;
 mod tables;
 mod traps;
 
+pub use detours::Detours;
+
 use crate::arena::{Arena, Table, span_mut};
 use crate::compiler::{Assembly, Observer, Symbol, overwrite};
 use crate::failure::Failure;
@@ -81,8 +83,9 @@ pub fn run(function: &Function, output: Output, scratch: &mut Arena) -> Result<u
             stubs.place(trap_code, &mut |bytes| code.append(bytes))?;
         }
     }
-    if linked::DETOURS && function.target.machine.detour.is_some() {
-        layout.each_detour(&mut |_, bytes| code.append(bytes))?;
+    let detours = function.target.machine.detours;
+    if let Some(detours) = detours {
+        (detours.each)(&layout, &mut |_, bytes| code.append(bytes))?;
     }
     tables.fill(function, code, &|block| layout.block_offset(block.index()));
 
@@ -113,10 +116,12 @@ pub fn run(function: &Function, output: Output, scratch: &mut Arena) -> Result<u
             end,
             layout.instructions().iter().map(|fixup| fixup.id),
         )?;
-        layout.each_detour(&mut |offset, bytes| {
-            listener.placed(function, InstId::NONE, offset, bytes.len() as u32);
-            Ok(())
-        })?;
+        if let Some(detours) = detours {
+            (detours.each)(&layout, &mut |offset, bytes| {
+                listener.placed(function, InstId::NONE, offset, bytes.len() as u32);
+                Ok(())
+            })?;
+        }
     }
     Ok(start)
 }
@@ -151,7 +156,8 @@ fn write_all(
             if row.has(flag::PLACE | flag::DETOURS) {
                 let destination = match function[id].place() {
                     _ if row.has(flag::DETOURS) => {
-                        let size_bytes = detours::write(function, id, 0, &mut |_| Ok(()))?;
+                        let detours = function.target.machine.detours.ok_or(Failure::INTERNAL)?;
+                        let size_bytes = (detours.size)(function, id)?;
                         detour_bytes += size_bytes;
                         detour_bytes - size_bytes
                     }

@@ -63,7 +63,7 @@ impl Legalizer<'_, '_, '_> {
 
     /// A target with detours tests an access as it runs, so a likely alignment is enough for it.
     fn usable_alignment(&self, inst: &Inst) -> u32 {
-        let tests = self.function.target.machine.detour.is_some() && inst.slots[3] != Reg::NONE;
+        let tests = self.function.target.machine.detours.is_some() && inst.slots[3] != Reg::NONE;
         alignment(inst).max(if tests { inst.slots[3].0.into() } else { 0 })
     }
 

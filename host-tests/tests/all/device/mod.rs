@@ -10,7 +10,7 @@ macro_rules! on_every_device {
             riscv32_strict_uncompressed_zba_zbb "riscv32" "+strict-align,-c,+zba,+zbb" true;
             riscv64_o0 "riscv64" "" false;
             riscv64_o1 "riscv64" "" true;
-            riscv64_with_zba_zbb "riscv64" "+zba,+zbb" true;
+            riscv64_strict_zba_zbb "riscv64" "+strict-align,+zba,+zbb" true;
             aarch64_o0 "aarch64" "" false;
             aarch64_o1 "aarch64" "" true;
             aarch64_strict "aarch64" "+strict-align" true;

@@ -104,6 +104,14 @@ fn row_cases(target: &Target) -> Vec<Case> {
                     cases.extend(usable.map(|value| Case::new(wide(value))));
                     continue;
                 }
+                _ if row.has(flag::DETOURS) => {
+                    let usable =
+                        [0, 1, 8, -2048, 2047, 2048].into_iter().filter(|_| units[1] != 31);
+                    for (offset, distance) in usable.zip([12, 4094, 256, 2048, 4096, 16]) {
+                        cases.push(Case::new(with(units, offset)).at(distance));
+                    }
+                    continue;
+                }
                 _ if row.has(flag::PLACE) => {
                     // The distances past these change form, and have a test of their own.
                     let reach = if row.registers == 2 { 4096 } else { NEAR_BYTES };

@@ -29,12 +29,13 @@ fn quoted(name: &str) -> String {
 
 /// Lists as data whatever lies between the last instruction and `end`.
 pub fn data_up_to(attempt: &mut Attempt, code: &[u8], end: usize) {
-    let start = std::mem::replace(&mut attempt.listing.offset, end);
-    if start < end {
-        attempt.text += &format!(".Ldata_{start:x}:\n");
-    }
-    for chunk in code.get(start..end).unwrap_or_default().chunks(8) {
-        attempt.text += &format!("    {}\n", bytes_directive(chunk));
+    let mut start = std::mem::replace(&mut attempt.listing.offset, end);
+    while start < end {
+        // Any multiple of 8 may be the start of a constant.
+        let stop = end.min((start + 1).next_multiple_of(8));
+        let bytes = bytes_directive(code.get(start..stop).unwrap_or_default());
+        attempt.text += &format!(".Ldata_{start:x}:\n    {bytes}\n");
+        start = stop;
     }
 }
 

@@ -11,7 +11,7 @@ use thimble_core::ir::{Inst, Opcode, Reg};
 const AUIPC: u32 = 0x17;
 const JALR: u32 = 0x67;
 const JAL: u32 = 0x6f;
-const JAL_BITS: u32 = 21;
+pub const JAL_BITS: u32 = 21;
 
 pub fn invert_branch(inst: &mut Inst) -> bool {
     let is_branch = (BEQ.0..=BGEU.0).contains(&inst.opcode.0);

@@ -1,12 +1,14 @@
 //! Instructions to bytes. A compressed form is used wherever one exists.
 
+mod alignment;
 mod compressed;
 mod jumps;
 mod sequences;
 
+pub use alignment::detour;
 pub use jumps::{invert_branch, relink};
 
-use super::features::{C, RV64};
+use super::features::{C, RV64, STRICT};
 use super::instructions::{format, required_features, rows};
 use super::registers::ZERO;
 use crate::shared::fits_signed;
@@ -37,6 +39,7 @@ pub fn encode<const POSSIBLE: u16>(
             code.branch(inst.opcode, first, second, distance);
             Ok(())
         }
+        format::TESTED if POSSIBLE & STRICT != 0 => code.tested_access(inst, distance),
         _ => code.sequence(inst, distance, function.far),
     }
 }

@@ -8,7 +8,7 @@ use thimble_core::failure::Failure;
 use thimble_core::ir::{Bank, Inst, Opcode, Place, Reg};
 
 /// The least that the stack pointer may move by.
-const STACK_STEP_BYTES: i32 = 16;
+pub const STACK_STEP_BYTES: i32 = 16;
 
 impl<const POSSIBLE: u16> Assembler<'_, POSSIBLE> {
     #[inline(never)]
@@ -31,10 +31,14 @@ impl<const POSSIBLE: u16> Assembler<'_, POSSIBLE> {
             PseudoBRIND => self.jump_through(ZERO, first),
             PseudoRET => self.jump_through(ZERO, LINK),
             PseudoLLA => self.relative(first, Self::row(ADDI).bits | at(first, 7), distance),
+            PseudoLD if self.has(RV64) => {
+                self.relative(first, Self::row(LD).bits | at(first, 7), distance);
+            }
             PseudoMovImm if self.has(RV64) => self.wide_constant(first, inst.wide())?,
             PseudoMovImm => self.constant(first, inst.immediate)?,
             PseudoMoveIf => self.move_if(inst, ADDI)?,
             _ if !self.has(F) => return Err(Failure::UNENCODABLE),
+            PseudoFLD => self.relative(SCRATCH, Self::row(FLD).bits | at(first, 7), distance),
             PseudoMoveIf_S => self.move_if(inst, FSGNJ_S)?,
             PseudoMoveIf_D => self.move_if(inst, FSGNJ_D)?,
             PseudoFloatImm_S => {

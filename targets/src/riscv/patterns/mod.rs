@@ -1,5 +1,6 @@
 //! Selection patterns. Each machine has a table of its own, so an image links only one.
 
+mod alignment;
 mod conditions;
 mod extensions;
 mod float;
@@ -10,7 +11,11 @@ use thimble_core::target::pattern::Table;
 
 pub const RV32: Table = pattern_table!(integer::COMMON_32, integer::WORDS_32);
 
+pub const RV32_STRICT: Table =
+    pattern_table!(alignment::TESTED, integer::COMMON_32, integer::WORDS_32);
+
 pub const RV32_WITH_FLOATS: Table = pattern_table!(
+    alignment::TESTED,
     integer::COMMON_32,
     integer::WORDS_32,
     float::BOTH,
@@ -20,6 +25,7 @@ pub const RV32_WITH_FLOATS: Table = pattern_table!(
 );
 
 pub const RV64: Table = pattern_table!(
+    alignment::TESTED,
     integer::ONLY_64,
     integer::COMMON_64,
     integer::WORDS_64,
