@@ -104,6 +104,7 @@ fn row_cases(target: &Target) -> Vec<Case> {
                     cases.extend(usable.map(|value| Case::new(wide(value))));
                     continue;
                 }
+                _ if row.has(flag::DETOURS) && target.machine.detours.is_none() => vec![],
                 _ if row.has(flag::DETOURS) => {
                     let usable =
                         [0, 1, 8, -2048, 2047, 2048].into_iter().filter(|_| units[1] != 31);
