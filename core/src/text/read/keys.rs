@@ -57,6 +57,13 @@ impl<'t> Keys<'t> {
         let (mut name, mut body, mut stacks) = (None, None, Vec::new());
         for (key, value) in document.entries()? {
             match *key {
+                // Printing could not write these so that they read back.
+                "name" if value.text()?.contains(|c: char| c.is_control() || "'\"".contains(c)) => {
+                    return refuse!(
+                        value.at(),
+                        "a name cannot hold a quote or a control character"
+                    );
+                }
                 "name" => name = Some(value.text()?),
                 "body" => body = Some(value.text()?),
                 "legalized" => keys.legalized = value.flag()?,
