@@ -9,7 +9,6 @@
 
 extern crate alloc;
 
-pub mod differential;
 pub mod rows;
 pub mod workloads;
 

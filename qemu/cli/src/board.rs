@@ -131,6 +131,15 @@ impl Board {
 
     /// The QEMU command that boots `image`.
     pub fn emulator(&self, image: &Path) -> Result<Command> {
+        let mut command = self.uncounting_emulator(image)?;
+        if self.architecture != Architecture::Hexagon {
+            command.args(["-icount", "shift=0,sleep=off"]);
+        }
+        Ok(command)
+    }
+
+    /// The same but faster, for an image that reads no counter or timer.
+    pub fn uncounting_emulator(&self, image: &Path) -> Result<Command> {
         let (tool, machine): (_, &[&str]) = match self.architecture {
             Architecture::Riscv32 => (Tool::QEMU_RISCV32, &["-bios", "none"]),
             Architecture::Riscv64 => (Tool::QEMU_RISCV64, &["-bios", "none"]),
@@ -143,7 +152,6 @@ impl Board {
         };
         let mut command = tool.command()?;
         command.args(["-M", "virt", "-m", "1G", "-cpu", &self.processor()]).args(machine);
-        command.args(["-icount", "shift=0,sleep=off"]);
         command.args(["-nic", "none", "-display", "none", "-serial", "none", "-monitor", "none"]);
         command.args(["-semihosting-config", "enable=on,target=native", "-kernel"]).arg(image);
         Ok(command)

@@ -5,6 +5,7 @@
 
 use std::fs::{self, File};
 use std::path::Path;
+use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -66,7 +67,16 @@ pub fn boot(
     arguments: &[&str],
     patience: Duration,
 ) -> Result<Boot> {
-    let mut qemu = board.emulator(&std::path::absolute(image)?)?;
+    boot_with(board.emulator(&std::path::absolute(image)?)?, request, arguments, patience)
+}
+
+/// The same, given the emulator's command for an absolute path.
+pub fn boot_with(
+    mut qemu: Command,
+    request: &[u8],
+    arguments: &[&str],
+    patience: Duration,
+) -> Result<Boot> {
     let _until_the_folder_is_removed = Deferral::begin();
     let folder = tempfile::Builder::new().prefix("thimble-").tempdir();
     let folder = folder.context("cannot make a temporary folder")?;

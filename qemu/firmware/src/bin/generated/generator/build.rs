@@ -10,15 +10,7 @@ use thimble_core::{
 };
 
 use super::program::*;
-
-/// Offsets into the code, and its length.
-pub struct Layout {
-    /// `extern "C" fn(block) -> null`
-    pub start: u32,
-    /// The way into a sandbox.
-    pub entry_routine: Option<u32>,
-    pub length: usize,
-}
+use super::wire::Layout;
 
 /// The routines' symbols are their indices, and the last symbol is the start.
 pub fn compile(
@@ -51,7 +43,7 @@ pub fn compile(
         Some(_) => Some(session.entry_routine(&mut arena)?.entry),
         None => None,
     };
-    Ok(Layout { start: start.entry, entry_routine, length: session.finish()? })
+    Ok(Layout { start: start.entry, entry_routine, length: session.finish()? as u32 })
 }
 
 struct Translator<'t, 'b> {

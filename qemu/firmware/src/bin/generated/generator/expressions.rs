@@ -45,15 +45,15 @@ fn is_exact(float: &Expression) -> bool {
     }
 }
 
+/// Makes a value's bits the same on every machine.
+pub fn quieted(of: Type, value: Expression) -> Expression {
+    if is_float(of) && !is_exact(&value) { Apply(Change::Quiet, Box::new(value)) } else { value }
+}
+
 impl Generator<'_> {
     /// An expression whose bits may be looked at.
     pub fn exact(&mut self, of: Type, depth: u32) -> Expression {
-        let value = self.expression(of, depth);
-        if is_float(of) && !is_exact(&value) {
-            Apply(Change::Quiet, Box::new(value))
-        } else {
-            value
-        }
+        quieted(of, self.expression(of, depth))
     }
 
     fn leaf(&mut self, of: Type) -> Expression {
@@ -101,7 +101,8 @@ impl Generator<'_> {
             return self.leaf(of);
         };
         if self.random.percent(self.style.calls) {
-            return self.call(of);
+            let choice = self.random.below(2 * self.callees.0.len() as u32 + 1) / 2;
+            return self.call(choice as usize, of);
         }
         if self.random.percent(self.style.memory / 2) {
             return Expression::Load(Box::new(self.location(of, false)));
@@ -181,9 +182,9 @@ impl Generator<'_> {
         Apply(Change::Convert { to, signed }, Box::new(self.expression(from, depth)))
     }
 
-    fn call(&mut self, to: Type) -> Expression {
+    /// Calls one of the callees, or past those `mix`.
+    pub fn call(&mut self, choice: usize, to: Type) -> Expression {
         let (callees, first) = self.callees;
-        let choice = self.random.below(2 * callees.len() as u32 + 1) as usize / 2;
         let call = match callees.get(choice) {
             Some(callee) => {
                 let types = callee.variables[1..callee.parameters].iter();

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use thimble_core::ir::Sandbox;
 use thimble_core::{BinaryOp, IntCondition, Type};
 
-use super::expressions::{binary, word};
+use super::expressions::{binary, quieted, word};
 use super::program::*;
 use super::random::Random;
 
@@ -69,7 +69,7 @@ pub fn program(seed: u64) -> Program {
         operations,
         depth: random.pick(&[1, 2, 2, 3]),
         memory: random.pick(&[5, 20, 50]),
-        calls: random.pick(&[0, 2, 6]),
+        calls: random.pick(&[0, 1, 2, 6]),
         control: random.pick(&[0, 15, 35]),
         cuts: random.pick(&[0, 0, 0, 6]),
     };
@@ -78,7 +78,7 @@ pub fn program(seed: u64) -> Program {
         memory_can_grow: random.percent(30),
         stack_overflow_code: random.percent(50).then_some(u32::MAX),
     });
-    let count = if style.calls == 0 { 1 } else { random.pick(&[1, 2, 3]) };
+    let count = if style.calls == 0 { 1 } else { random.pick(&[1, 2, 3, 4]) };
     let mut routines = Vec::new();
     for index in (0..count).rev() {
         let routine = Generator::routine(random, &style, sandbox, (&routines, index + 1));
@@ -95,13 +95,16 @@ impl<'a> Generator<'a> {
         callees: (&'a [Routine], usize),
     ) -> Routine {
         let is_first = callees.1 == 1;
-        let parameters = 1 + if is_first { 0 } else { random.pick(&[0, 2, 5, 9, 20]) };
-        let locals = random.pick(&[2, 4, 4, 8, 8, 16, 36]);
+        let parameters = 1 + if is_first { 0 } else { random.pick(&[0, 1, 2, 2, 3, 5, 9, 20]) };
+        // A few routines are large enough to exhaust the registers and the arena.
+        let crowded = random.percent(if is_first { 20 } else { 4 });
+        let locals = random.pick(if crowded { &[12, 16, 24, 36] } else { &[1, 2, 3, 4] });
         let mut variables = Vec::from([Type::Ptr]);
         variables.extend((1..parameters + locals).map(|_| random.pick(style.types)));
         let own = variables.len();
         variables.extend([Type::I32; 3]);
-        let length = random.pick(if is_first { &[4, 10, 20, 40] } else { &[1, 3, 6, 12] });
+        let length =
+            if is_first { random.pick(&[3, 5, 8, 8, 12, 30]) } else { 1 + random.below(5) };
         let mut generator = Self {
             result_type: random.pick(style.types),
             has_slot: random.percent(25),
@@ -142,6 +145,12 @@ impl<'a> Generator<'a> {
             for pointer in self.pointers {
                 self.aim(pointer);
             }
+        }
+        // Every routine runs, unless a trap comes first.
+        if !self.callees.0.is_empty() {
+            let (variable, of) = (self.general.start, self.variables[self.general.start]);
+            let call = self.call(0, of);
+            self.set(variable, quieted(of, call));
         }
         self.sequence(length, 0);
         while let Some(label) = self.ahead.pop() {

@@ -1,4 +1,4 @@
-//! Generated programs. The device and the workstation both compile these files, so that one seed
+//! Generated cases. The device and the workstation both compile these files, so that one seed
 //! gives one program on both.
 
 pub mod build;

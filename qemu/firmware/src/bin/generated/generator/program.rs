@@ -27,7 +27,7 @@ pub const MIX_PARAMETERS: [Type; 20] = {
 };
 
 pub struct Program {
-    /// A routine calls only later ones. The first takes the block, and its result is dropped.
+    /// A routine calls only later ones. The first takes the block, and its result is stored there.
     pub routines: Vec<Routine>,
     pub sandbox: Option<thimble_core::ir::Sandbox>,
 }
@@ -158,7 +158,29 @@ pub fn digest(words: impl IntoIterator<Item = u64>) -> u64 {
 }
 
 pub fn digest_bytes(bytes: &[u8]) -> u64 {
-    digest(bytes.chunks(8).map(widen))
+    digest(words_of(bytes))
+}
+
+/// Depends on each word that differs from what it was. The lengths are multiples of eight.
+pub fn digest_changes(before: &[u64], after: &[u64]) -> u64 {
+    let mut sum = 0;
+    // An emulator pays for each branch, so one test covers eight words.
+    for (place, (old, new)) in
+        before.as_chunks::<8>().0.iter().zip(after.as_chunks::<8>().0).enumerate()
+    {
+        let differs = |at: usize| old[at] ^ new[at];
+        let half = |at| differs(at) | differs(at + 1) | differs(at + 2) | differs(at + 3);
+        if half(0) | half(4) != 0 {
+            sum = digest([sum, place as u64].into_iter().chain(*new));
+        }
+    }
+    sum
+}
+
+/// The last word is padded with zeros.
+pub fn words_of(bytes: &[u8]) -> impl Iterator<Item = u64> {
+    let (whole, rest) = bytes.as_chunks();
+    whole.iter().map(|&word| u64::from_le_bytes(word)).chain(rest.chunks(8).map(widen))
 }
 
 /// Up to eight little-endian bytes, zero-extended.

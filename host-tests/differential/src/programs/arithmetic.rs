@@ -4,7 +4,7 @@
 
 use thimble_core::{BinaryOp, FloatCondition, IntCondition, Type, UnaryOp};
 
-use super::generator::program::{Change, canonical_nan};
+use crate::generator::program::{Change, canonical_nan};
 
 /// A type, and bits that are zero-extended.
 #[derive(Clone, Copy, Debug)]

@@ -3,8 +3,8 @@
 use thimble_core::Type;
 
 use super::arithmetic::{self, Number};
-use super::generator::program::*;
-use super::generator::wire::{Input, Outcome};
+use crate::generator::program::*;
+use crate::generator::wire::{Input, Outcome};
 
 /// More statements than this count as an endless loop, which shrinking can make.
 const MOST_STEPS: u32 = 5_000;
@@ -35,16 +35,22 @@ struct Frame {
     slot: Vec<u8>,
 }
 
-pub fn bytes_of(words: Vec<u64>) -> Vec<u8> {
-    words.into_iter().flat_map(u64::to_le_bytes).collect()
+pub fn bytes_of(words: &[u64]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
+/// Only a sandbox has a memory.
+pub fn fresh_memory(program: &Program, input: Input) -> Vec<u64> {
+    program.sandbox.map_or(Vec::new(), |_| input.memory())
 }
 
 /// Gives `None` if the program runs for too long.
 pub fn run(program: &Program, input: Input) -> Option<Run> {
+    let fresh = fresh_memory(program, input);
     let mut state = State {
         program,
-        block: bytes_of(input.block()),
-        memory: bytes_of(input.memory()),
+        block: bytes_of(&input.block()),
+        memory: bytes_of(&fresh),
         data: data().into(),
         memory_bytes: input.memory_bytes,
         record_ends: Vec::new(),
@@ -59,7 +65,10 @@ pub fn run(program: &Program, input: Input) -> Option<Run> {
         Err(Stop::Trap(code)) => code,
         Err(Stop::Endless) => return None,
     };
-    let (block, memory) = (digest_bytes(&state.block), digest_bytes(&state.memory));
+    let (block, memory) = (
+        digest_bytes(&state.block),
+        digest_changes(&fresh, &words_of(&state.memory).collect::<Vec<_>>()),
+    );
     Some(Run { outcome: Outcome { trap, block, memory }, record_ends: state.record_ends })
 }
 

@@ -1,0 +1,24 @@
+//! Differential testing: generated cases run on the devices, and are compared with a reference.
+//!
+//! A case is a program for the builder, or a WebAssembly module. The workstation evaluates it and
+//! compiles it with the verifier and the allocation checker on. The device compiles it too, and
+//! must make the same bytes and get the reference's results.
+
+extern crate alloc;
+
+mod bench;
+mod campaign;
+mod case;
+mod checked;
+#[path = "../../../qemu/firmware/src/bin/generated/generator/mod.rs"]
+#[allow(dead_code, reason = "some of it serves only the device")]
+mod generator;
+mod modules;
+mod programs;
+mod shrink;
+mod tally;
+
+use thimble_cli::protocol;
+
+pub use campaign::{Campaign, Event, Kind};
+pub use tally::Tally;

@@ -1,0 +1,201 @@
+//! WebAssembly modules from `wasm-smith`, with wasmi as the reference.
+//!
+//! A module is kept as lines of text, each of which may go when it is shrunk.
+
+mod body;
+mod generate;
+mod outline;
+mod reference;
+mod script;
+
+use std::ops::Range;
+
+use thimble_cli::board::Board;
+use thimble_core::Target;
+use thimble_core::compiler::Observer;
+use thimble_wasm::{Category, Error, Image, Options};
+
+use crate::case::{AMPLE_ARENA_BYTES, Case, Prepared};
+use crate::checked::{self, Compiled, Refusal};
+use crate::generator::random::Random;
+use crate::generator::wire::{self, ModuleCase, Settings};
+use crate::protocol::Wire;
+use crate::tally::Tally;
+
+/// A module does real work if it passes this many mileposts before its first trap.
+const WORKING_MILEPOSTS: u32 = 6;
+
+#[derive(Clone)]
+pub struct Module {
+    /// Chooses the arguments.
+    seed: u64,
+    lines: Vec<Line>,
+    settings: Settings,
+    interruptible: bool,
+}
+
+#[derive(Clone, PartialEq)]
+struct Line {
+    text: String,
+    role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// It stays, whatever else goes.
+    Fixed,
+    Declaration,
+    /// Instructions that leave the nesting as it was.
+    Plain,
+    Opening,
+    Else,
+    End,
+}
+
+#[derive(Default)]
+struct Unobserved;
+
+impl Observer for Unobserved {}
+
+impl Module {
+    fn text(&self) -> String {
+        let lines = self.lines.iter().filter(|line| !line.text.is_empty());
+        lines.flat_map(|line| [&line.text, "\n"]).collect()
+    }
+
+    fn assemble(&self) -> Result<Vec<u8>, String> {
+        thimble_cli::input::assemble(&self.text()).map_err(|error| error.to_string())
+    }
+
+    fn compile(&self, target: Target, wasm: &[u8]) -> Result<Option<Compiled>, String> {
+        let mut is_too_large = false;
+        let compiled = checked::compile(
+            target,
+            self.settings,
+            &mut Unobserved,
+            |compiler, code| {
+                let options = Options::new().interruptible(self.interruptible);
+                let length = thimble_wasm::Module::storage_bytes(wasm).and_then(|bytes| {
+                    Ok(Image::compile(compiler, code, wasm, &mut vec![0; bytes], options)?
+                        .code_bytes())
+                });
+                length.map_err(|error| match error {
+                Error::Compile { error, .. } => Refusal::BackEnd(error),
+                _ => {
+                    is_too_large = matches!(error, Error::Refused { cause, .. } if cause.category() == Category::Limit);
+                    Refusal::Other(error.to_string())
+                }
+            })
+            },
+        );
+        if is_too_large && self.settings.arena_bytes < AMPLE_ARENA_BYTES {
+            Ok(None)
+        } else {
+            compiled
+        }
+    }
+
+    /// Empties the lines that can go from a range, and says where instructions went.
+    fn empty(&mut self, range: Range<usize>) -> Vec<usize> {
+        let (mut gone, mut open) = (Vec::new(), Vec::<Vec<usize>>::new());
+        for index in range.filter(|&index| !self.lines[index].text.is_empty()) {
+            match (self.lines[index].role, open.last_mut()) {
+                (Role::Declaration | Role::Plain, _) => gone.push(index),
+                (Role::Opening, _) => open.push(vec![index]),
+                (Role::Else, Some(block)) => block.push(index),
+                (Role::End, Some(_)) => {
+                    gone.extend(open.pop().into_iter().flatten().chain([index]))
+                }
+                _ => {}
+            }
+        }
+        gone.iter().for_each(|&index| self.lines[index].text.clear());
+        gone.retain(|&index| self.lines[index].role != Role::Declaration);
+        gone.sort();
+        gone
+    }
+
+    fn is_valid(&self) -> bool {
+        self.assemble().is_ok_and(|wasm| reference::is_valid(&wasm))
+    }
+
+    /// Shrinking lowers this. `unreachable` counts for less than what it stands in for.
+    fn weight(&self) -> usize {
+        let lines = self.lines.iter().filter(|line| !line.text.is_empty());
+        lines.map(|line| if line.text.trim() == "unreachable" { 1 } else { 2 }).sum()
+    }
+}
+
+impl Case for Module {
+    fn new(seed: u64) -> Self {
+        let random = &mut Random::new(seed);
+        let (settings, interruptible) = (Settings::random(random), random.percent(15));
+        Self { seed, lines: generate::module(random), settings, interruptible }
+    }
+
+    fn prepare(&self, target: Target, _: bool) -> Result<Option<Prepared>, String> {
+        let wasm = self.assemble()?;
+        let run = reference::run(&wasm, self.seed).map_err(|error| format!("wasmi: {error}"))?;
+        let Some(run) = run else { return Ok(None) };
+        let Some(Compiled { code, statistics }) = self.compile(target, &wasm)? else {
+            return Ok(None);
+        };
+        let calls =
+            run.steps.iter().filter(|step| step.action.export.starts_with(generate::FUNCTION));
+        let tally = Tally {
+            functions: self.lines.iter().filter(|line| outline::is_function(&line.text)).count()
+                as u64,
+            runs: calls.clone().count() as u64,
+            trapped_runs: calls.filter(|step| step.effect.is_err()).count() as u64,
+            working: (run.mileposts_before_trap >= WORKING_MILEPOSTS).into(),
+            ..Tally::of(statistics)
+        };
+        let (actions, effects): (_, Vec<_>) =
+            run.steps.into_iter().map(|step| (step.action, step.effect)).unzip();
+        let (settings, interruptible) = (self.settings, self.interruptible);
+        let mut request = Vec::new();
+        true.put(&mut request);
+        ModuleCase { wasm, settings, interruptible, actions }.put(&mut request);
+        Ok(Some(Prepared { request, report: wire::report(&code, &effects), tally }))
+    }
+
+    fn settings(&mut self) -> &mut Settings {
+        &mut self.settings
+    }
+
+    fn drop_own_option(&mut self) {
+        self.interruptible = false;
+    }
+
+    fn options(&self) -> String {
+        self.settings.describe() + if self.interruptible { ", interruptible" } else { "" }
+    }
+
+    fn parts(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// Where the operand stack would no longer add up, `unreachable` takes the instructions' place.
+    fn without(&self, parts: Range<usize>) -> Option<Self> {
+        let mut smaller = self.clone();
+        let gone = smaller.empty(parts);
+        if smaller.weight() == self.weight() || smaller.is_valid() {
+            return (smaller.weight() < self.weight()).then_some(smaller);
+        }
+        let mut previous = None;
+        for index in gone {
+            let between = previous.map(|previous: usize| &smaller.lines[previous + 1..index]);
+            if between.is_none_or(|lines| lines.iter().any(|line| !line.text.is_empty())) {
+                smaller.lines[index] = Line { text: "    unreachable".into(), role: Role::Plain };
+            }
+            previous = Some(index);
+        }
+        (smaller.weight() < self.weight() && smaller.is_valid()).then_some(smaller)
+    }
+
+    fn as_test(&self, _: &Board, _: Target, comment: &str) -> (&'static str, String) {
+        let run = self.assemble().ok().and_then(|wasm| reference::run(&wasm, self.seed).ok()?);
+        let steps = run.map_or(Vec::new(), |run| run.steps);
+        ("wast", script::write(comment, self.settings.arena_bytes, &self.text(), &steps))
+    }
+}

@@ -1,0 +1,141 @@
+//! Programs for the builder. A program's own evaluation is the reference, for the interpreter after
+//! each generic pass and for the device.
+
+mod arithmetic;
+mod forms;
+mod reference;
+
+use std::ops::Range;
+
+use thimble_cli::board::Board;
+use thimble_core::Target;
+use thimble_core::pipeline::{Need, STAGES, Stage};
+
+use crate::case::{Case, Prepared, features};
+use crate::checked::{self, Compiled, Refusal};
+use crate::generator::build;
+use crate::generator::program::{LARGEST_MEMORY_BYTES, Program};
+use crate::generator::random::Random;
+use crate::generator::wire::{self, Input, Layout, ProgramCase, Settings, Shipment};
+use crate::protocol::Wire;
+use crate::tally::Tally;
+use forms::Forms;
+
+impl ProgramCase {
+    fn compile(
+        &self,
+        target: Target,
+        program: &Program,
+        forms: &mut Forms,
+    ) -> Result<Option<(Compiled, Layout)>, String> {
+        let mut layout = None;
+        let compiled = checked::compile(target, self.settings, forms, |compiler, code| {
+            let built =
+                build::compile(program, compiler, code, self.far).map_err(Refusal::BackEnd)?;
+            Ok(layout.insert(built).length as usize)
+        });
+        Ok(compiled?.zip(layout))
+    }
+}
+
+impl Case for ProgramCase {
+    fn new(seed: u64) -> Self {
+        let random = &mut Random::new(!seed);
+        let (settings, far) = (Settings::random(random), random.percent(10));
+        let mut case = Self { seed, dropped: Vec::new(), settings, far, inputs: Vec::new() };
+        let program = case.program();
+        for _ in 0..2 {
+            let seed = random.word() as u32;
+            let input = Input { seed, memory_bytes: LARGEST_MEMORY_BYTES - 100 };
+            case.inputs.push(input);
+            // A check that is wrongly dropped, or off by one, shows when an access just fails or fits.
+            let Some(sandbox) = program.sandbox else { continue };
+            let mut ends =
+                reference::run(&program, input).map_or(Vec::new(), |run| run.record_ends);
+            ends.retain(|&end| end > sandbox.minimum_memory_bytes);
+            if let Some(&last) = ends.last() {
+                let sizes = [random.pick(&ends) - 1, last - random.below(2)];
+                case.inputs.extend(sizes.map(|memory_bytes| Input { memory_bytes, ..input }));
+            }
+        }
+        case
+    }
+
+    fn prepare(&self, target: Target, may_ship: bool) -> Result<Option<Prepared>, String> {
+        let program = self.program();
+        let run = |&input| Some(reference::run(&program, input)?.outcome);
+        let Some(outcomes) = self.inputs.iter().map(run).collect::<Option<Vec<_>>>() else {
+            return Ok(None);
+        };
+        let mut forms = Forms::new(&target, &program, false);
+        let Some((Compiled { code, statistics }, layout)) =
+            self.compile(target, &program, &mut forms)?
+        else {
+            return Ok(None);
+        };
+        let shipment =
+            (may_ship && !forms.names_helpers).then(|| Shipment { code: code.clone(), layout });
+        let tally = Tally {
+            shipped: shipment.is_some().into(),
+            functions: program.routines.len() as u64,
+            runs: outcomes.len() as u64,
+            trapped_runs: outcomes.iter().filter(|outcome| outcome.trap != 0).count() as u64,
+            interpreted: forms.interpret(&target, &program, &code, &self.inputs, &outcomes)?,
+            ..Tally::of(statistics)
+        };
+        let mut request = Vec::new();
+        false.put(&mut request);
+        self.put(&mut request);
+        shipment.put(&mut request);
+        Ok(Some(Prepared { request, report: wire::report(&code, &outcomes), tally }))
+    }
+
+    fn settings(&mut self) -> &mut Settings {
+        &mut self.settings
+    }
+
+    fn drop_own_option(&mut self) {
+        self.far = false;
+    }
+
+    fn options(&self) -> String {
+        self.settings.describe() + if self.far { " with far calls" } else { "" }
+    }
+
+    fn parts(&self) -> usize {
+        let whole = Self { dropped: Vec::new(), ..self.clone() }.program();
+        let statements = whole.routines.iter().flat_map(|routine| &routine.statements);
+        statements.filter(|statement| statement.is_optional()).count()
+    }
+
+    fn without(&self, parts: Range<usize>) -> Option<Self> {
+        let mut smaller = self.clone();
+        smaller.dropped.resize(parts.end.max(self.dropped.len()), false);
+        let flags = &mut smaller.dropped[parts];
+        flags.contains(&false).then(|| flags.fill(true))?;
+        Some(smaller)
+    }
+
+    fn as_test(&self, board: &Board, target: Target, comment: &str) -> (&'static str, String) {
+        let program = self.program();
+        let mut forms = Forms::new(&target, &program, true);
+        // Whether it compiles or not, the functions have been built.
+        let _ = self.compile(target, &program, &mut forms);
+        let mut text: String = comment.lines().map(|line| format!("# {line}\n")).collect();
+        text += &format!("# target: {}\n", board.architecture().name());
+        text += &format!("# features: {}\n", features(board));
+        text += &format!("# passes: {}\n", passes(self.settings).join(","));
+        ("mir", text + &forms.text())
+    }
+}
+
+/// The names of the passes that these settings run.
+fn passes(settings: Settings) -> Vec<&'static str> {
+    let runs = |stage: &&Stage| match stage.need {
+        Need::Always => true,
+        Need::Optional => settings.optimising && settings.skipped_pass() != Some(stage.pass),
+        Need::OnlyOptimising => settings.optimising,
+        Need::OnlyQuick => !settings.optimising,
+    };
+    STAGES.iter().filter(runs).map(|stage| stage.pass.name()).collect()
+}

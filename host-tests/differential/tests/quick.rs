@@ -1,0 +1,73 @@
+//! A short campaign on each target. `cargo campaign` runs a long one.
+
+use differential::{Campaign, Event, Kind, Tally};
+use thimble_cli::board::{Architecture, Board};
+use thimble_cli::firmware::Profile;
+
+const FUNCTIONS: u64 = 150;
+const MODULES: u64 = 25;
+
+fn passing(campaign: Campaign) -> Tally {
+    let mut reports = String::new();
+    let tally = campaign.run(&mut |event| {
+        if let Event::Report(text) = event {
+            reports += &format!("\n{text}");
+        }
+    });
+    let tally = tally.unwrap();
+    assert_eq!(tally.failed, 0, "{reports}");
+    assert!(tally.discarded * 5 < tally.cases, "{tally:?}");
+    tally
+}
+
+fn campaign(kind: Kind, architecture: Architecture, features: &str, first_seed: u64) -> Campaign {
+    Campaign {
+        kind,
+        architecture,
+        features: Some(features.into()),
+        first_seed,
+        goal: if kind == Kind::Functions { FUNCTIONS } else { MODULES },
+        firmware: Some(Profile::from_environment(Profile::Dev).unwrap()),
+        shipped_percent: 50,
+        most_shrunk: 1,
+    }
+}
+
+fn check(architecture: Architecture, features: &str, first_seed: u64) {
+    let board = Board::new(architecture).with_features(features).unwrap();
+    if let Err(error) = board.emulator("image".as_ref()) {
+        return host_tests::skip(&format!("{error:#}"));
+    }
+    let tally = passing(campaign(Kind::Functions, architecture, features, first_seed));
+    assert!(tally.interpreted > tally.cases && tally.cut > 0, "{tally:?}");
+    assert!(0 < tally.trapped_runs && tally.trapped_runs < tally.runs / 2, "{tally:?}");
+    passing(campaign(Kind::Modules, architecture, features, first_seed));
+}
+
+macro_rules! boards {
+    ($($name:ident: $architecture:ident $features:literal from $first_seed:literal;)*) => {$(
+        #[test]
+        fn $name() {
+            check(Architecture::$architecture, $features, $first_seed);
+        }
+    )*};
+}
+
+boards! {
+    riscv32: Riscv32 "" from 0;
+    riscv32_extended: Riscv32 "+d,+zba,+zbb" from 1000;
+    riscv32_bare: Riscv32 "-m,-c,+strict-align" from 2000;
+    riscv64: Riscv64 "" from 3000;
+    aarch64: Aarch64 "" from 4000;
+    aarch64_strict: Aarch64 "+strict-align" from 5000;
+    hexagon: Hexagon "" from 6000;
+}
+
+/// Modules that trap at once would pass every comparison, and show nothing.
+#[test]
+fn most_modules_do_real_work_and_some_trap() {
+    let usual = campaign(Kind::Modules, Architecture::Riscv64, "", 7000);
+    let tally = passing(Campaign { goal: 100, firmware: None, ..usual });
+    assert!(tally.working * 100 >= tally.cases * 70, "{tally:?}");
+    assert!(0 < tally.trapped_runs && tally.trapped_runs < tally.runs / 5, "{tally:?}");
+}

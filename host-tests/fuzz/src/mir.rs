@@ -1,0 +1,42 @@
+//! The reader takes or refuses any text. What it takes prints, reads back, and survives the passes.
+
+use thimble_core::pipeline::STAGES;
+use thimble_core::text::{self, Opt, Problem};
+use thimble_core::{Error, Target};
+
+use crate::setup::{CODE_BYTES, Setup};
+
+pub fn check(input: &[u8]) -> bool {
+    let Some((mut setup, source)) = Setup::take(input) else { return false };
+    let target = *setup.compiler.target();
+    let Ok(file) = text::read(&target, source) else { return false };
+    let Ok(printed) = Opt::default().run(&target, &file) else { return false };
+    assert_reads_back(&target, &printed);
+
+    if let Some(stage) = STAGES.get(usize::from(setup.spare_bits)) {
+        match (Opt { passes: vec![stage.pass], ..Opt::default() }).run(&target, &file) {
+            Ok(printed) => assert_reads_back(&target, &printed),
+            Err(problem @ Problem::Faulty { .. }) => panic!("{problem}"),
+            Err(problem) => judge(&setup, &problem),
+        }
+    }
+    let compiled = file.compile(&mut setup.compiler, &mut vec![0; CODE_BYTES]);
+    compiled.inspect_err(|problem| judge(&setup, problem)).is_ok()
+}
+
+fn judge(setup: &Setup, problem: &Problem) {
+    match *problem {
+        // Text can ask for an operation at a type that the builder never gives it.
+        Problem::Failed { error: Error::Unsupported { .. }, .. } => {}
+        Problem::Failed { error, .. } => setup.judge(Some(error)),
+        _ => {}
+    }
+}
+
+fn assert_reads_back(target: &Target, printed: &str) {
+    let file = text::read(target, printed.as_bytes());
+    let file = file.unwrap_or_else(|error| panic!("this does not read back, {error}:\n{printed}"));
+    if let Err(problem) = Opt::default().run(target, &file) {
+        panic!("this reads back as faulty, {problem}:\n{printed}");
+    }
+}
