@@ -107,6 +107,8 @@ pub enum Error {
         /// The pass that needed more.
         during: Pass,
     },
+    /// The global allocator could not supply the arena, or it is under 512 bytes.
+    NoArena,
     /// The front end broke a rule.
     Invalid(Misuse),
     /// The target has no instruction for an operation, and its helper is not linked.
@@ -144,6 +146,8 @@ impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Full { what, during } => write!(formatter, "{what} is full, during {during}"),
+            Self::NoArena => formatter
+                .write_str("the arena is larger than the heap can supply, or under 512 bytes"),
             Self::Invalid(why) => why.fmt(formatter),
             Self::Unsupported { operation } => {
                 write!(formatter, "the target has no instruction or helper for {operation}")

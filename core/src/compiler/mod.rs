@@ -17,8 +17,6 @@ pub use statistics::Statistics;
 
 use crate::arena::{Arena, Budget};
 use crate::error::Error;
-use crate::failure::Failure;
-use crate::pipeline::Pass;
 use crate::target::Target;
 use alloc::boxed::Box;
 
@@ -49,10 +47,9 @@ impl Compiler {
     ///
     /// # Errors
     ///
-    /// [`Error::Full`] if the allocator refuses, or the arena is under 512 bytes.
+    /// [`Error::NoArena`] if the allocator refuses, or the arena is under 512 bytes.
     pub fn new(target: impl Into<Target>, options: Options) -> Result<Self, Error> {
-        let budget = Budget::take(options.arena_bytes)
-            .map_err(|full| Failure::from(full).during(Pass::Build))?;
+        let budget = Budget::take(options.arena_bytes).or(Err(Error::NoArena))?;
         let state = State {
             options,
             statistics: Statistics::default(),

@@ -116,3 +116,11 @@ fn a_volatile_load_is_kept_whatever_else_is_promised() {
     assert_eq!(length(word.volatile().invariant()), length(word.volatile()));
     assert_eq!(length(word.invariant().volatile()), length(word.volatile()));
 }
+
+#[test]
+fn an_arena_that_cannot_be_had_is_refused() {
+    for bytes in [0, 511, usize::MAX / 2, usize::MAX] {
+        let refusal = Compiler::new(RiscV::rv32imac(), Options::new().arena_bytes(bytes)).err();
+        assert_eq!(refusal, Some(Error::NoArena), "{bytes}");
+    }
+}

@@ -23,9 +23,14 @@
 //! class. One that holds a 64-bit type in less than two `I32` on a 32-bit machine also has
 //! `G_MERGE_VALUES` and `G_EXTRACT` for it.
 
-use crate::arena::{at, span};
+mod line;
+mod table;
+
+pub use line::{Pattern, Shortcut};
+pub use table::Table;
+
 use crate::failure::Failure;
-use crate::ir::{Kind, Opcode, Reg, flag, generic};
+use crate::ir::{Kind, Opcode, Reg};
 pub use crate::passes::select::Selection;
 
 /// A set of pairs of types: those of an instruction's first and second register.
@@ -228,214 +233,6 @@ pub enum Action {
     Call(fn(&mut Selection) -> Result<(), Failure>),
 }
 
-/// The commonest forms of pattern, which the selector applies to the root where it stands.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Shortcut {
-    None,
-    /// `[reg(A), reg(B)] => [OPCODE(D, A, B)]`, with any number of operands.
-    SameOperands,
-    /// `[reg(A), constant(B, filter)] => [OPCODE(D, A; B)]`
-    Immediate,
-}
-
-impl Shortcut {
-    const fn of(root: Opcode, matches: &[Match], action: &Action) -> Self {
-        let Action::Emit([output]) = action else { return Self::None };
-        let row = generic::ROWS[root.index()];
-        let defs = row.defs as usize;
-        // These keep numbers in their spare slots.
-        let has_numbers = root.0 == generic::G_CONSTANT.0 || row.has(flag::LOADS | flag::STORES);
-        if has_numbers || output.opcode.needs_selection() || (defs == 1 && output.slots[0].0 != D.0)
-        {
-            return Self::None;
-        }
-        let mut kept = 0;
-        while kept < matches.len()
-            && let Match::Register(name) = matches[kept]
-            && output.slots[defs + kept].index() == name as usize
-        {
-            kept += 1;
-        }
-        let immediate = output.immediate;
-        match matches.split_at(kept).1 {
-            _ if output.given as usize != defs + kept => Self::None,
-            [] if immediate.0 == KEEP.0 || immediate.index() >= Source::LITERALS => {
-                Self::SameOperands
-            }
-            [Match::Constant(name, _)]
-                if defs + kept == 2 && immediate.index() == *name as usize =>
-            {
-                Self::Immediate
-            }
-            _ => Self::None,
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Pattern {
-    pub root: u8,
-    /// The opcode that must define the root's first and second use, or 0: a quick way to say no.
-    pub leading: [u8; 2],
-    pub nested: bool,
-    pub shortcut: Shortcut,
-    /// It binds some name twice.
-    pub repeats_name: bool,
-    /// It matches whatever the operands are.
-    pub is_total: bool,
-    pub types: Types,
-    /// The target's features that must all be on.
-    pub features: u16,
-    pub matches: &'static [Match],
-    pub action: Action,
-}
-
-impl Pattern {
-    pub const fn new(
-        root: Opcode,
-        types: Types,
-        features: u16,
-        matches: &'static [Match],
-        action: Action,
-    ) -> Self {
-        let (mut leading, mut nested) = ([0; 2], false);
-        let (mut index, mut operand, mut inner_operands) = (0, 0, 0);
-        let (mut named, mut repeats_name) = (0u32, false);
-        let row = generic::ROWS[root.index()];
-        let uses = (row.registers - row.defs) as usize;
-        while index < matches.len() {
-            if let Match::Register(name)
-            | Match::RegisterOrZero(name)
-            | Match::Constant(name, _)
-            | Match::Field(name, _)
-            | Match::AnyField(name) = matches[index]
-            {
-                repeats_name |= named >> name & 1 != 0;
-                named |= 1 << name;
-            }
-            let (definition, more) = match matches[index] {
-                Match::Operation { opcode, .. } => {
-                    let row = generic::ROWS[opcode.index()];
-                    nested = true;
-                    (Some(opcode.0), row.registers - row.defs)
-                }
-                Match::Constant(..) | Match::Is(_) => (Some(generic::G_CONSTANT.0), 0),
-                Match::Field(..) | Match::AnyField(_) | Match::FieldIs(_) | Match::When(_) => {
-                    (None, 0)
-                }
-                _ => (Some(0), 0),
-            };
-            if let Some(definition) = definition {
-                if inner_operands > 0 {
-                    inner_operands -= 1;
-                } else {
-                    if operand < leading.len() {
-                        leading[operand] = definition as u8;
-                    }
-                    operand += 1;
-                }
-                inner_operands += more;
-                assert!(
-                    inner_operands as usize + uses <= 4 + operand,
-                    "too many operands wait at once"
-                );
-            }
-            index += 1;
-        }
-        let complete = inner_operands == 0 && operand == uses;
-        assert!(complete, "a pattern must match each use exactly once");
-        let shortcut =
-            if repeats_name { Shortcut::None } else { Shortcut::of(root, matches, &action) };
-        let (root, is_total) = (root.0 as u8, Self::is_total(matches));
-        Self {
-            root,
-            leading,
-            nested,
-            shortcut,
-            repeats_name,
-            is_total,
-            types,
-            features,
-            matches,
-            action,
-        }
-    }
-
-    const fn is_total(mut matches: &[Match]) -> bool {
-        while let [
-            Match::Register(_)
-            | Match::RegisterOrZero(_)
-            | Match::Fixed(_)
-            | Match::AnyField(_)
-            | Match::Address { total: true, .. },
-            rest @ ..,
-        ] = matches
-        {
-            matches = rest;
-        }
-        matches.is_empty()
-    }
-}
-
-/// A target's patterns, grouped by root.
-#[derive(Clone, Copy)]
-pub struct Table {
-    pub patterns: &'static [Pattern],
-    /// Where each generic opcode's patterns start.
-    pub starts: &'static [u16; generic::COUNT + 1],
-}
-
-impl Table {
-    #[inline]
-    pub fn rooted_at(&self, opcode: Opcode) -> &'static [Pattern] {
-        let end = usize::from(*at(self.starts, opcode.index() + 1));
-        let start = usize::from(*at(self.starts, opcode.index()));
-        span(self.patterns, start..end)
-    }
-
-    /// The types on which an operation can be selected whatever its operands.
-    pub fn legal_types(&self, opcode: Opcode, features: u16) -> Types {
-        let usable = |pattern: &&Pattern| pattern.features & !features == 0 && pattern.is_total;
-        self.rooted_at(opcode).iter().filter(usable).fold(Types(0), |all, one| all.or(one.types))
-    }
-
-    pub const fn starts(groups: &[&[Pattern]]) -> [u16; generic::COUNT + 1] {
-        let mut starts = [0; generic::COUNT + 1];
-        let mut group = 0;
-        while group < groups.len() {
-            let mut index = 0;
-            while index < groups[group].len() {
-                starts[groups[group][index].root as usize + 1] += 1;
-                index += 1;
-            }
-            group += 1;
-        }
-        let mut root = 0;
-        while root < generic::COUNT {
-            starts[root + 1] += starts[root];
-            root += 1;
-        }
-        starts
-    }
-
-    pub const fn sorted<const N: usize>(groups: &[&[Pattern]]) -> [Pattern; N] {
-        let mut next = Self::starts(groups);
-        let mut sorted = [groups[0][0]; N];
-        let mut group = 0;
-        while group < groups.len() {
-            let mut index = 0;
-            while index < groups[group].len() {
-                let pattern = groups[group][index];
-                sorted[next[pattern.root as usize] as usize] = pattern;
-                next[pattern.root as usize] += 1;
-                index += 1;
-            }
-            group += 1;
-        }
-        sorted
-    }
-}
-
 /// Gives a `&[Pattern]`. The module's header shows the form of a line.
 #[macro_export]
 #[doc(hidden)]
@@ -460,16 +257,4 @@ macro_rules! patterns {
             $crate::patterns!(@action $action),
         )),*]
     };
-}
-
-/// Joins constant groups of patterns into a [`Table`]. Earlier groups are tried first.
-#[macro_export]
-#[doc(hidden)]
-macro_rules! pattern_table {
-    ($($group:expr),+ $(,)?) => {{
-        use $crate::target::pattern::{Pattern, Table};
-        const GROUPS: &[&[Pattern]] = &[$($group),+];
-        const SORTED: [Pattern; 0 $(+ $group.len())+] = Table::sorted(GROUPS);
-        Table { patterns: &SORTED, starts: &const { Table::starts(GROUPS) } }
-    }};
 }
