@@ -27,6 +27,7 @@ macro_rules! on_every_device {
     )*};
 }
 
+mod regressions;
 mod scripts;
 mod workloads;
 
