@@ -95,9 +95,13 @@ pub fn rewrite<'a>(
     for (count, line) in (1..).zip(&code) {
         // There an `unreachable` may stand for results that the operand stack does not hold.
         let is_last = code.get(count).is_none_or(|next| matches!(keyword(next), "end" | "else"));
-        let indent = " ".repeat(2 + 2 * rewriter.labels.len().min(12));
+        let closes = matches!(keyword(line), "end" | "else");
+        let indent = " ".repeat(2 + 2 * (rewriter.labels.len() - usize::from(closes)).min(12));
         let mut push = |role, text: &str| push(role, &format!("{indent}{text}"));
-        let line = line.split(";;").next().unwrap_or(line).trim();
+        let line = [";;", "(;="]
+            .iter()
+            .fold(*line, |line, comment| line.split(comment).next().unwrap_or(line))
+            .trim();
         let (role, text) = rewriter.instruction(line, is_last);
         push(role, &text);
         rewriter.sequel(line, &mut |text| push(Role::Plain, &text));

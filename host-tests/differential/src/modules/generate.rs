@@ -86,7 +86,8 @@ pub fn module(random: &mut Random) -> Vec<Line> {
     let outline = Outline::of(&text);
     let style = Style::random(random);
     let mut lines = Vec::new();
-    let mut source = text.lines().filter(|&line| line != ")");
+    // The harness exports everything, under names that a script can spell.
+    let mut source = text.lines().filter(|&line| line != ")" && keyword(line) != "(export");
     while let Some(line) = source.next() {
         if is_function(line) {
             body::rewrite(line, &mut source, &outline, &style, random, &mut lines);
@@ -137,6 +138,7 @@ fn harness(outline: &Outline, style: &Style, random: &mut Random) -> Vec<Line> {
         "  (global $sum (export \"sum\") (mut i64) (i64.const 0))".into(),
         format!("  (global $mileposts (export \"{MILEPOSTS}\") (mut i32) (i32.const 0))"),
         digest(outline, style),
+        edge(outline, style, random),
     ];
     let exported = functions.skip(outline.imported);
     optional.extend(exported.map(|at| format!("  (export \"{FUNCTION}{at}\" (func {at}))")));
@@ -149,6 +151,26 @@ fn harness(outline: &Outline, style: &Style, random: &mut Random) -> Vec<Line> {
     );
     let optional = optional.into_iter().map(|text| Line { text, role: Role::Declaration });
     optional.chain([Line { text: fixed, role: Role::Fixed }]).collect()
+}
+
+/// A function that reads at the end of the memory or of a table, or one further, by its argument.
+fn edge(outline: &Outline, style: &Style, random: &mut Random) -> String {
+    let (load, bytes) =
+        random.pick(&[("load", 8), ("load32_s", 4), ("load16_u", 2), ("load8_s", 1)]);
+    let offset = random.pick(&[0, 5, 200]);
+    let read = match random.below(2 * outline.tables.len() as u32 + 2) as usize {
+        table if table <= outline.tables.len() => format!(
+            "table.size {table} i32.add i32.const 1 i32.sub table.get {table} ref.is_null i64.extend_i32_u"
+        ),
+        _ => format!(
+            "memory.size i32.const {} i32.mul i32.add i32.const {} i32.sub i64.{load} offset={offset}",
+            style.page_bytes,
+            offset + bytes
+        ),
+    };
+    format!(
+        "  (func (export \"edge\") (param i32) (result i64)\n    local.get 0 i32.const 1 i32.and {read})"
+    )
 }
 
 /// A function whose result depends on all of the memory, and on the tables' sizes and nulls.

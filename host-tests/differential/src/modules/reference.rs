@@ -52,11 +52,13 @@ pub fn run(wasm: &[u8], seed: u64) -> Result<Option<Run>, Error> {
 
     let mut names: Vec<_> = module.exports().map(|export| export.name()).collect();
     names.sort();
-    let (functions, globals): (Vec<_>, Vec<_>) =
+    let (functions, others): (Vec<_>, Vec<_>) =
         names.into_iter().partition(|name| name.starts_with(FUNCTION));
     let rounds = (0..ROUNDS)
         .flat_map(|round| functions.iter().flat_map(move |&name| [(REFUEL, 0), (name, round)]));
-    let last = globals.into_iter().filter(|name| ![REFUEL, PAST_TABLE].contains(name));
+    let others = others.into_iter().filter(|name| ![REFUEL, PAST_TABLE].contains(name));
+    // Refuelling also clears the mark that an indirect call may have left.
+    let last = [REFUEL].into_iter().chain(others);
 
     let (mut steps, mut mileposts) = (Vec::new(), None);
     for (name, round) in rounds.chain(last.map(|name| (name, 0))) {

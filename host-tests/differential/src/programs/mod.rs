@@ -52,9 +52,11 @@ impl Case for ProgramCase {
             let Some(sandbox) = program.sandbox else { continue };
             let mut ends =
                 reference::run(&program, input).map_or(Vec::new(), |run| run.record_ends);
-            ends.retain(|&end| end > sandbox.minimum_memory_bytes);
+            let least = sandbox.minimum_memory_bytes;
+            ends.retain(|&end| end > least);
             if let Some(&last) = ends.last() {
-                let sizes = [random.pick(&ends) - 1, last - random.below(2)];
+                let failing = if ends[0] == least + 1 { least } else { random.pick(&ends) - 1 };
+                let sizes = [failing, last - random.below(2)];
                 case.inputs.extend(sizes.map(|memory_bytes| Input { memory_bytes, ..input }));
             }
         }
@@ -125,6 +127,7 @@ impl Case for ProgramCase {
         text += &format!("# target: {}\n", board.architecture().name());
         text += &format!("# features: {}\n", features(board));
         text += &format!("# passes: {}\n", passes(self.settings).join(","));
+        text += "# llc: LLVM has no G_PARAMETER.\n";
         ("mir", text + &forms.text())
     }
 }

@@ -1,4 +1,4 @@
-//! Makes expressions and addresses.
+//! Makes expressions.
 
 use alloc::boxed::Box;
 
@@ -30,7 +30,7 @@ pub fn binary(operation: BinaryOp, a: Expression, b: Expression) -> Expression {
     Expression::Binary(operation, Box::new([a, b]))
 }
 
-fn is_float(of: Type) -> bool {
+pub fn is_float(of: Type) -> bool {
     matches!(of, Type::F32 | Type::F64)
 }
 
@@ -56,7 +56,7 @@ impl Generator<'_> {
         quieted(of, self.expression(of, depth))
     }
 
-    fn leaf(&mut self, of: Type) -> Expression {
+    pub fn leaf(&mut self, of: Type) -> Expression {
         if of == Type::I32 && !self.bounded.is_empty() && self.random.percent(25) {
             return Get(self.random.pick(&self.bounded));
         }
@@ -179,7 +179,14 @@ impl Generator<'_> {
             return Apply(Change::Bitcast(to), Box::new(self.exact(from, depth)));
         }
         let signed = self.random.percent(50);
-        Apply(Change::Convert { to, signed }, Box::new(self.expression(from, depth)))
+        let operand = if to == Type::I64 && self.random.percent(50) {
+            // The register's upper half is not that of the narrow value.
+            let wide = Box::new(self.arithmetic(to, depth));
+            Apply(Change::Convert { to: Type::I32, signed }, wide)
+        } else {
+            self.expression(from, depth)
+        };
+        Apply(Change::Convert { to, signed }, Box::new(operand))
     }
 
     /// Calls one of the callees, or past those `mix`.
@@ -193,106 +200,5 @@ impl Generator<'_> {
             None => Expression::Mix(MIX_PARAMETERS.iter().map(|&of| self.leaf(of)).collect()),
         };
         Apply(Change::Convert { to, signed: true }, Box::new(call))
-    }
-
-    fn masked(&mut self, mask: u32) -> Expression {
-        binary(And, self.leaf(Type::I32), word(mask))
-    }
-
-    /// An index for the sandbox's memory that the compiler can bound only sometimes.
-    pub fn pointer_value(&mut self) -> Expression {
-        let near = self.random.pick(&[0, 0, 3, 8, 64, 256, 1000]);
-        match self.random.below(6) {
-            0 => binary(Add, Get(self.random.pick(&self.pointers)), word(near % 100)),
-            1 => binary(Add, self.masked(0xf8), word(near)),
-            2 => binary(Sub, Expression::MemorySize, word(near + 150)),
-            // Always small, but no range shows it.
-            _ => {
-                let mask = self.random.pick(&[7, 0x78, 0xff]);
-                let small = binary(Add, self.masked(mask), word(near));
-                binary(RotateLeft, binary(RotateRight, small, word(3)), word(3))
-            }
-        }
-    }
-
-    /// A number that is usually small, in the ways that the combiner can bound.
-    fn small(&mut self) -> Expression {
-        let small = match self.random.below(8) {
-            0..=3 if !self.bounded.is_empty() => Get(self.random.pick(&self.bounded)),
-            0 => binary(ShiftRightUnsigned, self.leaf(Type::I32), word(26 + self.random.below(5))),
-            1 => binary(RemUnsigned, self.leaf(Type::I32), word(1 + self.random.below(40))),
-            2 => binary(ShiftRight, self.leaf(Type::I32), word(28)),
-            3 => self.condition(0),
-            4 => binary(self.random.pick(&[Or, Xor, Add, Mul]), self.masked(6), self.masked(9)),
-            _ => {
-                let mask = self.random.pick(&[1, 7, 15, 0x1c, 0xff]);
-                self.masked(mask)
-            }
-        };
-        match self.random.below(4) {
-            0 => binary(ShiftLeft, small, word(self.random.below(4))),
-            1 => binary(Mul, small, word(self.random.pick(&[3, 12, 4]))),
-            _ => small,
-        }
-    }
-
-    fn sandbox_index(&mut self, minimum: u32) -> Expression {
-        let pointer = Get(self.random.pick(&self.pointers));
-        let distances = [0, 1, 2, 4, 4, 8, 12, 16, 40, 100, u32::MAX, 4u32.wrapping_neg()];
-        let distance = word(self.random.pick(&distances));
-        let edge = minimum.saturating_sub(self.random.below(80));
-        let start = word(self.random.pick(&[0, 32, 64, 2100, edge, edge]));
-        match self.random.below(10) {
-            0 | 1 => pointer,
-            2..=4 => binary(Add, pointer, distance),
-            5 => binary(Add, binary(Add, pointer, distance), self.small()),
-            6 => binary(Add, binary(Add, self.small(), pointer), distance),
-            7 => start,
-            _ => binary(self.random.pick(&[Add, Add, Add, Or]), self.small(), start),
-        }
-    }
-
-    pub fn location(&mut self, of: Type, is_written: bool) -> Location {
-        let whole = size_of_type(of);
-        let bytes = if is_float(of) { whole } else { self.random.pick(&[1, 2, 4, whole, whole]) };
-        let signed = self.random.percent(50);
-        let likely_alignment = self.random.pick(&[0, 2, 4, 8, 8]).min(bytes);
-        if let Some(sandbox) = self.sandbox.filter(|_| self.random.percent(80)) {
-            let index = self.sandbox_index(sandbox.minimum_memory_bytes);
-            let offset = match self.random.below(60) {
-                0 => self.random.pick(&[2040, 2048, 4100, 0x7fff_fff0]),
-                1 => 2044,
-                _ => self.random.pick(&[0, 0, 0, 1, 4, 8, 24, 64, 130]),
-            };
-            let space = Space::Memory(self.code());
-            return Location {
-                space,
-                index,
-                offset,
-                of,
-                bytes,
-                alignment: 1,
-                likely_alignment,
-                signed,
-                volatile: false,
-            };
-        }
-        let (space, length) = match self.random.below(5) {
-            0 if self.has_slot => (Space::Slot, SLOT_BYTES),
-            1 if !is_written => (Space::Data, DATA_BYTES),
-            // Mostly the start of it, so that accesses overlap.
-            2 => (Space::Block, BLOCK_BYTES),
-            _ => (Space::Block, 64),
-        };
-        let alignment = self.random.pick(&[1, 2, 4, 8, 8, 8]).min(bytes);
-        let grain = u32::from(alignment);
-        let index = match self.random.below(3) {
-            0 => word(0),
-            1 => binary(ShiftLeft, self.masked(3), word(grain.trailing_zeros())),
-            _ => self.masked((length / 2 - 1) & grain.wrapping_neg()),
-        };
-        let offset = self.random.below(length / 2 - 7) & grain.wrapping_neg();
-        let volatile = self.random.percent(5);
-        Location { space, index, offset, of, bytes, alignment, likely_alignment, signed, volatile }
     }
 }

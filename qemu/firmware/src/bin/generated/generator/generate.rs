@@ -41,7 +41,7 @@ pub struct Generator<'a> {
     next_code: u32,
     /// Limits the jumps back that no counter does.
     fuel: usize,
-    statements: Vec<Statement>,
+    pub statements: Vec<Statement>,
     labels: usize,
     /// Labels that have been branched to and are not bound yet, and those open to jumps back.
     ahead: Vec<usize>,
@@ -163,7 +163,7 @@ impl<'a> Generator<'a> {
     }
 
     /// A word of the block that starts or ends with a variable's value.
-    fn home(&self, variable: usize, skew: u32) -> Location {
+    pub fn home(&self, variable: usize, skew: u32) -> Location {
         let of = self.variables[variable];
         let bytes = size_of_type(of);
         let offset = (variable as u32 + skew * self.callees.1 as u32) * 8 % BLOCK_BYTES;
@@ -181,7 +181,7 @@ impl<'a> Generator<'a> {
         }
     }
 
-    fn set(&mut self, variable: usize, value: Expression) {
+    pub fn set(&mut self, variable: usize, value: Expression) {
         self.statements.push(Statement::Set(variable, value));
     }
 
@@ -237,6 +237,10 @@ impl<'a> Generator<'a> {
                 let pointer = self.random.pick(&self.pointers);
                 return self.aim(pointer);
             }
+            (5..=7, Some(sandbox)) if self.random.percent(50) => {
+                return self.edge(variable, sandbox);
+            }
+            (8, _) => return self.overlap(variable),
             (3, Some(sandbox)) if sandbox.memory_can_grow => Statement::Grow,
             (4, Some(_)) if self.random.percent(40) => {
                 let rare = Expression::Compare(
