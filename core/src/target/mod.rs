@@ -189,6 +189,8 @@ pub enum Stub {
 pub type TargetPass = fn(&mut Function, &mut Arena) -> Result<(), Failure>;
 /// Inserts a prologue or epilogue before an instruction. An epilogue may replace that return.
 pub type FrameBuilder = fn(&mut Function, InstId, &FrameLayout) -> Result<(), Failure>;
+/// Appends constants to the code, and makes instructions load them where they would have built them.
+pub type LiteralPlacer = fn(&mut Function, &mut Assembly) -> Result<(), Failure>;
 /// Checks the packet that starts at an instruction, and names the rule that it breaks.
 pub type PacketCheck = fn(&Function, InstId) -> Result<(), &'static str>;
 /// Writes the detour of an instruction, piece by piece. The number is the distance from the
@@ -258,9 +260,8 @@ pub struct Machine {
     /// For rows that have `flag::DETOURS`. A target with one selects loads and stores that are only
     /// likely to be aligned, and tests them as they run.
     pub detours: Option<&'static Detours>,
-    /// Runs just before emission. It may append constants to the code, and make instructions load
-    /// them where they would have built them.
-    pub place_literals: Option<fn(&mut Function, &mut Assembly) -> Result<(), Failure>>,
+    /// Runs just before emission.
+    pub place_literals: Option<LiteralPlacer>,
 
     /// Present when the targets crate has its `text` feature.
     pub syntax: Option<&'static Syntax>,
