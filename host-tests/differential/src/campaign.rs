@@ -77,12 +77,20 @@ fn variations(architecture: Architecture) -> &'static [&'static str] {
             "-m,-c,+strict-align",
             "+f",
             "+zba,+zbb,+strict-align",
-            "+d,-c,+strict-align",
+            "+d,+strict-align",
+            "+strict-align",
+            "+d,-c",
             "-m,+zbb",
         ],
-        Architecture::Riscv64 => {
-            &["", "-f", "+zba,+zbb", "-m,-c,+strict-align", "-d,+zba", "-f,+zbb,+strict-align"]
-        }
+        Architecture::Riscv64 => &[
+            "",
+            "-f",
+            "+zba,+zbb",
+            "-m,-c,+strict-align",
+            "-d,+zba",
+            "+strict-align",
+            "-f,+zbb,+strict-align",
+        ],
         Architecture::Aarch64 => &["", "+strict-align", "-fp", "", "-fp,+strict-align"],
         Architecture::Hexagon => &["", "-hardware-loops", "", ""],
     }
