@@ -1,6 +1,6 @@
 //! Runs clippy, with warnings denied, on all that plain `cargo clippy` cannot reach: each feature of
-//! the libraries, the firmware for every board, the benchmark and the workloads. It also lints the C
-//! and the shell scripts.
+//! the libraries, the firmware for every board, the benchmark, the fuzzers and the workloads. It
+//! also lints the C and the shell scripts.
 
 use std::process::Command;
 
@@ -22,6 +22,7 @@ fn main() -> Result<()> {
     lint_features()?;
     lint_firmware()?;
     lint_benchmark()?;
+    lint_fuzzers()?;
     lint_workloads_and_scripts()
 }
 
@@ -79,6 +80,20 @@ fn lint_benchmark() -> Result<()> {
     let mut images = firmware::cargo("clippy", &Board::new(Architecture::Riscv32), &[])?;
     images.current_dir(folder.join("images")).args(["--locked", "--features", "thimble"]);
     run(images.args(DENY_WARNINGS))
+}
+
+fn lint_fuzzers() -> Result<()> {
+    announce("linting the fuzzers' entry points");
+    let mut fuzzers = Command::new(env!("CARGO"));
+    fuzzers.current_dir(checkout_dir().join("host-tests/fuzz/libfuzzer"));
+    fuzzers.args([
+        "clippy",
+        "--locked",
+        "--no-default-features",
+        "--target-dir",
+        "../../../target",
+    ]);
+    run(fuzzers.args(DENY_WARNINGS))
 }
 
 fn lint_workloads_and_scripts() -> Result<()> {

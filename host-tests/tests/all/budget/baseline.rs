@@ -7,6 +7,7 @@ use thimble_cli::setup::announce;
 
 /// Another release of rustc moves the counts by less than this.
 const TOLERATED_PERCENT: u64 = 5;
+const MOST_BACKEND_FLASH_BYTES: u64 = 128 << 10;
 
 fn measure() -> Vec<(String, u64)> {
     let device = super::device("riscv32");
@@ -20,6 +21,7 @@ fn measure() -> Vec<(String, u64)> {
         counts.push((format!("{name}.code_bytes"), run.figures.code_bytes));
     }
     let image = smallest_image(&device.board, Contents::Backend).unwrap();
+    assert!(image.flash_bytes <= MOST_BACKEND_FLASH_BYTES, "{} bytes of flash", image.flash_bytes);
     counts.push(("backend_flash_bytes".into(), image.flash_bytes));
     counts
 }
