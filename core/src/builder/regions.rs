@@ -249,7 +249,7 @@ impl Builder<'_> {
             let label = (row.state != State::SealedOuterLoop).then(|| self.labels.handle(index));
             exits.push(Exit { block: position, label })?;
         }
-        link_entries(function, &self.order)?;
+        link_entries(function, &self.order, self.regions == 0)?;
         function.reorder_blocks(&self.order, &mut scratch)?;
         if function.blocks.len() == 1 {
             return Ok(());
@@ -296,8 +296,9 @@ fn turn_into_entry(function: &mut Function, header: Block, label: u16) -> Result
     Ok(exit)
 }
 
-/// Ends the entry block with a way to each block that control can come in by.
-fn link_entries(function: &mut Function, order: &[Block]) -> Result<(), Failure> {
+/// Ends the entry block with a way to each block that control can come in by. SSA construction
+/// relies on those having no other predecessor.
+fn link_entries(function: &mut Function, order: &[Block], is_first: bool) -> Result<(), Failure> {
     let start = function.pool.len();
     for block in order {
         if function.blocks[block.index()].label.is_some() {
@@ -305,7 +306,9 @@ fn link_entries(function: &mut Function, order: &[Block]) -> Result<(), Failure>
         }
     }
     let terminator = match function.pool[start..] {
-        [] => Inst::new(G_BR, [], order.get(1).map_or(0, |body| body.0.into())),
+        [] if is_first => Inst::new(G_BR, [], order.get(1).map_or(0, |body| body.0.into())),
+        // Whatever the region holds is dead, and is about to be deleted.
+        [] => Inst::new(G_BR, [], 0).with_place(Place::Trap(0)),
         [only] => {
             function.blocks[0].label = function.blocks[only.block().index()].label.take();
             Inst::new(G_BR, [], only.block().0.into())

@@ -124,3 +124,27 @@ fn an_arena_that_cannot_be_had_is_refused() {
         assert_eq!(refusal, Some(Error::NoArena), "{bytes}");
     }
 }
+
+#[test]
+fn a_loop_that_nothing_enters_leaves_no_code() {
+    let front_end = |builder: &mut Builder, has_loop: bool| {
+        builder.ret(None);
+        builder.cut();
+        if has_loop {
+            let head = builder.label();
+            builder.bind_loop(head);
+            let [number, pointer] = [0, 1].map(|index| builder.parameter(index));
+            builder.store(Access::new(Type::I32), pointer, number);
+            builder.branch_if(number, head);
+            builder.seal(head);
+            builder.ret(None);
+        }
+    };
+    let regions = [false, true].map(|has_loop| {
+        let options = Options::new().verify_each(true);
+        let mut compiler = Compiler::new(RiscV::rv64gc(), options).unwrap();
+        compile(&mut compiler, &|builder| front_end(builder, has_loop)).unwrap();
+        compiler.statistics().regions
+    });
+    assert_eq!(regions, [1, 1]);
+}
