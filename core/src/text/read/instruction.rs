@@ -4,7 +4,7 @@ use super::error::{Reading, refuse};
 use super::operands::{marks, number};
 use super::syntax::{Line, Operand, first_word, split};
 use super::{Item, Reader};
-use crate::ir::generic::{self, COPY, PHI};
+use crate::ir::generic::{self, COPY, G_CALL, G_CALL_INDIRECT, PHI};
 use crate::ir::{Bank, Entry, Frame, Inst, Mark, Opcode, Reg, Units, View, flag};
 use crate::target::{Abi, Target};
 use crate::text::spelling::{EXTENDING_COPY, Field, fields};
@@ -162,6 +162,18 @@ impl<'t> Reader<'_, 't> {
             return Ok(());
         }
         if row.has(flag::CALLS | flag::RETURNS) {
+            // No prologue would save a register that only such an operand changes.
+            let is_result = match item.inst.opcode {
+                G_CALL | G_CALL_INDIRECT => register.is_virtual(),
+                _ => register.is_physical() && self.target.call_clobbered.covers(register),
+            };
+            if operand.defines && !(row.has(flag::CALLS) && is_result) {
+                let text = operand.at;
+                return refuse!(
+                    text,
+                    "'{text}' is outside the supported subset of MIR: a return defines nothing, and a call only what can hold a result"
+                );
+            }
             let defines = if operand.defines { Entry::DEFINES } else { 0 };
             item.list.push(Entry { register, tag: defines | marks(operand) });
             return Ok(());
