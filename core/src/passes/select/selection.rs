@@ -86,6 +86,13 @@ impl<'s, 'f> Selection<'s, 'f> {
         self.usage.get(register.index()).is_some_and(|used| used.count == 1)
     }
 
+    /// Whether nothing lies between an instruction and what is added next. `root` cannot say, as
+    /// it has no links.
+    #[inline(always)]
+    pub fn directly_follows(&self, inst: &Inst) -> bool {
+        inst.next() == self.before
+    }
+
     /// Adds an instruction after those added so far. It may be generic, if it is legal: it is
     /// selected next. It takes the root's marks and list as a pattern's output does.
     #[inline(never)]

@@ -197,7 +197,7 @@ fn source(selection: &Selection, register: Reg) -> Option<Inst> {
     let function = &selection.function;
     let inst = function.definition(register)?;
     let is_steady = |&used: &Reg| !used.is_physical() || function.constant.covers(used);
-    let is_adjacent = function.registers[register.index()].definition == selection.root.previous();
+    let is_adjacent = selection.directly_follows(inst);
     (is_adjacent || function.use_slots(inst).iter().all(is_steady)).then_some(*inst)
 }
 
