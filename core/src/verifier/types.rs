@@ -2,7 +2,9 @@
 
 use super::{Rule, Verifier};
 use crate::ir::generic::*;
-use crate::ir::{FloatCondition, Form, Inst, IntCondition, Kind, Opcode, flag};
+use crate::ir::{
+    Bank, ClassId, FloatCondition, Form, Function, Inst, IntCondition, Kind, Opcode, Reg, flag,
+};
 
 /// Sets of machine types, with a bit for each.
 const I32: u8 = 1;
@@ -58,6 +60,17 @@ pub fn needs_float(opcode: Opcode, slot: usize) -> Option<bool> {
     }
 }
 
+/// A physical register has no type of its own. It stands for any that lives in such registers.
+fn types_held(function: &Function, register: Reg) -> u8 {
+    let is_stack_pointer = register == function.target.machine.stack_pointer;
+    let bank = if is_stack_pointer { Bank::General } else { register.bank() };
+    let holds = |class: ClassId| {
+        class != ClassId::NONE
+            && (function.class(class).bank, function.class(class).view) == (bank, register.view())
+    };
+    function.target.classes.iter().rev().fold(0, |set, &class| set << 1 | u8::from(holds(class)))
+}
+
 pub(super) fn check(verifier: &mut Verifier, inst: &Inst) {
     let function = verifier.function;
     let row = function.row(inst.opcode);
@@ -75,9 +88,10 @@ pub(super) fn check(verifier: &mut Verifier, inst: &Inst) {
             _ if function.form > Form::Generic => allowed | allowed >> 2,
             _ => allowed,
         };
-        // A physical register has no type of its own.
-        let found =
-            if register.is_physical() { allowed } else { set_of(function.kind_of(register)) };
+        let found = match register.is_physical() {
+            true => types_held(function, register) & allowed,
+            false => set_of(function.kind_of(register)),
+        };
         verifier.require_of(register, found & allowed != 0, Rule::WrongType);
         previous = if found & allowed != 0 { found } else { allowed };
     }
