@@ -3,7 +3,8 @@
 use super::Reader;
 use super::error::{Reading, refuse};
 use super::syntax::{Line, Operand, argument, first_word, integer, numbered};
-use crate::ir::{Block, Inst, Kind, Mark, Opcode, Place, Reg, flag};
+use crate::ir::{Bank, Block, ClassId, Inst, Kind, Mark, Opcode, Place, Reg, View, flag};
+use crate::target::Class;
 use crate::text::spelling::{FLOAT_PREDICATES, Field, INT_PREDICATES, fields};
 use alloc::string::String;
 use core::ops::RangeInclusive;
@@ -124,7 +125,12 @@ impl<'t> Reader<'_, 't> {
     pub(super) fn register(&self, operand: &Operand<'t>) -> Reading<'t, Reg> {
         let text = operand.value;
         if operand.is_virtual() {
-            return self.registers.get(self.syntax, operand);
+            let register = self.registers.get(self.syntax, operand)?;
+            let class = self.registers.rows[register.index()].class;
+            if let Some(class) = self.target.machine.classes.get(usize::from(class.0)) {
+                self.check_offered(text, class.bank, class.view)?;
+            }
+            return Ok(register);
         }
         for (prefix, fixed) in [("%stack.", false), ("%fixed-stack.", true)] {
             if text.starts_with(prefix) {
@@ -137,7 +143,22 @@ impl<'t> Reader<'_, 't> {
         if let Some(extra) = operand.part.or(operand.class).or(operand.kind) {
             return refuse!(extra, "a physical register cannot have '{extra}'");
         }
-        self.physical(text)
+        let register = self.physical(text)?;
+        if register.is_physical() && !operand.implicit {
+            self.check_offered(text, register.bank(), register.view())?;
+        }
+        Ok(register)
+    }
+
+    /// A copy needs no feature by itself, so its float registers must be checked.
+    fn check_offered(&self, text: &'t str, bank: Bank, view: View) -> Reading<'t, ()> {
+        let is_such = |class: &&Class| (class.bank, class.view) == (bank, view);
+        let mut classes = self.target.machine.classes.iter().filter(is_such);
+        let is_off = |class: &Class| self.target.classes[class.kind as usize & 3] == ClassId::NONE;
+        if bank == Bank::Second && classes.any(|class| class.kind.is_float() && is_off(class)) {
+            return refuse!(text, "'{text}' needs floating-point registers that the features lack");
+        }
+        Ok(())
     }
 
     pub(super) fn physical(&self, text: &'t str) -> Reading<'t, Reg> {
