@@ -171,7 +171,9 @@ fn check_encodings(verifier: &mut Verifier, scratch: &mut Arena) -> Result<(), E
         }
         const UNFINISHED: u16 = flag::PSEUDO | flag::CONSTRAINED_USES | flag::CONSTRAINED_DEFS;
         if inst.opcode.index() < generic::COUNT
-            || row.has(UNFINISHED | flag::PLACE | flag::LIST)
+            || row.has(UNFINISHED | flag::LIST)
+            // A branch has fields beside its place, and encodes at any distance.
+            || (row.has(flag::PLACE) && !row.has(flag::BRANCHES))
             || !packet_is_legal
         {
             return;
