@@ -211,8 +211,7 @@ impl Selection<'_, '_> {
         let row = self.function.row(inst.opcode);
         (shared || is_private())
             && (types == ANY || types.meets(self.types_of(inst, row)))
-            && (self.directly_follows(inst)
-                || inst.uses(row).iter().all(|&register| self.keeps_its_value(register)))
+            && self.can_repeat(inst, row)
     }
 
     /// Whether reading an operand later than it was written to be read gives the same.

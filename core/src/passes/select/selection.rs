@@ -86,11 +86,11 @@ impl<'s, 'f> Selection<'s, 'f> {
         self.usage.get(register.index()).is_some_and(|used| used.count == 1)
     }
 
-    /// Whether nothing lies between an instruction and what is added next. `root` cannot say, as
-    /// it has no links.
+    /// Whether an earlier instruction's operands still hold their values where the next one is
+    /// added. It must be the function's own row, as a detached one has no links.
     #[inline(always)]
-    pub fn directly_follows(&self, inst: &Inst) -> bool {
-        inst.next() == self.before
+    pub fn can_repeat(&self, inst: &Inst, row: &Row) -> bool {
+        inst.next() == self.before || inst.uses(row).iter().all(|&it| self.keeps_its_value(it))
     }
 
     /// Adds an instruction after those added so far. It may be generic, if it is legal: it is

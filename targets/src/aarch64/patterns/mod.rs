@@ -196,9 +196,7 @@ fn one_past_power(value: i64) -> Option<i32> {
 fn source(selection: &Selection, register: Reg) -> Option<Inst> {
     let function = &selection.function;
     let inst = function.definition(register)?;
-    let is_steady = |&used: &Reg| !used.is_physical() || function.constant.covers(used);
-    let is_adjacent = selection.directly_follows(inst);
-    (is_adjacent || function.use_slots(inst).iter().all(is_steady)).then_some(*inst)
+    selection.can_repeat(inst, function.row(inst.opcode)).then_some(*inst)
 }
 
 /// The same, if nothing else needs its result.
