@@ -1,7 +1,8 @@
-//! The deterministic counts of a few workloads on RV32, held to those recorded in `baseline.txt`.
-//! `THIMBLE_BLESS=1` records them again.
+//! The deterministic counts of a few workloads on each target, held to those recorded in
+//! `baseline.txt`. `THIMBLE_BLESS=1` records them again.
 
 use host_tests::workloads::Workload;
+use thimble_cli::board::Architecture;
 use thimble_cli::flash::{Contents, smallest_image};
 use thimble_cli::setup::announce;
 
@@ -10,17 +11,20 @@ const TOLERATED_PERCENT: u64 = 5;
 const MOST_BACKEND_FLASH_BYTES: u64 = 128 << 10;
 
 fn measure() -> Vec<(String, u64)> {
-    let device = super::device("riscv32");
     let mut counts = Vec::new();
     for name in ["sha256", "crc", "json"] {
         let workload = Workload::named(name).unwrap();
         let (wasm, n) = (std::fs::read(workload.wasm().unwrap()).unwrap(), workload.size);
-        let run = super::run(&device, 64 << 10, name, &wasm, n, workload.native_result(n).unwrap());
-        counts.push((format!("{name}.run_instructions"), run.cost.instructions));
-        counts.push((format!("{name}.compile_instructions"), run.figures.compile_instructions));
-        counts.push((format!("{name}.code_bytes"), run.figures.code_bytes));
+        let expected = workload.native_result(n).unwrap();
+        for target in Architecture::ALL.map(Architecture::name) {
+            let run = super::run(&super::device(target), 64 << 10, name, &wasm, n, expected);
+            let mut record = |what, count| counts.push((format!("{target}.{name}.{what}"), count));
+            record("run_instructions", run.cost.instructions);
+            record("compile_instructions", run.figures.compile_instructions);
+            record("code_bytes", run.figures.code_bytes);
+        }
     }
-    let image = smallest_image(&device.board, Contents::Backend).unwrap();
+    let image = smallest_image(&super::device("riscv32").board, Contents::Backend).unwrap();
     assert!(image.flash_bytes <= MOST_BACKEND_FLASH_BYTES, "{} bytes of flash", image.flash_bytes);
     counts.push(("backend_flash_bytes".into(), image.flash_bytes));
     counts
