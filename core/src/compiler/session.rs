@@ -249,6 +249,9 @@ impl<'a> Session<'a> {
             return Err((Misuse::WrongForm.into(), Pass::Emit));
         }
 
+        if function.came_from_text() {
+            emit::drop_implicit_definitions(function);
+        }
         if let Some(place_literals) = self.target.machine.place_literals {
             place_literals(function, &mut self.code).map_err(|failure| (failure, Pass::Emit))?;
         }

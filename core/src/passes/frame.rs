@@ -8,7 +8,7 @@
 use crate::arena::Arena;
 use crate::error::Resource;
 use crate::failure::Failure;
-use crate::ir::generic::{COPY, IMPLICIT_DEF};
+use crate::ir::generic::COPY;
 use crate::ir::{Bank, Block, Frame, Function, Inst, InstId, ObjectKind, Place, flag};
 use crate::target::FrameLayout;
 
@@ -49,6 +49,7 @@ fn note_what_changes(function: &mut Function) {
             let row = function.row(inst.opcode);
             flags |= row.flags;
             // Nearly every instruction writes one general register, which then stays out of memory.
+            // A call's results are left out, as they are never callee-saved.
             match (row.defs, inst.slots[0]) {
                 (0, _) => {}
                 (1, result) if result.bank() == Bank::General => general |= result.mask(),
@@ -94,8 +95,7 @@ fn finalize(function: &mut Function, id: InstId) -> Result<(), Failure> {
     let object = inst.uses(row).iter().position(|slot| slot.as_frame_object().is_some());
     if let Some(slot) = object {
         address_object(function, id, usize::from(row.defs) + slot);
-    } else if inst.opcode == IMPLICIT_DEF || (inst.opcode == COPY && inst.slots[0] == inst.slots[1])
-    {
+    } else if inst.opcode == COPY && inst.slots[0] == inst.slots[1] {
         function.remove(id);
         return Ok(());
     } else if inst.opcode != COPY && !row.has(flag::PSEUDO) {

@@ -1,5 +1,6 @@
 //! Compiles functions that were read, from whatever form each is in.
 
+use super::prepare::prepare;
 use super::source::{forget_liveness, operands};
 use super::{File, Problem, Source, liveness};
 use crate::arena::Arena;
@@ -52,6 +53,8 @@ impl File {
                 &mut |function, arena| {
                     source.fill(function, arena)?;
                     function.far = far;
+                    forget_liveness(function);
+                    prepare(function)?;
                     if source.has_prologue {
                         finish_frame(function)?;
                     }
@@ -85,7 +88,6 @@ fn finish_frame(function: &mut Function) -> Result<(), Failure> {
 
 /// Gives the function what built code has: an entry without predecessors, and an end.
 fn make_ordinary(function: &mut Function, arena: &mut Arena) -> Result<(), Failure> {
-    forget_liveness(function);
     let last = Block(function.blocks.len() as u16 - 1);
     if function.falls_through(last) {
         let trap = Inst::new(function.jump_opcode(), [], 0).with_place(Place::Trap(0));
@@ -114,7 +116,8 @@ impl Source {
         arena: &mut Arena<'a>,
     ) -> Result<(), Problem> {
         let failed = |failure| self.failed(failure, Pass::Build);
-        let function = Function::new(target, self.capacity(1), arena);
+        let function =
+            Function::new(target, self.capacity(if self.has_prologue { 2 } else { 1 }), arena);
         let mut function = function.map_err(|full| failed(full.into()))?;
         self.fill(&mut function, arena).map_err(failed)?;
         self.verify(&function, &self.names(), arena, None)?;
@@ -136,7 +139,8 @@ impl Source {
             return refuse("it has a prologue, but also virtual registers or stack objects");
         }
         for inst in self.instructions.iter().map(|written| &written.inst) {
-            match function.row(inst.opcode).has(flag::PLACE).then(|| inst.place()) {
+            let row = function.row(inst.opcode);
+            match row.has(flag::PLACE).then(|| inst.place()) {
                 Some(Place::Symbol(number)) if number as usize >= file.functions.len() => {
                     let name = &file.symbols[number as usize];
                     return refuse(&format!("it calls '{name}', which the file does not define"));
@@ -146,6 +150,14 @@ impl Source {
                 }
                 _ => {}
             }
+        }
+        self.check_limits(&function, Pass::ALL)?;
+        if self.has_prologue {
+            // Only now can the verifier see whether the text's own prologue is enough.
+            forget_liveness(&mut function);
+            prepare(&mut function).map_err(failed)?;
+            finish_frame(&mut function).map_err(failed)?;
+            self.verify(&function, &self.names(), arena, Some(Pass::Frame))?;
         }
         Ok(())
     }

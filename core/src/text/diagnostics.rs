@@ -1,10 +1,9 @@
 //! The verifier's report with the text's own names, lines and instructions.
 
 use super::print::Printer;
-use super::{Names, Source, liveness};
+use super::{Names, Source};
 use crate::arena::Arena;
 use crate::error::Error;
-use crate::ir::generic::G_PARAMETER;
 use crate::ir::{Block, Function, InstId, Reg, Units};
 use crate::pipeline::Pass;
 use crate::verifier::{Fault, Report, Rule, verify};
@@ -50,25 +49,13 @@ impl Source {
     ) -> Result<(), Problem> {
         let mut report = Report::new();
         if verify(function, arena, after.unwrap_or(Pass::Build), &mut report).is_ok() {
-            return if after.is_none() { self.check_parameters(function) } else { Ok(()) };
+            return Ok(());
         }
         let mut text = String::new();
         if self.describe(function, names, &report, after, &mut text).is_err() {
             text = alloc::format!("{report}");
         }
         Err(Problem::Faulty { rules: report.faults().iter().map(|it| it.rule).collect(), text })
-    }
-
-    /// A parameter is gone by the time that a branch leads back to where it is read.
-    fn check_parameters(&self, function: &Function) -> Result<(), Problem> {
-        let is_parameter = |id: InstId| function[id].opcode == G_PARAMETER;
-        if function.instructions(Block::ENTRY).any(is_parameter)
-            && liveness::entry_has_predecessors(&liveness::successors(function))
-        {
-            let why = "a branch leads to the block that has G_PARAMETER";
-            return Err(Problem::Refused(alloc::format!("function '{}': {why}", self.name)));
-        }
-        Ok(())
     }
 
     fn describe(

@@ -1,6 +1,6 @@
 //! Successors and physical live-ins, for a function that the verifier has not passed yet.
 
-use crate::ir::{Block, Function, Units};
+use crate::ir::{Block, Function, Inst, Units};
 use crate::verifier::edges::for_each_edge;
 use alloc::vec;
 use alloc::vec::Vec;
@@ -26,19 +26,26 @@ pub fn live_ins(function: &Function, successors: &[Vec<Block>]) -> Vec<Units> {
     let mut again = true;
     while core::mem::take(&mut again) {
         for block in function.block_ids().rev() {
-            let entered = successors[block.index()].iter();
-            let entered = entered.filter_map(|successor| live_ins.get(successor.index()));
-            let mut live = entered.fold(Units::NONE, |all, one| all | *one);
+            let mut live = live_out(&successors[block.index()], &live_ins);
             let mut cursor = function.backward(block);
             while let Some(id) = cursor.previous(function) {
-                let inst = &function[id];
-                live = (live - function.units_changed(inst)) | function.units_read(inst);
+                live = before(function, &function[id], live);
             }
             live = live - function.reserved;
             again |= core::mem::replace(&mut live_ins[block.index()], live) != live;
         }
     }
     live_ins
+}
+
+pub fn live_out(successors: &[Block], live_ins: &[Units]) -> Units {
+    let entered = successors.iter().filter_map(|successor| live_ins.get(successor.index()));
+    entered.fold(Units::NONE, |all, one| all | *one)
+}
+
+/// What is live before an instruction, given what is live after it.
+pub fn before(function: &Function, inst: &Inst, after: Units) -> Units {
+    (after - function.units_changed(inst)) | function.units_read(inst)
 }
 
 pub fn entry_has_predecessors(successors: &[Vec<Block>]) -> bool {

@@ -5,12 +5,15 @@
 mod compile;
 mod diagnostics;
 mod intervals;
+mod limits;
 mod liveness;
 mod names;
 mod opt;
+mod prepare;
 mod print;
 mod read;
 mod signature;
+mod single_bits;
 mod source;
 mod spelling;
 

@@ -1,12 +1,14 @@
 //! Runs chosen passes on functions that were read, and prints the result.
 
 use super::names::Remarks;
+use super::prepare::{break_cycles, prepare};
+use super::single_bits::widen_misused;
 use super::source::{forget_liveness, instructions, operands};
 use super::{File, Names, Problem, Source, print_intervals, print_named};
 use crate::arena::{Arena, Budget};
 use crate::failure::Failure;
 use crate::ir::generic::{COPY, PHI};
-use crate::ir::{Form, Function, Mark};
+use crate::ir::{Form, Function, Inst, Mark, flag};
 use crate::pipeline::{Pass, Stage};
 use crate::target::Target;
 use alloc::collections::BTreeSet;
@@ -85,6 +87,7 @@ impl Opt<'_> {
     ) -> Result<Names, Problem> {
         let mut names = source.names();
         source.verify(function, &names, arena, None)?;
+        source.check_limits(function, &self.passes)?;
         if let Some(watcher) = &mut self.watcher {
             watcher(Pass::Build, function);
         }
@@ -119,19 +122,16 @@ fn apply(
     arena: &mut Arena,
     pass: Pass,
 ) -> Result<(), Problem> {
-    let run = |pass, function: &mut Function, arena: &mut Arena| {
-        let stage = Stage::of(pass).ok_or(Failure::INTERNAL);
-        stage.and_then(|it| it.apply(function, arena)).map_err(|it| source.failed(it, pass))
-    };
+    let failed = |failure| source.failed(failure, pass);
     let refuse = |why: &str| {
         Err(Problem::Refused(format!("{pass} cannot run on function '{}': {why}", source.name)))
     };
-    let Some((first, last)) = Stage::of(pass).map(|stage| stage.takes) else {
-        return refuse("it is not a pass on the IR");
-    };
-    let form = function.form;
+    let Some(stage) = Stage::of(pass) else { return refuse("it is not a pass on the IR") };
+    let ((first, last), form) = (stage.takes, function.form);
     let has_virtuals = operands(function).any(|register| register.is_virtual());
-    let is_unframed = instructions(function).any(|inst| inst.opcode == COPY)
+    let is_unfinished =
+        |inst: &Inst| inst.opcode == COPY || function.row(inst.opcode).has(flag::PSEUDO);
+    let is_unframed = instructions(function).any(is_unfinished)
         || operands(function).any(|register| register.as_frame_object().is_some());
     let keeps_bundles = pass == Pass::MachineCp;
     if !keeps_bundles && instructions(function).any(|inst| inst.is(Mark::BUNDLED)) {
@@ -145,7 +145,9 @@ fn apply(
             return refuse("it has generic operations; run instruction-select first");
         }
         // What LLVM calls legal may not be so here.
-        Form::Legal if pass == Pass::InstructionSelect => run(Pass::Legalizer, function, arena)?,
+        Form::Legal if pass == Pass::InstructionSelect => {
+            apply(source, function, arena, Pass::Legalizer)?
+        }
         Form::Selected | Form::Virtual if first > Form::Virtual && has_virtuals => {
             return refuse("it has virtual registers; run regalloc first");
         }
@@ -153,7 +155,7 @@ fn apply(
             if instructions(function).any(|inst| inst.opcode == PHI) {
                 return refuse("it has phis; run phi-elimination first");
             }
-            run(Pass::PhiElimination, function, arena)?;
+            apply(source, function, arena, Pass::PhiElimination)?;
         }
         // Nothing is left for it to do.
         Form::Virtual if pass == Pass::PhiElimination => return Ok(()),
@@ -163,15 +165,24 @@ fn apply(
         _ => {}
     }
     if first == Form::Framed && is_unframed {
-        return refuse("it has copies or frame objects; run frame first");
+        return refuse("it has copies, pseudo-instructions or frame objects; run frame first");
     }
     if pass == Pass::Frame && source.has_prologue {
         return refuse("its frame is already laid out");
     }
+    let keeps_undefined = matches!(pass, Pass::RegisterCoalescer | Pass::MachineCp);
+    let prepared = if keeps_undefined { break_cycles(function) } else { prepare(function) };
+    prepared.map_err(failed)?;
     function.form = function.form.clamp(first, last);
     let given = function.form;
-    run(pass, function, arena)?;
-    if function.form == given && !has_virtuals && !operands(function).any(|it| it.is_virtual()) {
+    stage.apply(function, arena).map_err(failed)?;
+    widen_misused(function).map_err(failed)?;
+    if pass == Pass::Combine && form == Form::Legal {
+        function.form = form;
+    } else if function.form == given
+        && !has_virtuals
+        && !operands(function).any(|it| it.is_virtual())
+    {
         function.form = form.max(given.min(Form::Physical));
     }
     Ok(())

@@ -3,7 +3,7 @@
 use super::edges::for_each_edge;
 use super::{Rule, Verifier};
 use crate::arena::{Arena, Exhausted};
-use crate::ir::generic::{G_PARAMETER, PHI, REGION_ENTRIES};
+use crate::ir::generic::{G_BR, G_PARAMETER, PHI, REGION_ENTRIES};
 use crate::ir::{Block, Form, InstId, Mark, Place, Reg, flag};
 
 pub fn check(verifier: &mut Verifier, scratch: &mut Arena) -> Result<(), Exhausted> {
@@ -45,7 +45,12 @@ fn check_order(verifier: &mut Verifier, block: Block) {
             let fits = function.form >= Form::Physical && id != function.last(block);
             return verifier.require(fits, Rule::MisplacedBundle);
         }
-        verifier.require(!barred && (packet_branches || !branched), Rule::AfterTerminator);
+        // Any other terminator becomes several instructions, or gets an epilogue before it.
+        let is_final = function.form == Form::Framed
+            || inst.opcode == G_BR
+            || (!inst.opcode.needs_selection() && !function.row(inst.opcode).has(flag::RETURNS));
+        let may_follow = !barred && (!branched || (packet_branches && is_final));
+        verifier.require(may_follow, Rule::AfterTerminator);
         branched = core::mem::take(&mut packet_branches);
         barred = core::mem::take(&mut packet_bars);
     });

@@ -8,6 +8,7 @@
 
 mod control;
 pub mod edges;
+mod encodings;
 mod frame;
 mod intervals;
 mod operands;
@@ -21,7 +22,9 @@ mod values;
 pub use report::{Fault, Report};
 pub use rule::Rule;
 #[cfg(feature = "text")]
-pub use types::needs_float;
+pub use {
+    encodings::stand_in, physical::first_register, types::has_generic_type, types::needs_float,
+};
 
 use crate::analysis::{Graph, Intervals};
 use crate::arena::{Arena, Exhausted};

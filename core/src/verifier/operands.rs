@@ -1,19 +1,16 @@
 //! Each instruction against its row and the function's form.
 
-use super::{Rule, Verifier, types};
+use super::{Rule, Verifier, encodings, types};
 use crate::arena::{Arena, Exhausted};
 use crate::ir::generic::{self, *};
-use crate::ir::{
-    Bank, Capacity, ClassId, Form, Function, Inst, InstId, Mark, Part, Reg, View, flag,
-};
-use crate::pipeline::Pass;
-use crate::target::{Class, Encoding};
+use crate::ir::{Bank, ClassId, Form, Function, Inst, InstId, Mark, Part, Reg, View, flag};
+use crate::target::Class;
 
 pub fn check(verifier: &mut Verifier, scratch: &mut Arena) -> Result<(), Exhausted> {
     let before = verifier.report.len();
     verifier.walk(&mut check_instruction);
     // The target's own checks may rely on the operands being of their classes.
-    if verifier.report.len() == before { check_encodings(verifier, scratch) } else { Ok(()) }
+    if verifier.report.len() == before { encodings::check(verifier, scratch) } else { Ok(()) }
 }
 
 fn check_instruction(verifier: &mut Verifier, id: InstId) {
@@ -110,7 +107,7 @@ fn check_register(verifier: &mut Verifier, inst: &Inst, register: Reg, wanted: C
 }
 
 /// The class of what an operand names: a part has its own, and a physical register the first.
-fn class_of(function: &Function, register: Reg) -> Option<&'static Class> {
+pub fn class_of(function: &Function, register: Reg) -> Option<&'static Class> {
     let classes = function.target.machine.classes;
     let Some(row) = function.registers.get(register.index()) else {
         return classes.iter().find(|class| register.is_physical() && class.contains(register));
@@ -126,7 +123,7 @@ fn class_of(function: &Function, register: Reg) -> Option<&'static Class> {
 fn same_size(function: &Function, one: Reg, other: Reg) -> bool {
     let is_generic =
         |register: Reg| register.is_virtual() && class_of(function, register).is_none();
-    // A generic value has its own size, and also that of the class that it is going to get.
+    // Beside a real register, a generic value has the size of the class that it is going to get.
     let sizes = |register: Reg, beside: Reg| match class_of(function, register) {
         Some(class) => class.kind.bytes(),
         None if register.is_physical() && register.bank() == Bank::Special => u32::MAX,
@@ -134,75 +131,8 @@ fn same_size(function: &Function, one: Reg, other: Reg) -> bool {
             let kind = function.kind_of(register);
             let class = function.target.classes[kind.machine() as usize];
             let class = function.target.machine.classes.get(usize::from(class.0));
-            kind.bytes() | class.filter(|_| !is_generic(beside)).map_or(0, |it| it.kind.bytes())
+            class.filter(|_| !is_generic(beside)).map_or(kind, |it| it.kind).bytes()
         }
     };
     sizes(one, other) & sizes(other, one) != 0
-}
-
-/// Only the encoder knows the immediates' ranges. Before the frame is laid out it gets a
-/// stand-in for each instruction, with a member of its class for each virtual register.
-fn check_encodings(verifier: &mut Verifier, scratch: &mut Arena) -> Result<(), Exhausted> {
-    let function = verifier.function;
-    let machine = function.target.machine;
-    let capacity = Capacity { instructions: 2, registers: 0, blocks: 1, entries: 0, objects: 0 };
-    let mut scope = scratch.scope();
-    let mut trial = Function::new(function.target, capacity, &mut scope)?;
-    let block = trial.add_block().or(Err(Exhausted))?;
-    let stand_in = trial.insert(trial.end(block), Inst::new(COPY, [], 0)).or(Err(Exhausted))?;
-    let is_packed = verifier.report.after() == Some(Pass::Packetizer);
-    let mut packet_is_legal = true;
-
-    verifier.walk(&mut |verifier, id| {
-        let mut inst = function[id];
-        let row = function.row(inst.opcode);
-        let continues_packet = function[inst.previous()].is(Mark::BUNDLED);
-        if !continues_packet {
-            let is_packet = function.form >= Form::Physical && inst.is(Mark::BUNDLED);
-            let check = machine.check_packet.filter(|_| is_packed || is_packet);
-            let closed = !function[function.last(verifier.block)].is(Mark::BUNDLED);
-            let verdict = check.filter(|_| closed).map_or(Ok(()), |check| check(function, id));
-            packet_is_legal = closed && verdict.is_ok();
-            if let Err(detail) = verdict
-                && let Some(fault) = verifier.fault(Rule::BadPacket, Reg::NONE)
-            {
-                fault.detail = detail;
-            }
-        }
-        const UNFINISHED: u16 = flag::PSEUDO | flag::CONSTRAINED_USES | flag::CONSTRAINED_DEFS;
-        if inst.opcode.index() < generic::COUNT
-            || row.has(UNFINISHED | flag::LIST)
-            // A branch has fields beside its place, and encodes at any distance.
-            || (row.has(flag::PLACE) && !row.has(flag::BRANCHES))
-            || !packet_is_legal
-        {
-            return;
-        }
-        for (slot, register) in inst.slots.iter_mut().enumerate().take(row.registers.into()) {
-            let has_any_offset = *register == machine.stack_pointer && function.form < Form::Framed;
-            if has_any_offset || register.as_frame_object().is_some() {
-                return;
-            }
-            if register.is_virtual() {
-                let Some(class) = machine.classes.get(usize::from(row.classes[slot].0)) else {
-                    return;
-                };
-                let usable = class.members & !function.reserved.0[class.bank as usize];
-                *register = class.register(usable.trailing_zeros() as u8 & 31);
-            }
-        }
-        let encoded = if function.form < Form::Physical {
-            inst.marks &= !Mark::BUNDLED;
-            // A tied use may still be a pinned register, which a copy will stand in for.
-            if row.has(flag::TIED) {
-                inst.slots[row.defs as usize] = inst.slots[0];
-            }
-            trial.replace(stand_in, inst);
-            (machine.encode)(&trial, stand_in, 0, &mut Encoding::new())
-        } else {
-            (machine.encode)(function, id, 0, &mut Encoding::new())
-        };
-        verifier.require(encoded.is_ok(), Rule::Unencodable);
-    });
-    Ok(())
 }

@@ -23,7 +23,7 @@ pub fn check(verifier: &mut Verifier, scratch: &mut Arena) -> Result<(), Exhaust
             let end = run_block(verifier, block, start | declared[block.index()], true);
             let mut last = Block::NONE;
             for_each_edge(function, block, &mut |successor| {
-                let missing = declared[successor.index()] - end;
+                let missing = declared[successor.index()] - end - restored(function);
                 if !missing.is_empty() && core::mem::replace(&mut last, successor) != successor {
                     report_live_ins(verifier, block, successor, missing);
                 }
@@ -53,6 +53,11 @@ pub fn check(verifier: &mut Verifier, scratch: &mut Arena) -> Result<(), Exhaust
     Ok(())
 }
 
+/// What a return may read in any case, as the epilogue is going to restore it.
+fn restored(function: &Function) -> Units {
+    if function.form < Form::Framed { Units::of(function.target.machine.link) } else { Units::NONE }
+}
+
 fn report_live_ins(verifier: &mut Verifier, from: Block, to: Block, mut missing: Units) {
     verifier.block = to;
     while !missing.is_empty() {
@@ -73,9 +78,8 @@ fn run_block(verifier: &mut Verifier, block: Block, mut defined: Units, reports:
             defined |= defined_later_in_packet(function, inst.next());
         }
         let mut missing = function.units_read(inst) - defined;
-        if function.row(inst.opcode).has(flag::RETURNS) && function.form < Form::Framed {
-            // The epilogue is going to restore it.
-            missing.remove(function.target.machine.link);
+        if function.row(inst.opcode).has(flag::RETURNS) {
+            missing = missing - restored(function);
         }
         while reports && !missing.is_empty() {
             let named = function.uses(inst).find(|&it| it.is_physical() && missing.touches(it));

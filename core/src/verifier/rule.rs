@@ -63,6 +63,7 @@ rules! {
     NotTied "tied operands are not in the same register",
     Unencodable "an immediate is out of range, or the instruction cannot be encoded",
     WrongType "an operand has the wrong type",
+    PhysicalInGeneric "a generic operation cannot take this physical register",
     BadImmediate "the operation does not allow this immediate or alignment",
     RenamableReserved "renamable is set on a reserved register",
     RenamableMisplaced "renamable is set on a virtual register or an ABI operand",

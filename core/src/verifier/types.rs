@@ -1,10 +1,10 @@
 //! The types and immediates of generic operations.
 
+use super::operands::class_of;
 use super::{Rule, Verifier};
 use crate::ir::generic::*;
-use crate::ir::{
-    Bank, ClassId, FloatCondition, Form, Function, Inst, IntCondition, Kind, Opcode, Reg, flag,
-};
+use crate::ir::{FloatCondition, Form, Function, Inst, IntCondition, Kind, Opcode, Reg, flag};
+use crate::target::Class;
 
 /// Sets of machine types, with a bit for each.
 const I32: u8 = 1;
@@ -60,15 +60,44 @@ pub fn needs_float(opcode: Opcode, slot: usize) -> Option<bool> {
     }
 }
 
-/// A physical register has no type of its own. It stands for any that lives in such registers.
-fn types_held(function: &Function, register: Reg) -> u8 {
-    let is_stack_pointer = register == function.target.machine.stack_pointer;
-    let bank = if is_stack_pointer { Bank::General } else { register.bank() };
-    let holds = |class: ClassId| {
-        class != ClassId::NONE
-            && (function.class(class).bank, function.class(class).view) == (bank, register.view())
-    };
-    function.target.classes.iter().rev().fold(0, |set, &class| set << 1 | u8::from(holds(class)))
+/// Of the physical registers, a generic operation takes only those that nothing else can claim: a
+/// sandbox's, and the stack pointer as an address.
+fn may_take(function: &Function, inst: &Inst, slot: usize) -> bool {
+    let register = inst.slots[slot];
+    if register == function.target.machine.stack_pointer || register.as_frame_object().is_some() {
+        let is_access = function.row(inst.opcode).has(flag::LOADS | flag::STORES);
+        return slot == 1 && (is_access || inst.opcode == G_FRAME_INDEX);
+    } else if register.is_physical() {
+        return is_pinned(function, register);
+    }
+    !register.is_part() && has_generic_type(function, register)
+}
+
+/// Whether a virtual register has no class, or one that lies where selection would put its type.
+pub fn has_generic_type(function: &Function, register: Reg) -> bool {
+    let place = |class: &Class| (class.bank, class.view);
+    let home = function.target.classes[function.kind_of(register).machine() as usize];
+    let home = function.target.machine.classes.get(usize::from(home.0)).map(place);
+    class_of(function, register).is_none_or(|class| Some(place(class)) == home)
+}
+
+fn is_pinned(function: &Function, register: Reg) -> bool {
+    let machine = function.target.machine;
+    let pinned = [machine.context, machine.memory_base, machine.memory_size];
+    function.sandbox.is_some() && pinned.iter().any(|it| it.overlaps(register))
+}
+
+/// A call or return lists either values, or the registers that the convention has put them in.
+fn check_list(verifier: &mut Verifier, inst: &Inst) {
+    let function = verifier.function;
+    let listed = || function.list(inst).iter().map(|entry| entry.register);
+    let is_value = |register: Reg| register.is_virtual() || is_pinned(function, register);
+    let is_fixed = |register: Reg| register.is_physical() && function.constant.touches(register);
+    if listed().any(|register| is_value(register) || is_fixed(register)) {
+        for register in listed() {
+            verifier.require_of(register, is_value(register), Rule::PhysicalInGeneric);
+        }
+    }
 }
 
 pub(super) fn check(verifier: &mut Verifier, inst: &Inst) {
@@ -77,9 +106,15 @@ pub(super) fn check(verifier: &mut Verifier, inst: &Inst) {
     let set_of = |kind: Kind| 1u8 << kind.machine() as u8;
     let result = function.kind_of(inst.slots[0]);
     let (mut previous, faults_before) = (ANY, verifier.report.len());
-    for (&register, allowed) in
-        inst.slots[..row.registers.into()].iter().zip(signature(inst.opcode))
+    for (slot, (&register, allowed)) in
+        inst.registers(row).iter().zip(signature(inst.opcode)).enumerate()
     {
+        if !may_take(function, inst, slot) {
+            let rule =
+                if register.is_physical() { Rule::PhysicalInGeneric } else { Rule::WrongType };
+            verifier.fault(rule, register);
+            continue;
+        }
         let allowed = match allowed {
             POINTER => set_of(function.target.machine.pointer),
             SAME => previous,
@@ -88,13 +123,12 @@ pub(super) fn check(verifier: &mut Verifier, inst: &Inst) {
             _ if function.form > Form::Generic => allowed | allowed >> 2,
             _ => allowed,
         };
-        let found = match register.is_physical() {
-            true => types_held(function, register) & allowed,
-            false => set_of(function.kind_of(register)),
-        };
+        let found = set_of(function.kind_of(register));
         verifier.require_of(register, found & allowed != 0, Rule::WrongType);
         previous = if found & allowed != 0 { found } else { allowed };
     }
+
+    check_list(verifier, inst);
 
     let source = function.kind_of(inst.slots[1]);
     let types_agree = match inst.opcode {

@@ -2,7 +2,7 @@
 
 use super::{BlockStart, FROM_ABOVE, Intervals, Life, Segment, add};
 use crate::arena::{Exhausted, List, Table};
-use crate::ir::{Function, Inst, Mark, flag};
+use crate::ir::{Function, Inst, Mark, flag, linked};
 
 struct Scan<'s, 'l> {
     segments: &'s mut List<'l, Segment>,
@@ -116,7 +116,11 @@ impl Scan<'_, '_> {
             for index in 0..usize::from(row.registers) + list.len() {
                 let (operand, defines, undefined) =
                     match list.get(index.wrapping_sub(row.registers.into())) {
-                        Some(entry) => (entry.register, entry.is_definition(), false),
+                        Some(entry) => (
+                            entry.register,
+                            entry.is_definition(),
+                            linked::TEXT && entry.tag & Mark::UNDEF != 0,
+                        ),
                         None => (
                             inst.slots[index % 4],
                             index < row.defs.into(),

@@ -18,6 +18,7 @@ pub use detours::Detours;
 use crate::arena::{Arena, Table, span_mut};
 use crate::compiler::{Assembly, Observer, Symbol, overwrite};
 use crate::failure::Failure;
+use crate::ir::generic::IMPLICIT_DEF;
 use crate::ir::{Function, InstId, Mark, Place, flag, linked};
 use crate::target::Encoding;
 use core::cell::Cell;
@@ -59,6 +60,18 @@ struct Layout<'l, 'f> {
     blocks: &'l Table<Anchor>,
     /// The size of all trap stubs.
     stub_bytes: u32,
+}
+
+/// They stand for no code. Only text has them, and it keeps them this long for liveness' sake.
+pub fn drop_implicit_definitions(function: &mut Function) {
+    for block in function.block_ids() {
+        let mut cursor = function.forward(block);
+        while let Some(id) = cursor.next(function) {
+            if function[id].opcode == IMPLICIT_DEF {
+                function.remove(id);
+            }
+        }
+    }
 }
 
 /// Gives the offset of the first instruction.

@@ -1,7 +1,7 @@
 //! Registers, types, places and constants as text.
 
 use super::Printer;
-use crate::ir::{Bank, Inst, Kind, Mark, ObjectKind, Part, Place, Reg, flag};
+use crate::ir::{Bank, Form, Inst, Kind, Mark, ObjectKind, Part, Place, Reg, flag};
 use alloc::format;
 use alloc::string::{String, ToString};
 
@@ -68,8 +68,18 @@ impl Printer<'_> {
         let written = self.names.classes.get(register.index()).and_then(Option::as_ref);
         let written = written.filter(|(class, _)| *class == row.class).map(|(_, name)| &**name);
         if let Some(class) = self.syntax.classes.get(usize::from(row.class.0)) {
-            let class = written.unwrap_or(class);
-            return if declares { format!("{text}:{class}") } else { text };
+            if declares {
+                text += &format!(":{}", written.unwrap_or(class));
+            }
+            // A generic operation may take it as a type that is not its class's own.
+            let own = self.function.class(row.class).kind;
+            let is_implied = self.function.form > Form::Legal
+                || row.kind == own
+                || (row.kind != Kind::S1 && row.kind.machine() == own.machine());
+            if declares && !is_implied {
+                text += &format!("({})", type_name(row.kind, self.spells_floats));
+            }
+            return text;
         }
         if declares {
             text += ":";

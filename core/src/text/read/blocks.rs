@@ -54,7 +54,14 @@ impl<'t> Reader<'_, 't> {
         }
         for (index, line) in text.lines.iter().enumerate() {
             match line.opcode {
-                "G_TRAP" => self.trap(line, listed.is_empty() && index + 1 == text.lines.len())?,
+                "G_TRAP" => {
+                    let has_branched =
+                        self.items.last().is_some_and(|item| self.ends_block(&item.inst));
+                    self.trap(
+                        line,
+                        (listed.is_empty() || has_branched) && index + 1 == text.lines.len(),
+                    )?
+                }
                 _ => self.line(line)?,
             }
         }
@@ -133,12 +140,13 @@ impl<'t> Reader<'_, 't> {
         Ok(())
     }
 
+    fn ends_block(&self, inst: &Inst) -> bool {
+        let row = self.row(inst.opcode);
+        row.has(flag::BARRIER) || (row.has(flag::BRANCHES) && !inst.is(Mark::TRAPS))
+    }
+
     pub(super) fn insert_before_terminators(&self, items: &mut Vec<Item<'t>>, item: Item<'t>) {
-        let ends = |inst: &Inst| {
-            let row = self.row(inst.opcode);
-            row.has(flag::BARRIER) || (row.has(flag::BRANCHES) && !inst.is(Mark::TRAPS))
-        };
-        let first = items.iter().position(|item| ends(&item.inst));
+        let first = items.iter().position(|item| self.ends_block(&item.inst));
         items.insert(first.unwrap_or(items.len()), item);
     }
 }

@@ -4,7 +4,8 @@ use super::error::{Reading, refuse};
 use super::syntax::{Line, Operand};
 use super::{Item, Reader};
 use crate::ir::generic::{self, *};
-use crate::ir::{Inst, IntCondition, Kind, Opcode, Place, Reg, flag};
+use crate::ir::{Inst, Kind, Opcode, Place, Reg, flag};
+use crate::text::single_bits::means_the_same;
 use crate::text::spelling::generic_operands;
 use alloc::vec;
 
@@ -196,22 +197,11 @@ impl<'t> Reader<'_, 't> {
         Ok(())
     }
 
-    /// An `s1` is held as 0 or 1, so only what keeps that true, and reads it unsigned, is allowed.
     fn check_single_bits(&self, line: &Line<'t>, inst: &Inst) -> Reading<'t, ()> {
-        let is_bit = |register: &Reg| self.registers.generic_kind(*register) == Some(Kind::S1);
-        let slots = &inst.slots[..self.row(inst.opcode).registers.into()];
-        let is_allowed = match inst.opcode {
-            COPY => !is_bit(&slots[0]) || is_bit(&slots[1]),
-            G_ICMP => !is_bit(&slots[1]) || !IntCondition::from_number(inst.immediate).is_signed(),
-            G_SEXT | G_ZEXT | G_UITOFP => !is_bit(&slots[0]),
-            PHI | IMPLICIT_DEF | G_CONSTANT | G_TRUNC | G_AND | G_OR | G_XOR | G_SELECT
-            | G_FCMP | G_BRCOND => true,
-            opcode if (G_SADD_OVERFLOWS.0..=G_UMUL_OVERFLOWS.0).contains(&opcode.0) => {
-                !slots[1..].iter().any(is_bit)
-            }
-            _ => !slots.iter().any(is_bit),
-        };
-        if is_allowed {
+        let is_bit = |register| self.registers.generic_kind(register) == Some(Kind::S1);
+        // The caller spells out the extension of a bit's sign.
+        let extends_bit = inst.opcode == G_SEXT && !is_bit(inst.slots[0]);
+        if extends_bit || means_the_same(inst, self.row(inst.opcode), &is_bit) {
             return Ok(());
         }
         refuse!(line.opcode, "this {} on s1 is outside the supported subset of MIR", line.opcode)

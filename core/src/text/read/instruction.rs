@@ -163,9 +163,9 @@ impl<'t> Reader<'_, 't> {
         }
         if row.has(flag::CALLS | flag::RETURNS) {
             // No prologue would save a register that only such an operand changes.
-            let is_result = match item.inst.opcode {
-                G_CALL | G_CALL_INDIRECT => register.is_virtual(),
-                _ => register.is_physical() && self.target.call_clobbered.covers(register),
+            let is_result = match register.is_physical() {
+                true => self.target.call_clobbered.covers(register),
+                false => matches!(item.inst.opcode, G_CALL | G_CALL_INDIRECT),
             };
             if operand.defines && !(row.has(flag::CALLS) && is_result) {
                 let text = operand.at;

@@ -48,6 +48,12 @@ struct Counted {
     ordered: Option<bool>,
 }
 
+/// Whether text has set up a loop of its own, whose registers another would overwrite.
+pub fn has_one(function: &Function) -> bool {
+    let mut all = function.block_ids().flat_map(|block| function.instructions(block));
+    all.any(|id| matches!(function[id].opcode, J2_loop0i | J2_loop0r | ENDLOOP0))
+}
+
 #[inline(never)]
 pub fn run(function: &mut Function, arena: &mut Arena) -> Result<(), Failure> {
     if function.target.features & HARDWARE_LOOPS == 0 {

@@ -32,6 +32,7 @@ use reach::Reach;
 use rules::{CONTROL, Set, Usage, reads, set_of, set_of_units};
 use thimble_core::arena::{Arena, List};
 use thimble_core::failure::Failure;
+use thimble_core::ir::generic::IMPLICIT_DEF;
 use thimble_core::ir::{Block, Function, Inst, InstId, Mark, Place, Reg, flag};
 
 /// How many packets stay open.
@@ -55,7 +56,7 @@ pub fn run(function: &mut Function, arena: &mut Arena) -> Result<(), Failure> {
     if function.block_ids().any(|block| is_packed(function, block)) {
         return Ok(());
     }
-    if function.optimising {
+    if function.optimising && !(function.came_from_text() && loops::has_one(function)) {
         loops::run(function, &mut arena.scope())?;
     }
     let (window, reach) = (arena.list(WINDOW)?, Reach::new(function, arena)?);
@@ -74,7 +75,7 @@ pub fn run(function: &mut Function, arena: &mut Arena) -> Result<(), Failure> {
 fn is_packed(function: &Function, block: Block) -> bool {
     function.instructions(block).map(|id| &function[id]).any(|inst| {
         let condition = Condition::of(inst).filter(|when| when.predicate != ALIGNED);
-        (inst.is(Mark::BUNDLED) && inst.opcode != PS_detour)
+        inst.is(Mark::BUNDLED) != (inst.opcode == PS_detour)
             || takes_new_value(inst.opcode)
             || condition.is_some_and(|when| when.new || !row(inst.opcode).has(CONTROL))
     })
@@ -99,6 +100,11 @@ impl Scheduler<'_, '_, '_> {
         while let Some(id) = cursor.next(self.function) {
             let mut inst = self.function[id];
             inst.marks &= !Mark::BUNDLED;
+            // It is no code, so it cannot be a packet's member.
+            if inst.opcode == IMPLICIT_DEF {
+                self.close_window();
+                continue;
+            }
             if inst.opcode == PS_detour || self.repeats_test(&inst) {
                 detour = Some(inst).filter(|inst| inst.opcode == PS_detour);
                 self.function.remove(id);

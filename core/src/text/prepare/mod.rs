@@ -1,0 +1,55 @@
+//! Rewrites what text may hold, and built code never does, into what the passes expect.
+
+mod undefined;
+mod unreachable;
+
+pub use undefined::starts_pair;
+pub use unreachable::break_cycles;
+
+use crate::failure::Failure;
+use crate::ir::generic::{COPY, PHI};
+use crate::ir::{Block, ClassId, Form, Function, Inst, InstId};
+use crate::verifier::has_generic_type;
+use alloc::vec::Vec;
+
+pub fn prepare(function: &mut Function) -> Result<(), Failure> {
+    break_cycles(function)?;
+    undefined::define_reads(function)?;
+    undefined::define_halves(function)?;
+    let is_generic = function.form <= Form::Legal;
+    for block in function.block_ids().filter(|_| is_generic) {
+        for id in function.instructions(block).collect::<Vec<_>>() {
+            if function[id].opcode.needs_selection() || function[id].opcode == PHI {
+                copy_operands_with_classes(function, block, id)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Passes replace a generic operation's operands freely, which would lose their classes.
+fn copy_operands_with_classes(
+    function: &mut Function,
+    block: Block,
+    id: InstId,
+) -> Result<(), Failure> {
+    let row = function.row(function[id].opcode);
+    for slot in 0..usize::from(row.registers) {
+        let (mut inst, register) = (function[id], function[id].slots[slot]);
+        let Some(&row_of_register) = function.registers.get(register.index()) else { continue };
+        // A phi may hold what has no generic type, such as a predicate.
+        if row_of_register.class == ClassId::NONE || !has_generic_type(function, register) {
+            continue;
+        }
+        let plain = function.new_register(row_of_register.kind)?;
+        inst.slots[slot] = plain;
+        function.replace(id, inst.detached());
+        let (at, copy) = match slot < row.defs.into() {
+            true if inst.opcode == PHI => (function.after_phis(block), [register, plain]),
+            true => (inst.next(), [register, plain]),
+            false => (id, [plain, register]),
+        };
+        function.insert(at, Inst::new(COPY, copy, 0))?;
+    }
+    Ok(())
+}
