@@ -9,6 +9,8 @@ use thimble_core::pipeline::STAGES;
 use wast::parser::{ParseBuffer, parse};
 use wast::{Wast, WastDirective};
 
+use crate::random::Random;
+
 /// In the order in which an input's first byte chooses them.
 const TARGET_NAMES: [&str; 4] = ["riscv32", "riscv64", "aarch64", "hexagon"];
 /// Folders that hold what was built, not written.
@@ -88,18 +90,4 @@ fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
     }
     files.sort();
     Ok(files)
-}
-
-/// A linear congruential generator, which is the same on every machine.
-pub struct Random(pub u64);
-
-impl Random {
-    pub fn below(&mut self, limit: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (self.0 >> 33) as usize % limit
-    }
-
-    pub fn byte(&mut self) -> u8 {
-        self.below(256) as u8
-    }
 }

@@ -39,7 +39,7 @@ impl Setup {
     }
 }
 
-fn target(choice: u8) -> Target {
+pub fn target(choice: u8) -> Target {
     let riscv = |base: RiscV, features: &[(&str, bool)]| {
         let changed = features.iter().try_fold(base, |base, &(name, on)| base.feature(name, on));
         changed.expect("RISC-V has these features").into()

@@ -2,10 +2,12 @@
 
 use std::panic::catch_unwind;
 
-use fuzz_subjects::seeds::{self, Random};
-use fuzz_subjects::{SUBJECTS, Subject};
+use fuzz_subjects::random::Random;
+use fuzz_subjects::{SUBJECTS, Subject, mir, seeds};
 
 const MUTANTS: usize = 2000;
+/// For each seed.
+const REWORDINGS: usize = 100;
 
 #[test]
 fn inputs_that_once_failed() {
@@ -27,6 +29,10 @@ fn damage(input: &mut Vec<u8>, random: &mut Random) {
     }
 }
 
+fn compiles(check: fn(&[u8]) -> bool, input: &[u8]) -> bool {
+    catch_unwind(|| check(input)).unwrap_or_else(|_| panic!("on \"{}\"", input.escape_ascii()))
+}
+
 fn survives_damage(subject: &str) {
     let Subject { check, .. } = SUBJECTS.into_iter().find(|known| known.name == subject).unwrap();
     let (seeds, random) = (seeds::of(subject).unwrap(), &mut Random(7));
@@ -35,10 +41,8 @@ fn survives_damage(subject: &str) {
         damage(&mut mutant, random);
         mutant
     });
-    let passes = |input: &Vec<u8>| {
-        catch_unwind(|| check(input)).unwrap_or_else(|_| panic!("on \"{}\"", input.escape_ascii()))
-    };
-    let compiled = seeds.iter().cloned().chain(mutants).filter(passes).count();
+    let compiled =
+        seeds.iter().cloned().chain(mutants).filter(|input| compiles(check, input)).count();
     assert!(MUTANTS / 20 < compiled && compiled < MUTANTS * 9 / 10, "{compiled} were compiled");
 }
 
@@ -50,6 +54,22 @@ fn wasm() {
 #[test]
 fn mir() {
     survives_damage("mir");
+}
+
+/// Each change that compiles is kept, so that the texts drift far from their seeds.
+#[test]
+fn reworded_mir() {
+    let (random, mut tried, mut compiled) = (&mut Random(7), 0, 0);
+    for mut input in seeds::of("mir").unwrap() {
+        for _ in 0..REWORDINGS {
+            let reworded = mir::reword(&input, random).unwrap();
+            tried += 1;
+            if compiles(mir::check, &reworded) {
+                (input, compiled) = (reworded, compiled + 1);
+            }
+        }
+    }
+    assert!(compiled > tried / 50, "{compiled} of {tried} were compiled");
 }
 
 #[test]

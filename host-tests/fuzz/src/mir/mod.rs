@@ -1,5 +1,9 @@
 //! The reader takes or refuses any text. What it takes prints, reads back, and survives the passes.
 
+mod rewording;
+
+pub use rewording::reword;
+
 use thimble_core::pipeline::STAGES;
 use thimble_core::text::{self, Opt, Problem};
 use thimble_core::{Error, Target};
