@@ -8,7 +8,7 @@ use crate::compiler::{Compiled, Compiler, Symbol};
 use crate::error::Error;
 use crate::failure::Failure;
 use crate::ir::generic::COPY;
-use crate::ir::{Block, Form, Function, Inst, Mark, Place, Reg, flag};
+use crate::ir::{Block, Form, Function, Inst, Place, Reg, flag};
 use crate::pipeline::Pass;
 use crate::target::Target;
 use alloc::format;
@@ -132,7 +132,7 @@ impl Source {
         if self.sandbox.is_some() {
             return refuse("it follows the sandbox convention");
         }
-        if self.instructions.iter().any(|written| written.inst.is(Mark::BUNDLED)) {
+        if self.has_bundles() {
             return refuse("it has bundles");
         }
         if self.has_prologue && operands(&function).any(|it| it != Reg::NONE && !it.is_physical()) {

@@ -97,6 +97,15 @@ impl Opt<'_> {
                 forget_liveness(function);
                 names.remarks = Remarks::default();
             }
+            // Those that `frame` makes are no packets yet, and the later passes expect them.
+            let has_packets =
+                source.has_bundles() || self.passes[..index].contains(&Pass::Packetizer);
+            if has_packets
+                && pass != Pass::MachineCp
+                && instructions(function).any(|inst| inst.is(Mark::BUNDLED))
+            {
+                return Err(source.refusal(pass, "it has bundles"));
+            }
             apply(source, function, arena, pass)?;
             if let Some(out) = &mut self.print_after_all {
                 writeln!(out, "# After {pass}")
@@ -123,9 +132,7 @@ fn apply(
     pass: Pass,
 ) -> Result<(), Problem> {
     let failed = |failure| source.failed(failure, pass);
-    let refuse = |why: &str| {
-        Err(Problem::Refused(format!("{pass} cannot run on function '{}': {why}", source.name)))
-    };
+    let refuse = |why| Err(source.refusal(pass, why));
     let Some(stage) = Stage::of(pass) else { return refuse("it is not a pass on the IR") };
     let ((first, last), form) = (stage.takes, function.form);
     let has_virtuals = operands(function).any(|register| register.is_virtual());
@@ -133,10 +140,6 @@ fn apply(
         |inst: &Inst| inst.opcode == COPY || function.row(inst.opcode).has(flag::PSEUDO);
     let is_unframed = instructions(function).any(is_unfinished)
         || operands(function).any(|register| register.as_frame_object().is_some());
-    let keeps_bundles = pass == Pass::MachineCp;
-    if !keeps_bundles && instructions(function).any(|inst| inst.is(Mark::BUNDLED)) {
-        return refuse("it has bundles");
-    }
     match form {
         Form::Generic if first > form && last == Form::Legal => {
             return refuse("it is not legalised; run legalizer first");
@@ -205,6 +208,10 @@ fn declarations(file: &File) -> String {
 }
 
 impl Source {
+    fn refusal(&self, pass: Pass, why: &str) -> Problem {
+        Problem::Refused(format!("{pass} cannot run on function '{}': {why}", self.name))
+    }
+
     pub(super) fn failed(&self, failure: Failure, during: Pass) -> Problem {
         Problem::Failed { function: self.name.clone(), error: failure.during(during) }
     }

@@ -128,6 +128,10 @@ impl Source {
         names
     }
 
+    pub(super) fn has_bundles(&self) -> bool {
+        self.instructions.iter().any(|written| written.inst.is(Mark::BUNDLED))
+    }
+
     /// Where an instruction of that function stands in the text, or else a block's label.
     pub(super) fn position(&self, block: Block, id: InstId) -> Option<(u32, u32)> {
         let written = self.instructions.get(id.index().wrapping_sub(self.blocks.len()));

@@ -77,7 +77,8 @@ fn unmark(function: &mut Function, block: Block, id: InstId) -> Result<Units, Fa
             function[id].marks &= !Mark::on(slot, Mark::UNDEF);
         }
     }
-    for index in inst.list_range().filter(|_| row.has(flag::CALLS | flag::RETURNS)) {
+    let listed = if row.has(flag::CALLS | flag::RETURNS) { inst.list_range() } else { 0..0 };
+    for index in listed {
         let entry = function.pool[index];
         if entry.tag & Mark::UNDEF != 0 && !entry.is_definition() {
             function.pool[index].register = define(function, entry.register, false)?;

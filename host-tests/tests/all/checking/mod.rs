@@ -1,6 +1,7 @@
 //! The text form, the verifier and the allocation checker, where a file test cannot reach.
 
 mod allocation;
+mod dumps;
 mod fixed_inputs;
 mod reader;
 mod verifier;
