@@ -47,6 +47,21 @@ impl Joiner<'_, '_> {
         joined
     }
 
+    /// The two results of one instruction share a number too. Only text has such an instruction
+    /// before allocation.
+    pub fn note_shared_slots(&mut self) {
+        let function = &*self.function;
+        for (block, start) in function.block_ids().zip(self.intervals.blocks) {
+            let mut slot = start.slot;
+            for inst in function.instructions(block).map(|id| &function[id]) {
+                slot += Intervals::width(function, inst);
+                if function.row(inst.opcode).defs > 1 {
+                    self.origins[usize::from(slot)] = MERGED;
+                }
+            }
+        }
+    }
+
     fn is_merged(&self, value: u16) -> bool {
         self.origins[usize::from(value)] == MERGED
     }

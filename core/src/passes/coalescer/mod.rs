@@ -89,6 +89,9 @@ fn coalesce(
     let origins = scratch.table(blocks.last().map_or(0, |end| end.slot.into()), u16::MAX)?;
     let intervals = Intervals::new(function, graph, blocks, lives, Detail::Values, scratch)?;
     let mut joiner = Joiner { function, intervals, origins, registers };
+    if joiner.function.came_from_text() {
+        joiner.note_shared_slots();
+    }
     let mut renamed = joiner.join_all(copies);
     // Later copies go first: once they are rebuilt, an earlier one may be the only use left.
     for copy in copies.iter().rev() {
