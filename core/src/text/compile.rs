@@ -1,6 +1,6 @@
 //! Compiles functions that were read, from whatever form each is in.
 
-use super::prepare::prepare;
+use super::prepare::{close_last_block, prepare};
 use super::source::{forget_liveness, operands};
 use super::{File, Problem, Source, liveness};
 use crate::arena::Arena;
@@ -8,7 +8,7 @@ use crate::compiler::{Compiled, Compiler, Symbol};
 use crate::error::Error;
 use crate::failure::Failure;
 use crate::ir::generic::COPY;
-use crate::ir::{Block, Form, Function, Inst, Place, Reg, flag};
+use crate::ir::{Block, Form, Function, Place, Reg, flag};
 use crate::pipeline::Pass;
 use crate::target::Target;
 use alloc::format;
@@ -54,7 +54,7 @@ impl File {
                     source.fill(function, arena)?;
                     function.far = far;
                     forget_liveness(function);
-                    prepare(function)?;
+                    prepare(function, Pass::Build)?;
                     if source.has_prologue {
                         finish_frame(function)?;
                     }
@@ -88,11 +88,7 @@ fn finish_frame(function: &mut Function) -> Result<(), Failure> {
 
 /// Gives the function what built code has: an entry without predecessors, and an end.
 fn make_ordinary(function: &mut Function, arena: &mut Arena) -> Result<(), Failure> {
-    let last = Block(function.blocks.len() as u16 - 1);
-    if function.falls_through(last) {
-        let trap = Inst::new(function.jump_opcode(), [], 0).with_place(Place::Trap(0));
-        function.insert(function.end(last), trap)?;
-    }
+    close_last_block(function)?;
     if function.form == Form::Framed {
         return Ok(());
     }
@@ -155,7 +151,7 @@ impl Source {
         if self.has_prologue {
             // Only now can the verifier see whether the text's own prologue is enough.
             forget_liveness(&mut function);
-            prepare(&mut function).map_err(failed)?;
+            prepare(&mut function, Pass::Build).map_err(failed)?;
             finish_frame(&mut function).map_err(failed)?;
             self.verify(&function, &self.names(), arena, Some(Pass::Frame))?;
         }

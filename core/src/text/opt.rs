@@ -1,7 +1,7 @@
 //! Runs chosen passes on functions that were read, and prints the result.
 
 use super::names::Remarks;
-use super::prepare::{break_cycles, prepare};
+use super::prepare::{close_last_block, prepare, reopen_last_block};
 use super::single_bits::widen_misused;
 use super::source::{forget_liveness, instructions, operands};
 use super::{File, Names, Problem, Source, print_intervals, print_named};
@@ -173,12 +173,15 @@ fn apply(
     if pass == Pass::Frame && source.has_prologue {
         return refuse("its frame is already laid out");
     }
-    let keeps_undefined = matches!(pass, Pass::RegisterCoalescer | Pass::MachineCp);
-    let prepared = if keeps_undefined { break_cycles(function) } else { prepare(function) };
-    prepared.map_err(failed)?;
+    prepare(function, pass).map_err(failed)?;
+    let moves_blocks = matches!(pass, Pass::PhiElimination | Pass::BlockLayout);
+    let trap = if moves_blocks { close_last_block(function).map_err(failed)? } else { None };
     function.form = function.form.clamp(first, last);
     let given = function.form;
     stage.apply(function, arena).map_err(failed)?;
+    if let Some(trap) = trap {
+        reopen_last_block(function, trap);
+    }
     widen_misused(function).map_err(failed)?;
     if pass == Pass::Combine && form == Form::Legal {
         function.form = form;

@@ -4,7 +4,7 @@ use super::operands::class_of;
 use super::{Rule, Verifier};
 use crate::arena::{Arena, Exhausted};
 use crate::ir::generic::{self, COPY};
-use crate::ir::{Capacity, ClassId, Form, Function, Inst, Mark, Reg, flag};
+use crate::ir::{Capacity, ClassId, Form, Function, Inst, Kind, Mark, Reg, flag};
 use crate::pipeline::Pass;
 use crate::target::Encoding;
 
@@ -19,9 +19,10 @@ pub fn stand_in(function: &Function, inst: &Inst) -> Option<Inst> {
             (result.slots[slot], result.immediate) = (machine.stack_pointer, 0);
         } else if register.is_virtual() {
             let by_id = |id: ClassId| machine.classes.get(usize::from(id.0));
-            let home = function.target.classes[function.kind_of(register).machine() as usize];
-            let class =
-                by_id(row.classes[slot]).or(class_of(function, register)).or(by_id(home))?;
+            let home = |kind: Kind| by_id(function.target.classes[kind.machine() as usize]);
+            let kind = function.kind_of(register);
+            let class = by_id(row.classes[slot]).or(class_of(function, register));
+            let class = class.or(home(kind)).or(home(kind.integer()))?;
             let usable = class.members & !function.reserved.0[class.bank as usize];
             result.slots[slot] = class.register(usable.trailing_zeros() as u8 & 31);
         }

@@ -4,16 +4,25 @@ mod undefined;
 mod unreachable;
 
 pub use undefined::starts_pair;
-pub use unreachable::break_cycles;
 
 use crate::failure::Failure;
 use crate::ir::generic::{COPY, PHI};
-use crate::ir::{Block, ClassId, Form, Function, Inst, InstId};
+use crate::ir::{Block, ClassId, Form, Function, Inst, InstId, Mark, Place};
+use crate::pipeline::Pass;
 use crate::verifier::has_generic_type;
 use alloc::vec::Vec;
 
-pub fn prepare(function: &mut Function) -> Result<(), Failure> {
-    break_cycles(function)?;
+/// Makes a function fit for one pass. `Pass::Build` stands for all of them.
+pub fn prepare(function: &mut Function, pass: Pass) -> Result<(), Failure> {
+    // These two keep the `undef` marks that they are given.
+    if pass == Pass::MachineCp {
+        return Ok(());
+    }
+    undefined::replace_copies(function);
+    unreachable::break_cycles(function)?;
+    if pass == Pass::RegisterCoalescer {
+        return Ok(());
+    }
     undefined::define_reads(function)?;
     undefined::define_halves(function)?;
     let is_generic = function.form <= Form::Legal;
@@ -25,6 +34,21 @@ pub fn prepare(function: &mut Function) -> Result<(), Failure> {
         }
     }
     Ok(())
+}
+
+/// A last block without a branch is never left. It gets a trap, so that blocks can come after it.
+pub fn close_last_block(function: &mut Function) -> Result<Option<InstId>, Failure> {
+    let last = Block(function.blocks.len() as u16 - 1);
+    let trap = Inst::new(function.jump_opcode(), [], 0).with_place(Place::Trap(0));
+    function.falls_through(last).then(|| function.insert(function.end(last), trap)).transpose()
+}
+
+/// Takes that trap away again, if no block has come after it.
+pub fn reopen_last_block(function: &mut Function, trap: InstId) {
+    let last = function.last(Block(function.blocks.len() as u16 - 1));
+    if last == trap && function[last].is(Mark::TRAPS) {
+        function.remove(last);
+    }
 }
 
 /// Passes replace a generic operation's operands freely, which would lose their classes.

@@ -8,6 +8,19 @@ use crate::text::liveness;
 use crate::verifier::first_register;
 use alloc::vec::Vec;
 
+pub fn replace_copies(function: &mut Function) {
+    for block in function.block_ids() {
+        let mut cursor = function.forward(block);
+        while let Some(id) = cursor.next(function) {
+            let inst = function[id];
+            if inst.opcode == COPY && inst.is(Mark::on(1, Mark::UNDEF)) {
+                let marks = inst.marks & Mark::on(0, Mark::UNDEF | Mark::RENAMABLE);
+                function.replace(id, Inst::new(IMPLICIT_DEF, [inst.slots[0]], 0).marked(marks));
+            }
+        }
+    }
+}
+
 pub fn define_reads(function: &mut Function) -> Result<(), Failure> {
     let successors = liveness::successors(function);
     let live_ins = liveness::live_ins(function, &successors);
@@ -22,10 +35,7 @@ pub fn define_reads(function: &mut Function) -> Result<(), Failure> {
         for &id in ids.iter().rev() {
             let inst = function[id];
             live = liveness::before(function, &inst, live);
-            if inst.opcode == COPY && inst.is(Mark::on(1, Mark::UNDEF)) {
-                let marks = inst.marks & Mark::on(0, Mark::UNDEF | Mark::RENAMABLE);
-                function.replace(id, Inst::new(IMPLICIT_DEF, [inst.slots[0]], 0).marked(marks));
-            } else if is_rebuilt(function, &inst) {
+            if is_rebuilt(function, &inst) {
                 wanted |= unmark(function, block, id)?;
             }
             // Nothing can stand between two terminators.

@@ -152,6 +152,13 @@ impl<'t> Declaration<'t> {
         // LLVM's targets spell their banks with and without the last letter.
         let bank = match (class, written) {
             (Some((index, class)), _) if self.needs_class || self.kind.is_none() => {
+                if self.kind.is_some_and(|kind| kind.bytes() > class.kind.bytes()) {
+                    return refuse!(
+                        written,
+                        "the type of %{} is too wide for '{written}'",
+                        self.name
+                    );
+                }
                 let kind = self.kind.filter(|kind| kind.is_float() == class.kind.is_float());
                 let row = row(kind.unwrap_or(class.kind), ClassId(index as u8));
                 return Ok((row, Some(class.kind.is_float())));

@@ -4,9 +4,12 @@ mod rewording;
 
 pub use rewording::reword;
 
+use thimble_core::checker::Checker;
+use thimble_core::compiler::Observer;
+use thimble_core::ir::Function;
 use thimble_core::pipeline::STAGES;
 use thimble_core::text::{self, Opt, Problem};
-use thimble_core::{Error, Target};
+use thimble_core::{Error, Pass, Target};
 
 use crate::setup::{CODE_BYTES, Setup};
 
@@ -24,8 +27,21 @@ pub fn check(input: &[u8]) -> bool {
             Err(problem) => judge(&setup, &problem),
         }
     }
+    setup.compiler.set_observer(Some(Box::new(Checking::default())));
     let compiled = file.compile(&mut setup.compiler, &mut vec![0; CODE_BYTES]);
     compiled.inspect_err(|problem| judge(&setup, problem)).is_ok()
+}
+
+/// Allocation must keep every value.
+#[derive(Default)]
+struct Checking(Checker);
+
+impl Observer for Checking {
+    fn after_pass(&mut self, pass: Pass, function: &Function, _: usize) {
+        if let Err(mismatch) = self.0.after_pass(pass, function) {
+            panic!("{mismatch}");
+        }
+    }
 }
 
 fn judge(setup: &Setup, problem: &Problem) {
