@@ -18,7 +18,7 @@ fn check_instruction(verifier: &mut Verifier, id: InstId) {
     let inst = &function[id];
     let row = function.row(inst.opcode);
     let last_form = match inst.opcode {
-        READ_VARIABLE => None,
+        READ_VARIABLE | WRITE_VARIABLE => None,
         G_PARAMETER | G_BRJT | G_CHECKED_ADDRESS => Some(Form::Generic),
         PHI => Some(Form::Selected),
         COPY => Some(Form::Physical),
