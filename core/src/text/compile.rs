@@ -1,14 +1,14 @@
 //! Compiles functions that were read, from whatever form each is in.
 
-use super::prepare::{close_last_block, prepare};
+use super::prepare::{close_last_block, prepare, separate_entry};
 use super::source::{forget_liveness, operands};
-use super::{File, Problem, Source, liveness};
+use super::{File, Problem, Source};
 use crate::arena::Arena;
 use crate::compiler::{Compiled, Compiler, Symbol};
 use crate::error::Error;
 use crate::failure::Failure;
 use crate::ir::generic::COPY;
-use crate::ir::{Block, Form, Function, Place, Reg, flag};
+use crate::ir::{Form, Function, Place, Reg, flag};
 use crate::pipeline::Pass;
 use crate::target::Target;
 use alloc::format;
@@ -93,14 +93,7 @@ fn make_ordinary(function: &mut Function, arena: &mut Arena) -> Result<(), Failu
         return Ok(());
     }
     function.block_ids().try_for_each(|block| function.end_fall_through(block))?;
-    if liveness::entry_has_predecessors(&liveness::successors(function)) {
-        let others = function.block_ids();
-        let entry = function.add_block()?;
-        function.append_jump(entry, Block::ENTRY)?;
-        let order: Vec<_> = core::iter::once(entry).chain(others).collect();
-        function.reorder_blocks(&order, &mut arena.scope())?;
-    }
-    Ok(())
+    separate_entry(function, arena)
 }
 
 impl Source {

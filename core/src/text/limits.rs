@@ -65,6 +65,8 @@ fn misplaced(
     let row = function.row(inst.opcode);
     let runs = |any: &[Pass]| any.iter().any(|pass| passes.contains(pass));
     let allocates = runs(&[Pass::Regalloc, Pass::RegallocFast]);
+    let moves_blocks =
+        runs(&[Pass::PhiElimination, Pass::BlockLayout]) || (is_reentered && runs(&[Pass::Frame]));
     let has_virtuals = inst.registers(row).iter().any(|register| register.is_virtual());
     let names_block = row.has(flag::PLACE) && matches!(inst.place(), Place::Block(_));
     Some(match inst.opcode {
@@ -78,10 +80,7 @@ fn misplaced(
         _ if allocates && function.form <= Form::Selected && starts_pair(function, inst) => {
             "half of a pair cannot be written in SSA form"
         }
-        _ if names_block
-            && !row.has(flag::BRANCHES)
-            && runs(&[Pass::PhiElimination, Pass::BlockLayout]) =>
-        {
+        _ if names_block && !row.has(flag::BRANCHES) && moves_blocks => {
             "only a branch can name a block, as blocks are going to move"
         }
         _ => return None,

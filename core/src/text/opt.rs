@@ -1,7 +1,7 @@
 //! Runs chosen passes on functions that were read, and prints the result.
 
 use super::names::Remarks;
-use super::prepare::{close_last_block, prepare, reopen_last_block};
+use super::prepare::{close_last_block, prepare, reopen_last_block, separate_entry};
 use super::single_bits::widen_misused;
 use super::source::{forget_liveness, instructions, operands};
 use super::{File, Names, Problem, Source, print_intervals, print_named};
@@ -174,6 +174,9 @@ fn apply(
         return refuse("its frame is already laid out");
     }
     prepare(function, pass).map_err(failed)?;
+    if pass == Pass::Frame {
+        separate_entry(function, arena).map_err(failed)?;
+    }
     let moves_blocks = matches!(pass, Pass::PhiElimination | Pass::BlockLayout);
     let trap = if moves_blocks { close_last_block(function).map_err(failed)? } else { None };
     function.form = function.form.clamp(first, last);

@@ -64,7 +64,11 @@ fn check_instruction(verifier: &mut Verifier, id: InstId) {
     if matches!(inst.opcode, COPY | PHI) {
         let rule = if inst.opcode == COPY { Rule::CopySize } else { Rule::WrongType };
         for source in function.uses(inst) {
-            verifier.require_of(source, same_size(function, result, source), rule);
+            let needs_cast = inst.opcode == PHI
+                && is_generic(function, result)
+                && is_generic(function, source)
+                && function.kind_of(result).is_float() != function.kind_of(source).is_float();
+            verifier.require_of(source, same_size(function, result, source) && !needs_cast, rule);
         }
     } else if inst.opcode.needs_selection() {
         types::check(verifier, inst);
@@ -120,9 +124,11 @@ pub fn class_of(function: &Function, register: Reg) -> Option<&'static Class> {
     }
 }
 
+fn is_generic(function: &Function, register: Reg) -> bool {
+    register.is_virtual() && class_of(function, register).is_none()
+}
+
 fn same_size(function: &Function, one: Reg, other: Reg) -> bool {
-    let is_generic =
-        |register: Reg| register.is_virtual() && class_of(function, register).is_none();
     // Beside a real register, a generic value has the size of the class that it is going to get.
     let sizes = |register: Reg, beside: Reg| match class_of(function, register) {
         Some(class) => class.kind.bytes(),
@@ -131,7 +137,10 @@ fn same_size(function: &Function, one: Reg, other: Reg) -> bool {
             let kind = function.kind_of(register);
             let class = function.target.classes[kind.machine() as usize];
             let class = function.target.machine.classes.get(usize::from(class.0));
-            class.filter(|_| !is_generic(beside)).map_or(kind, |it| it.kind).bytes()
+            let held = class.filter(|_| !is_generic(function, beside)).map_or(kind, |it| it.kind);
+            // A float register takes the bits as they are, so a word that is held wider needs a cast.
+            let is_float = class_of(function, beside).is_some_and(|it| it.kind.is_float());
+            if is_float { held.bytes() & kind.bytes() } else { held.bytes() }
         }
     };
     sizes(one, other) & sizes(other, one) != 0

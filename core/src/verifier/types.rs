@@ -3,7 +3,9 @@
 use super::operands::class_of;
 use super::{Rule, Verifier};
 use crate::ir::generic::*;
-use crate::ir::{FloatCondition, Form, Function, Inst, IntCondition, Kind, Opcode, Reg, flag};
+use crate::ir::{
+    ClassId, FloatCondition, Form, Function, Inst, IntCondition, Kind, Opcode, Reg, flag,
+};
 use crate::target::Class;
 
 /// Sets of machine types, with a bit for each.
@@ -104,6 +106,8 @@ pub(super) fn check(verifier: &mut Verifier, inst: &Inst) {
     let function = verifier.function;
     let row = function.row(inst.opcode);
     let set_of = |kind: Kind| 1u8 << kind.machine() as u8;
+    let lacks = |kind: &Kind| function.target.classes[*kind as usize] == ClassId::NONE;
+    let lacking: u8 = [Kind::F32, Kind::F64].into_iter().filter(lacks).map(set_of).sum();
     let result = function.kind_of(inst.slots[0]);
     let (mut previous, faults_before) = (ANY, verifier.report.len());
     for (slot, (&register, allowed)) in
@@ -120,7 +124,7 @@ pub(super) fn check(verifier: &mut Verifier, inst: &Inst) {
             SAME => previous,
             RESULT => set_of(result),
             // The legaliser retypes a float that lives in integer registers.
-            _ if function.form > Form::Generic => allowed | allowed >> 2,
+            _ if function.form > Form::Generic => allowed | (allowed & lacking) >> 2,
             _ => allowed,
         };
         let found = set_of(function.kind_of(register));

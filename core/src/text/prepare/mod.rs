@@ -5,6 +5,8 @@ mod unreachable;
 
 pub use undefined::starts_pair;
 
+use super::liveness;
+use crate::arena::Arena;
 use crate::failure::Failure;
 use crate::ir::generic::{COPY, PHI};
 use crate::ir::{Block, ClassId, Form, Function, Inst, InstId, Mark, Place};
@@ -34,6 +36,19 @@ pub fn prepare(function: &mut Function, pass: Pass) -> Result<(), Failure> {
         }
     }
     Ok(())
+}
+
+/// The prologue must run once, so an entry that is branched to gets a new block before it.
+pub fn separate_entry(function: &mut Function, arena: &mut Arena) -> Result<(), Failure> {
+    if !liveness::entry_has_predecessors(&liveness::successors(function)) {
+        return Ok(());
+    }
+    close_last_block(function)?;
+    let others = function.block_ids();
+    let entry = function.add_block()?;
+    function.append_jump(entry, Block::ENTRY)?;
+    let order: Vec<_> = core::iter::once(entry).chain(others).collect();
+    function.reorder_blocks(&order, &mut arena.scope())
 }
 
 /// A last block without a branch is never left. It gets a trap, so that blocks can come after it.

@@ -82,7 +82,9 @@ impl<'t> Reader<'_, 't> {
         let slots = &mut item.inst.slots;
         match (opcode, kinds) {
             (G_SEXT, [Some(Kind::I32 | Kind::I64), Some(Kind::S1)]) if name == "G_SEXT" => {
-                let bit = self.resized(line, source, result_kind, G_ZEXT)?;
+                let bit = self.registers.temporary(line.at, result_kind)?;
+                let widen = if result_kind == Kind::I32 { COPY } else { G_ZEXT };
+                self.push(line, Inst::new(widen, [bit, source], 0));
                 let zero = self.registers.temporary(line.at, result_kind)?;
                 self.push(line, Inst::new(G_CONSTANT, [zero], 0).with_wide(0));
                 item.inst = Inst::new(G_SUB, [result, zero, bit], 0);

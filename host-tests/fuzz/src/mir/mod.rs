@@ -7,10 +7,11 @@ pub use rewording::reword;
 use thimble_core::checker::Checker;
 use thimble_core::compiler::Observer;
 use thimble_core::ir::Function;
-use thimble_core::pipeline::STAGES;
+use thimble_core::pipeline::{Need, STAGES};
 use thimble_core::text::{self, Opt, Problem};
 use thimble_core::{Error, Pass, Target};
 
+use crate::random::Random;
 use crate::setup::{CODE_BYTES, Setup};
 
 pub fn check(input: &[u8]) -> bool {
@@ -20,16 +21,28 @@ pub fn check(input: &[u8]) -> bool {
     let Ok(printed) = Opt::default().run(&target, &file) else { return false };
     assert_reads_back(&target, &printed);
 
-    if let Some(stage) = STAGES.get(usize::from(setup.spare_bits)) {
-        match (Opt { passes: vec![stage.pass], ..Opt::default() }).run(&target, &file) {
-            Ok(printed) => assert_reads_back(&target, &printed),
-            Err(problem @ Problem::Faulty { .. }) => panic!("{problem}"),
-            Err(problem) => judge(&setup, &problem),
-        }
+    let passes = chosen_passes(setup.spare_bits, source);
+    match (Opt { passes, verify_each: true, ..Opt::default() }).run(&target, &file) {
+        Ok(printed) => assert_reads_back(&target, &printed),
+        Err(problem @ Problem::Faulty { .. }) => panic!("{problem}"),
+        Err(problem) => judge(&setup, &problem),
     }
     setup.compiler.set_observer(Some(Box::new(Checking::default())));
     let compiled = file.compile(&mut setup.compiler, &mut vec![0; CODE_BYTES]);
     compiled.inspect_err(|problem| judge(&setup, problem)).is_ok()
+}
+
+/// One pass, or else most of the pipeline from some point on, with a pass out of its place.
+fn chosen_passes(choice: u8, source: &[u8]) -> Vec<Pass> {
+    if let Some(stage) = STAGES.get(usize::from(choice)) {
+        return vec![stage.pass];
+    }
+    let random = &mut Random(u64::from(choice) << 32 | source.len() as u64);
+    let first = random.below(STAGES.len()).min(random.below(STAGES.len()));
+    let kept = STAGES[first..].iter().filter(|it| it.need == Need::Always || random.below(4) > 0);
+    let mut passes: Vec<_> = kept.map(|stage| stage.pass).collect();
+    passes.insert(random.below(passes.len() + 1), STAGES[random.below(STAGES.len())].pass);
+    passes
 }
 
 /// Allocation must keep every value.

@@ -13,6 +13,9 @@ const NUMBERS: &str = "0 1 2 3 4 7 8 15 16 31 32 63 64 255 256 2047 2048 4095 40
 const TYPES: &str = "s1 s32 s64 p0 f32 f64";
 const PLACES: &str = "%bb.0 %bb.1 %bb.2 trap(1) label(1) data(8) helper(4) table(%bb.0) &f";
 const REGISTER_FLAGS: &str = "undef killed dead renamable internal";
+/// Those that the reader turns into others, and so are not in the table.
+const LLVM_OPERATIONS: &str = "G_ANYEXT G_FREEZE G_PTRTOINT G_INTTOPTR G_FPTOSI G_CTLZ_ZERO_UNDEF \
+    G_PTR_ADD G_UADDO G_SMULO G_UNMERGE_VALUES G_ASSERT_SEXT";
 const KEYS: [&str; 12] = [
     "legalized: true",
     "isSSA: false",
@@ -38,9 +41,10 @@ pub fn reword(input: &[u8], random: &mut Random) -> Option<Vec<u8>> {
     let text = String::from_utf8_lossy(text).into_owned();
     let mut editor = Editor { text, random, machine, syntax: machine.syntax? };
     for _ in 0..=editor.random.below(3) {
-        match editor.random.below(8) {
+        match editor.random.below(10) {
             0..4 => editor.replace_word(),
             4..6 => editor.add_instruction(),
+            6..8 => editor.add_operation(),
             _ => editor.change_line(),
         };
     }
@@ -177,6 +181,45 @@ impl Editor<'_> {
         let (results, operands) = (results.join(", "), operands.join(", "));
         let at = self.line()?.end;
         self.text.insert_str(at, &format!("    {results}{equals}{} {operands}\n", spelling.name));
+        Some(())
+    }
+
+    /// A generic operation on a value, just after its definition. Most later readers get the result.
+    fn add_operation(&mut self) -> Option<()> {
+        let span = self.line()?;
+        let (defined, _) = self.text[span.clone()].trim().split_once(" = ")?;
+        let (value, about) = defined.split_once(':')?;
+        let (value, own_type) = (value.to_owned(), about.split(['(', ')']).nth(1)?.to_owned());
+        let opcode = Opcode(self.random.below(generic::COUNT) as u16);
+        let name = match self.random.below(6) {
+            0 => self.one_of(LLVM_OPERATIONS)?,
+            _ => generic::name(opcode)?.into(),
+        };
+        let mut kind =
+            || if self.random.below(2) == 0 { self.one_of(TYPES) } else { Some(own_type.clone()) };
+        let (first, second) = (kind()?, kind()?);
+        let result = format!("%{}", 100 + self.random.below(900));
+        let results = match name.ends_with('O') || name == "G_UNMERGE_VALUES" {
+            true => format!("{result}:_({first}), {result}0:_({second})"),
+            false => format!("{result}:_({first})"),
+        };
+        let other = self.copy_of_word(is_virtual).filter(|_| self.random.below(2) == 0);
+        let other = other.unwrap_or(value.clone());
+        let operands = match (name.as_str(), self.random.below(5)) {
+            ("G_ICMP", _) => format!("intpred({}), {value}, {other}", self.one_of("eq slt uge")?),
+            ("G_FCMP", _) => format!("floatpred({}), {value}, {other}", self.one_of("une ole")?),
+            ("G_SELECT", _) => format!("{other}, {value}, {value}"),
+            (_, 0 | 1) => value.clone(),
+            (_, 2 | 3) => format!("{value}, {other}"),
+            _ => format!("{value}, {}", self.one_of(NUMBERS)?),
+        };
+        let mut rest = self.text.split_off(span.end);
+        if first == own_type {
+            rest = [",", "(", "\n"].iter().fold(rest, |text, end| {
+                text.replace(&format!("{value}{end}"), &format!("{result}{end}"))
+            });
+        }
+        self.text += &format!("    {results} = {name} {operands}\n{rest}");
         Some(())
     }
 
