@@ -1,7 +1,6 @@
 //! What the verifier accepts, but the later passes could not compile rightly. Each instruction is
 //! tried alone, so that the refusal can name its line.
 
-use super::prepare::starts_pair;
 use super::{Problem, Source, liveness};
 use crate::arena::{Arena, Budget};
 use crate::failure::Failure;
@@ -71,14 +70,12 @@ fn misplaced(
     let names_block = row.has(flag::PLACE) && matches!(inst.place(), Place::Block(_));
     Some(match inst.opcode {
         G_PARAMETER if is_reentered => "a branch leads to the block that has G_PARAMETER",
+        REGION_ENTRIES if is_reentered => "a branch leads to the block that has REGION_ENTRIES",
         REGION_ENTRIES if runs(&[Pass::Frame]) && function.epilogue_label.is_none() => {
             "a region with several entries needs an 'epilogueLabel'"
         }
         _ if allocates && has_virtuals && row.has(flag::CONSTRAINED_DEFS) => {
             "this instruction takes only physical registers"
-        }
-        _ if allocates && function.form <= Form::Selected && starts_pair(function, inst) => {
-            "half of a pair cannot be written in SSA form"
         }
         _ if names_block && !row.has(flag::BRANCHES) && moves_blocks => {
             "only a branch can name a block, as blocks are going to move"

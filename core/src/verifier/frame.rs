@@ -1,17 +1,42 @@
 //! Frame objects, and the registers that a prologue must save.
 
+use super::edges::for_each_edge;
 use super::physical::first_register;
 use super::{Rule, Verifier};
 use crate::arena::{Arena, Exhausted};
-use crate::ir::{Form, ObjectKind, Units, flag};
+use crate::ir::{Form, Function, ObjectKind, Units, flag};
 
-pub fn check(verifier: &mut Verifier, _: &mut Arena) -> Result<(), Exhausted> {
+fn reached_blocks<'a>(
+    function: &Function,
+    scratch: &mut Arena<'a>,
+) -> Result<&'a [bool], Exhausted> {
+    let is_reached = scratch.slice(function.blocks.len(), false)?;
+    let mut again = true;
+    is_reached[0] = true;
+    while core::mem::take(&mut again) {
+        for block in function.block_ids() {
+            if is_reached[block.index()] {
+                for_each_edge(function, block, &mut |successor| {
+                    let was_reached = core::mem::replace(&mut is_reached[successor.index()], true);
+                    again |= !was_reached && successor < block;
+                });
+            }
+        }
+    }
+    Ok(is_reached)
+}
+
+pub fn check(verifier: &mut Verifier, scratch: &mut Arena) -> Result<(), Exhausted> {
     let function = verifier.function;
     let mut stored = Units::NONE;
+    let is_reached = reached_blocks(function, scratch)?;
     verifier.walk(&mut |verifier, id| {
         let inst = &function[id];
         let row = function.row(inst.opcode);
-        if function.form == Form::Framed && row.has(flag::STORES) {
+        if function.form == Form::Framed
+            && row.has(flag::STORES)
+            && is_reached[verifier.block.index()]
+        {
             stored |= function.units_read(inst);
         }
         for &register in function.use_slots(inst) {
@@ -35,6 +60,9 @@ pub fn check(verifier: &mut Verifier, _: &mut Arena) -> Result<(), Exhausted> {
         let exempt = function.reserved.with(function.target.machine.link);
         let mut unsaved = function.target.saved - exempt - stored;
         verifier.walk(&mut |verifier, id| {
+            if !is_reached[verifier.block.index()] {
+                return;
+            }
             let lost = function.units_defined(&function[id]) & unsaved;
             verifier.require_of(first_register(lost), lost.is_empty(), Rule::NotSaved);
             unsaved = unsaved - lost;

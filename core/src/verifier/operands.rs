@@ -65,9 +65,8 @@ fn check_instruction(verifier: &mut Verifier, id: InstId) {
         let rule = if inst.opcode == COPY { Rule::CopySize } else { Rule::WrongType };
         for source in function.uses(inst) {
             let needs_cast = inst.opcode == PHI
-                && is_generic(function, result)
                 && is_generic(function, source)
-                && function.kind_of(result).is_float() != function.kind_of(source).is_float();
+                && function.kind_of(result).machine() != function.kind_of(source).machine();
             verifier.require_of(source, same_size(function, result, source) && !needs_cast, rule);
         }
     } else if inst.opcode.needs_selection() {

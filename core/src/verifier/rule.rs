@@ -69,6 +69,7 @@ rules! {
     RenamableMisplaced "renamable is set on a virtual register or an ABI operand",
 
     DefinedTwice "a virtual register has several definitions in SSA form",
+    PartDefined "part of a register is defined in SSA form",
     StaleDefinition "the register's recorded definition is another instruction",
     UndefinedVirtual "an undefined virtual register is read",
     NotDominated "the use is not dominated by a definition",

@@ -72,15 +72,16 @@ fn may_take(function: &Function, inst: &Inst, slot: usize) -> bool {
     } else if register.is_physical() {
         return is_pinned(function, register);
     }
-    !register.is_part() && has_generic_type(function, register)
+    has_generic_type(function, register)
 }
 
-/// Whether a virtual register has no class, or one that lies where selection would put its type.
+/// Whether a virtual register is whole, and has no class or one where selection would put its type.
 pub fn has_generic_type(function: &Function, register: Reg) -> bool {
     let place = |class: &Class| (class.bank, class.view);
     let home = function.target.classes[function.kind_of(register).machine() as usize];
     let home = function.target.machine.classes.get(usize::from(home.0)).map(place);
-    class_of(function, register).is_none_or(|class| Some(place(class)) == home)
+    !register.is_part()
+        && class_of(function, register).is_none_or(|class| Some(place(class)) == home)
 }
 
 fn is_pinned(function: &Function, register: Reg) -> bool {
@@ -98,6 +99,8 @@ fn check_list(verifier: &mut Verifier, inst: &Inst) {
     if listed().any(|register| is_value(register) || is_fixed(register)) {
         for register in listed() {
             verifier.require_of(register, is_value(register), Rule::PhysicalInGeneric);
+            let fits = !register.is_virtual() || has_generic_type(function, register);
+            verifier.require_of(register, fits, Rule::WrongType);
         }
     }
 }

@@ -88,6 +88,7 @@ fn note_instruction(verifier: &mut Verifier, id: InstId, rows: &mut [u16]) {
         if function.form <= Form::Selected {
             let is_first = *row & NEVER == NEVER;
             verifier.require_of(register, is_first, Rule::DefinedTwice);
+            verifier.require_of(register, !register.is_part(), Rule::PartDefined);
             if is_first && function.def_slots(inst).contains(&register) {
                 let recorded = function.registers[register.index()].definition;
                 // With two definitions the last is recorded, and the fault is reported there.

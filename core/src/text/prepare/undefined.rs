@@ -8,10 +8,17 @@ use crate::text::liveness;
 use crate::verifier::first_register;
 use alloc::vec::Vec;
 
-pub fn replace_copies(function: &mut Function) {
+/// A copy of nothing defines its result, and no more. On a whole result `undef` means nothing, but
+/// would if that became half of a pair.
+pub fn simplify(function: &mut Function) {
     for block in function.block_ids() {
         let mut cursor = function.forward(block);
         while let Some(id) = cursor.next(function) {
+            for slot in 0..usize::from(function.row(function[id].opcode).defs) {
+                if !function[id].slots[slot].is_part() {
+                    function[id].marks &= !Mark::on(slot, Mark::UNDEF);
+                }
+            }
             let inst = function[id];
             if inst.opcode == COPY && inst.is(Mark::on(1, Mark::UNDEF)) {
                 let marks = inst.marks & Mark::on(0, Mark::UNDEF | Mark::RENAMABLE);
@@ -54,7 +61,7 @@ pub fn define_reads(function: &mut Function) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Otherwise `undef` stays, so that `RET undef $lr` does not make the prologue save that register.
+/// Elsewhere `undef` stays: defining the `$lr` of `RET undef $lr` would make the prologue save it.
 fn is_rebuilt(function: &Function, inst: &Inst) -> bool {
     inst.opcode.index() < generic::COUNT
         || function.target.machine.packetize.is_some()
@@ -126,7 +133,7 @@ pub fn define_halves(function: &mut Function) -> Result<(), Failure> {
     Ok(())
 }
 
-pub fn starts_pair(function: &Function, inst: &Inst) -> bool {
+fn starts_pair(function: &Function, inst: &Inst) -> bool {
     let written = function.def_slots(inst).first();
     inst.is(Mark::on(0, Mark::UNDEF))
         && written.is_some_and(|half| half.is_part() && function.class_of(half.whole()).is_pair())

@@ -8,7 +8,7 @@ use alloc::collections::BTreeSet;
 use alloc::vec;
 use alloc::vec::Vec;
 
-/// Gives such code an undefined value in place of each that no earlier line defines.
+/// Gives such code an undefined value in place of each phi, and each that no earlier line defines.
 pub fn break_cycles(function: &mut Function) -> Result<(), Failure> {
     let successors = liveness::successors(function);
     let (mut reached, mut pending) = (BTreeSet::new(), vec![Block::ENTRY]);
@@ -21,8 +21,12 @@ pub fn break_cycles(function: &mut Function) -> Result<(), Failure> {
     let mut defined = vec![false; function.registers.len()];
     for block in reached.iter().copied().chain(unreached) {
         for id in function.instructions(block).collect::<Vec<_>>() {
-            if !reached.contains(&block) && function[id].opcode != PHI {
-                replace_early_reads(function, block, id, &defined)?;
+            match function[id] {
+                _ if reached.contains(&block) => {}
+                Inst { opcode: PHI, slots: [result, ..], .. } => {
+                    function.replace(id, Inst::new(IMPLICIT_DEF, [result], 0))
+                }
+                _ => replace_early_reads(function, block, id, &defined)?,
             }
             for register in function.defs(&function[id]) {
                 defined.get_mut(register.index()).into_iter().for_each(|it| *it = true);

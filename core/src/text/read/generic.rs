@@ -99,7 +99,7 @@ impl<'t> Reader<'_, 't> {
             (G_SHL | G_LSHR | G_ASHR | G_ROTL | G_ROTR, _) => {
                 slots[2] = self.resized(line, slots[2], result_kind, G_ZEXT)?;
             }
-            (G_CTLZ | G_CTTZ | G_CTPOP, [Some(to), Some(from)]) if to != from => {
+            (G_CTLZ | G_CTTZ | G_CTPOP, [Some(to), Some(from)]) if to.bytes() != from.bytes() => {
                 return self.push_resized(line, item, from);
             }
             (G_ICMP | G_FCMP, [Some(Kind::I64), _]) => {
@@ -154,8 +154,8 @@ impl<'t> Reader<'_, 't> {
             (None, ..) if line.opcode != "G_UNMERGE_VALUES" => return Ok(false),
             _ => return refuse!(line.opcode, "wrong number of operands for {}", line.opcode),
         };
-        self.check_single_bits(line, &made[0])?;
         for inst in made {
+            self.check_single_bits(line, &inst)?;
             let is_wide = self.registers.generic_kind(inst.slots[0]) == Some(Kind::I64);
             if is_wide && overflowing.is_some_and(|&(.., overflows)| inst.opcode == overflows) {
                 self.push_resized(line, Item::new(line.at, inst), Kind::I32)?;

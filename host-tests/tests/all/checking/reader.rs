@@ -98,7 +98,7 @@ fn a_signature_follows_from_live_ins_and_the_return() {
 
 #[test]
 fn operations_that_become_several_keep_their_meaning() {
-    let cases: [(&str, [i64; 2], i64); 8] = [
+    let cases: [(&str, [i64; 2], i64); 9] = [
         ("%c:_(s1) = G_TRUNC %a; %r:_(s64) = G_SEXT %c", [3, 0], -1),
         ("%c:_(s1) = G_TRUNC %a; %r:_(s64) = G_SEXT %c", [2, 0], 0),
         ("%s:_(s64), %r:_(s64) = G_UADDO %a, %b", [-1, 1], 1),
@@ -109,6 +109,7 @@ fn operations_that_become_several_keep_their_meaning() {
             1 << 32,
         ),
         ("%n:_(s32) = G_CTLZ %a; %r:_(s64) = G_SHL %b, %n", [1 << 60, 5], 40),
+        ("%p:_(p0) = G_INTTOPTR %a; %r:_(s64) = G_CTTZ %p", [1 << 40, 0], 40),
         ("%c:_(s64) = G_ICMP intpred(ugt), %a, %b; %r:_(s64) = G_SELECT %c, %b, %a", [-1, 7], 7),
         ("%f:_(s64) = G_FNEG %a; %r:_(s64) = G_ADD %f, %b", [0, 1], i64::MIN + 1),
     ];
