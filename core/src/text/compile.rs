@@ -53,11 +53,7 @@ impl File {
                 &mut |function, arena| {
                     source.fill(function, arena)?;
                     function.far = far;
-                    forget_liveness(function);
-                    prepare(function, Pass::Build)?;
-                    if source.has_prologue {
-                        finish_frame(function)?;
-                    }
+                    source.make_ready(function)?;
                     make_ordinary(function, arena)
                 },
             );
@@ -82,7 +78,6 @@ fn finish_frame(function: &mut Function) -> Result<(), Failure> {
             }
         }
     }
-    function.form = Form::Framed;
     Ok(())
 }
 
@@ -97,6 +92,16 @@ fn make_ordinary(function: &mut Function, arena: &mut Arena) -> Result<(), Failu
 }
 
 impl Source {
+    fn make_ready(&self, function: &mut Function) -> Result<(), Failure> {
+        forget_liveness(function);
+        if !self.has_prologue {
+            return prepare(function, Pass::Build);
+        }
+        function.form = Form::Framed;
+        prepare(function, Pass::Build)?;
+        finish_frame(function)
+    }
+
     /// Verifies it, and refuses what only makes sense as part of a larger compilation.
     fn check<'a>(
         &self,
@@ -143,9 +148,7 @@ impl Source {
         self.check_limits(&function, Pass::ALL)?;
         if self.has_prologue {
             // Only now can the verifier see whether the text's own prologue is enough.
-            forget_liveness(&mut function);
-            prepare(&mut function, Pass::Build).map_err(failed)?;
-            finish_frame(&mut function).map_err(failed)?;
+            self.make_ready(&mut function).map_err(failed)?;
             self.verify(&function, &self.names(), arena, Some(Pass::Frame))?;
         }
         Ok(())

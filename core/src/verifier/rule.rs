@@ -88,7 +88,7 @@ rules! {
     ObjectAfterFrame "a frame object is left after the frame was laid out",
     OutsideSpillSlot "a spill slot is not accessed by a load or store within its bounds",
     OutsideFrame "a frame object lies outside the frame",
-    NotSaved "a callee-saved register is changed but never saved",
+    NotSaved "a callee-saved register is changed before it is saved",
     MisplacedBundle "a bundle is open at the block's end, or comes before allocation",
     BadPacket "the packet is illegal",
 }

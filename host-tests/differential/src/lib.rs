@@ -21,4 +21,5 @@ mod tally;
 use thimble_cli::protocol;
 
 pub use campaign::{Campaign, Event, Kind};
+pub use modules::reference;
 pub use tally::Tally;

@@ -1,8 +1,9 @@
 //! A short campaign on each target. `cargo campaign` runs a long one.
 
-use differential::{Campaign, Event, Kind, Tally};
+use differential::{Campaign, Event, Kind, Tally, reference};
 use thimble_cli::board::{Architecture, Board};
 use thimble_cli::firmware::Profile;
+use thimble_wasm::TrapKind;
 
 const FUNCTIONS: u64 = 150;
 const MODULES: u64 = 25;
@@ -70,4 +71,19 @@ fn most_modules_do_real_work_and_some_trap() {
     let tally = passing(Campaign { goal: 100, firmware: None, ..usual });
     assert!(tally.working * 100 >= tally.cases * 70, "{tally:?}");
     assert!(0 < tally.trapped_runs && tally.trapped_runs < tally.runs / 5, "{tally:?}");
+}
+
+/// wasmi has one kind of trap for both, so the reference goes by a mark that the call sets.
+#[test]
+fn a_table_read_is_not_taken_for_the_indirect_call_before_it() {
+    let text = r#"(module (table 1 funcref)
+        (global $past (export "past-table") (mut i32) (i32.const 0))
+        (func (export "refuel") i32.const 0 global.set $past)
+        (func (export "call0") i32.const 1 global.set $past i32.const 1 call_indirect)
+        (func (export "edge") i32.const 1 table.get drop))"#;
+    let wasm = thimble_cli::input::assemble(text).unwrap();
+    let steps = reference::run(&wasm, 0).unwrap().unwrap().steps;
+    let effect = |name| &steps.iter().rfind(|step| step.action.export == name).unwrap().effect;
+    assert_eq!(*effect("call0"), Err(TrapKind::UndefinedElement.message()));
+    assert_eq!(*effect("edge"), Err(TrapKind::TableOutOfBounds.message()));
 }

@@ -83,7 +83,7 @@ impl Printer<'_> {
             G_ADD if result.is_some_and(is_pointer) => return ("G_PTR_ADD", "r1, t2"),
             G_BR if inst.place() == Place::Trap(0) => return ("G_TRAP", ""),
             // LLVM's types do not tell floats from integers.
-            G_BITCAST if !self.spells_floats => "COPY",
+            G_BITCAST if !self.spells_floats && result.and(source).is_some() => "COPY",
             COPY => match (result.map(is_pointer), source.map(is_pointer)) {
                 _ if (result, source) == (Some(Kind::I32), Some(Kind::S1)) => "G_ZEXT",
                 (Some(true), Some(false)) => "G_INTTOPTR",

@@ -5,7 +5,7 @@
 mod body;
 mod generate;
 mod outline;
-mod reference;
+pub mod reference;
 mod script;
 
 use std::ops::Range;

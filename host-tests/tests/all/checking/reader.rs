@@ -131,6 +131,17 @@ fn operations_that_become_several_keep_their_meaning() {
 }
 
 #[test]
+fn an_undefined_read_does_not_change_a_saved_register() {
+    let target = target(Architecture::Hexagon);
+    let mir = "name: f\nframeInfo: { isCalleeSavedInfoValid: true }\nbody: |\n bb.0:
+        $r1 = COPY $r2\n $r0 = A2_and $r1, undef $r27\n PS_jmpret $r31, implicit $r0";
+    let mut compiler = Compiler::new(target, Options::new().verify_each(true)).unwrap();
+    let compiled =
+        text::read(&target, mir.as_bytes()).unwrap().compile(&mut compiler, &mut [0; 64]);
+    assert_eq!(compiled.map(|(_, length)| length).map_err(|it| it.to_string()), Ok(12));
+}
+
+#[test]
 fn code_with_a_prologue_compiles_without_a_second_one() {
     let compiled = |body: &str| {
         let target = target(Architecture::Aarch64);
