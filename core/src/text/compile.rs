@@ -94,7 +94,7 @@ fn make_ordinary(function: &mut Function, arena: &mut Arena) -> Result<(), Failu
 impl Source {
     fn make_ready(&self, function: &mut Function) -> Result<(), Failure> {
         forget_liveness(function);
-        if !self.has_prologue {
+        if !self.names.has_prologue {
             return prepare(function, Pass::Build);
         }
         function.form = Form::Framed;
@@ -110,8 +110,11 @@ impl Source {
         arena: &mut Arena<'a>,
     ) -> Result<(), Problem> {
         let failed = |failure| self.failed(failure, Pass::Build);
-        let function =
-            Function::new(target, self.capacity(if self.has_prologue { 2 } else { 1 }), arena);
+        let function = Function::new(
+            target,
+            self.capacity(if self.names.has_prologue { 2 } else { 1 }),
+            arena,
+        );
         let mut function = function.map_err(|full| failed(full.into()))?;
         self.fill(&mut function, arena).map_err(failed)?;
         self.verify(&function, &self.names(), arena, None)?;
@@ -129,7 +132,9 @@ impl Source {
         if self.has_bundles() {
             return refuse("it has bundles");
         }
-        if self.has_prologue && operands(&function).any(|it| it != Reg::NONE && !it.is_physical()) {
+        if self.names.has_prologue
+            && operands(&function).any(|it| it != Reg::NONE && !it.is_physical())
+        {
             return refuse("it has a prologue, but also virtual registers or stack objects");
         }
         for inst in self.instructions.iter().map(|written| &written.inst) {
@@ -146,7 +151,7 @@ impl Source {
             }
         }
         self.check_limits(&function, Pass::ALL)?;
-        if self.has_prologue {
+        if self.names.has_prologue {
             // Only now can the verifier see whether the text's own prologue is enough.
             self.make_ready(&mut function).map_err(failed)?;
             self.verify(&function, &self.names(), arena, Some(Pass::Frame))?;

@@ -6,7 +6,7 @@ use crate::arena::Arena;
 use crate::error::Error;
 use crate::ir::{Block, Function, InstId, Reg, Units};
 use crate::pipeline::Pass;
-use crate::verifier::{Fault, Report, Rule, verify};
+use crate::verifier::{Fault, Report, Rule, scratch_bytes, verify};
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt::{self, Write};
@@ -47,6 +47,10 @@ impl Source {
         arena: &mut Arena,
         after: Option<Pass>,
     ) -> Result<(), Problem> {
+        // Text can hold any fault, so no check of it may be skipped for lack of room.
+        let needed = scratch_bytes(function.blocks.len(), function.registers.len());
+        let has_room = arena.scope().slice(needed, 0u8).map(drop);
+        has_room.map_err(|full| self.failed(full.into(), after.unwrap_or(Pass::Build)))?;
         let mut report = Report::new();
         if verify(function, arena, after.unwrap_or(Pass::Build), &mut report).is_ok() {
             return Ok(());

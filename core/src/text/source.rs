@@ -30,7 +30,6 @@ pub struct Source {
     pub(super) registers: Vec<VirtualRegister>,
     pub(super) objects: Vec<FrameObject>,
     pub(super) frame: Frame,
-    pub(super) has_prologue: bool,
     pub(super) parameters: Vec<Kind>,
     pub(super) sandbox: Option<Sandbox>,
     pub(super) epilogue_label: Option<u16>,

@@ -95,15 +95,19 @@ impl<'p> Printer<'p> {
 
     fn frame(&self, out: &mut dyn Write) -> fmt::Result {
         let Function { frame, form, objects, .. } = self.function;
-        if *form == Form::Framed || frame.outgoing_bytes != 0 {
+        let has_prologue = *form == Form::Framed || self.names.has_prologue;
+        if has_prologue || frame.outgoing_bytes != 0 {
             out.write_str("frameInfo:\n")?;
         }
         if frame.outgoing_bytes != 0 {
             writeln!(out, "  maxCallFrameSize: {}", frame.outgoing_bytes)?;
         }
-        if *form == Form::Framed {
+        if has_prologue {
             writeln!(out, "  stackSize:       {}", frame.total_bytes)?;
-            return out.write_str("  isCalleeSavedInfoValid: true\n");
+            out.write_str("  isCalleeSavedInfoValid: true\n")?;
+        }
+        if *form == Form::Framed {
+            return Ok(());
         }
         for (key, fixed) in [("fixedStack:\n", true), ("stack:\n", false)] {
             let mut key = key;

@@ -127,8 +127,9 @@ impl<'t> Reader<'_, 't> {
             let wanted = match item.inst.opcode {
                 G_SELECT if slot > 1 => result.map(Kind::is_float),
                 COPY => Some(item.inst.slots[1 - slot])
-                    .filter(|it| it.is_physical())
-                    .and_then(|it| self.is_float(it)),
+                    .filter(|&it| self.registers.generic_kind(it).is_none())
+                    .and_then(|it| self.is_float(it))
+                    .filter(|&is_float| is_float),
                 _ => self.wanted(&item.inst, slot),
             };
             let Some(twin) = self.twin(at, item.inst.slots[slot], wanted)? else { continue };

@@ -179,7 +179,6 @@ fn read_function<'t>(
         registers: reader.registers.rows,
         objects: reader.keys.objects.iter().map(|it| it.object).collect(),
         frame: reader.keys.frame,
-        has_prologue: reader.keys.has_prologue,
         parameters: reader.keys.parameters,
         sandbox: reader.keys.sandbox,
         epilogue_label: reader.keys.epilogue_label,
@@ -271,6 +270,7 @@ impl<'t> Reader<'_, 't> {
             symbols: self.symbols.clone(),
             without_banks: self.keys.legalized && !self.keys.has_banks,
             untracked: !self.keys.tracks_liveness,
+            has_prologue: self.keys.has_prologue,
             remarks: Default::default(),
         }
     }

@@ -159,6 +159,10 @@ impl<'t> Declaration<'t> {
                         self.name
                     );
                 }
+                // Nothing would keep it at 0 or 1.
+                if self.kind == Some(Kind::S1) {
+                    return refuse!(written, "%{} is an s1, so it cannot have a class", self.name);
+                }
                 let kind = self.kind.filter(|kind| kind.is_float() == class.kind.is_float());
                 let row = row(kind.unwrap_or(class.kind), ClassId(index as u8));
                 return Ok((row, Some(class.kind.is_float())));

@@ -3,7 +3,7 @@
 use thimble_cli::board::Architecture;
 use thimble_core::interpreter::{Interpreter, Memory, Routine};
 use thimble_core::ir::Kind;
-use thimble_core::text::{self, Opt};
+use thimble_core::text::{self, Opt, Problem};
 use thimble_core::{Compiler, Options, Type};
 
 use super::{target, with_function};
@@ -139,6 +139,23 @@ fn an_undefined_read_does_not_change_a_saved_register() {
     let compiled =
         text::read(&target, mir.as_bytes()).unwrap().compile(&mut compiler, &mut [0; 64]);
     assert_eq!(compiled.map(|(_, length)| length).map_err(|it| it.to_string()), Ok(12));
+}
+
+#[test]
+fn no_arena_is_so_small_that_faulty_text_compiles() {
+    let target = target(Architecture::Riscv32);
+    let blocks: String = (0..40).map(|number| format!(" bb.{number}:\n")).collect();
+    let mir = format!(
+        "name: f\nframeInfo: {{ isCalleeSavedInfoValid: true }}\nbody: |\n{blocks}
+         $x9 = ADDI $x0, 1\n PseudoRET"
+    );
+    let file = text::read(&target, mir.as_bytes()).unwrap();
+    let problem = |bytes| {
+        let mut compiler = Compiler::new(target, Options::new().arena_bytes(bytes)).unwrap();
+        file.compile(&mut compiler, &mut [0; 64]).expect_err(&format!("{bytes} bytes"))
+    };
+    let problems: Vec<_> = (4096..16384).step_by(64).map(problem).collect();
+    assert!(matches!(problems[..], [Problem::Failed { .. }, .., Problem::Faulty { .. }]));
 }
 
 #[test]
