@@ -106,6 +106,8 @@ pub struct Function<'a> {
     pub physical_across_blocks: bool,
     /// It was read from text, and may hold waste that the builder and the passes never leave.
     pub from_text: bool,
+    /// The text has its prologue, even if copies or stack objects keep it from being `Framed`.
+    pub prologue_in_text: bool,
     /// Whether the prologue and epilogue are in this region. If not, returns go to this label.
     pub epilogue_label: Option<u16>,
     /// Jumps to labels and calls of symbols take their longest form.
@@ -169,6 +171,7 @@ impl<'a> Function<'a> {
             declared_live_ins: &mut [],
             physical_across_blocks: false,
             from_text: false,
+            prologue_in_text: false,
             epilogue_label: None,
             far: false,
             optimising: true,
@@ -197,6 +200,12 @@ impl<'a> Function<'a> {
     #[inline(always)]
     pub fn came_from_text(&self) -> bool {
         linked::TEXT && self.from_text
+    }
+
+    /// Whether it is too late to save one more callee-saved register.
+    #[inline(always)]
+    pub fn is_laid_out(&self) -> bool {
+        self.form == Form::Framed || (linked::TEXT && self.prologue_in_text)
     }
 
     /// Empties the tables for the next region. The frame stays.

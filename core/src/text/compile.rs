@@ -8,7 +8,7 @@ use crate::compiler::{Compiled, Compiler, Symbol};
 use crate::error::Error;
 use crate::failure::Failure;
 use crate::ir::generic::COPY;
-use crate::ir::{Form, Function, Place, Reg, flag};
+use crate::ir::{Form, Function, Place, flag};
 use crate::pipeline::Pass;
 use crate::target::Target;
 use alloc::format;
@@ -94,7 +94,7 @@ fn make_ordinary(function: &mut Function, arena: &mut Arena) -> Result<(), Failu
 impl Source {
     fn make_ready(&self, function: &mut Function) -> Result<(), Failure> {
         forget_liveness(function);
-        if !self.names.has_prologue {
+        if !self.has_prologue {
             return prepare(function, Pass::Build);
         }
         function.form = Form::Framed;
@@ -110,11 +110,8 @@ impl Source {
         arena: &mut Arena<'a>,
     ) -> Result<(), Problem> {
         let failed = |failure| self.failed(failure, Pass::Build);
-        let function = Function::new(
-            target,
-            self.capacity(if self.names.has_prologue { 2 } else { 1 }),
-            arena,
-        );
+        let function =
+            Function::new(target, self.capacity(if self.has_prologue { 2 } else { 1 }), arena);
         let mut function = function.map_err(|full| failed(full.into()))?;
         self.fill(&mut function, arena).map_err(failed)?;
         self.verify(&function, &self.names(), arena, None)?;
@@ -132,10 +129,8 @@ impl Source {
         if self.has_bundles() {
             return refuse("it has bundles");
         }
-        if self.names.has_prologue
-            && operands(&function).any(|it| it != Reg::NONE && !it.is_physical())
-        {
-            return refuse("it has a prologue, but also virtual registers or stack objects");
+        if self.has_prologue && operands(&function).any(|it| it.as_frame_object().is_some()) {
+            return refuse("it has a prologue, but also stack objects");
         }
         for inst in self.instructions.iter().map(|written| &written.inst) {
             let row = function.row(inst.opcode);
@@ -151,7 +146,7 @@ impl Source {
             }
         }
         self.check_limits(&function, Pass::ALL)?;
-        if self.names.has_prologue {
+        if self.has_prologue {
             // Only now can the verifier see whether the text's own prologue is enough.
             self.make_ready(&mut function).map_err(failed)?;
             self.verify(&function, &self.names(), arena, Some(Pass::Frame))?;

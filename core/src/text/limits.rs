@@ -1,6 +1,7 @@
 //! What the verifier accepts, but the later passes could not compile rightly. Each instruction is
 //! tried alone, so that the refusal can name its line.
 
+use super::source::instructions;
 use super::{Problem, Source, liveness};
 use crate::arena::{Arena, Budget};
 use crate::failure::Failure;
@@ -68,7 +69,14 @@ fn misplaced(
         runs(&[Pass::PhiElimination, Pass::BlockLayout]) || (is_reentered && runs(&[Pass::Frame]));
     let has_virtuals = inst.registers(row).iter().any(|register| register.is_virtual());
     let names_block = row.has(flag::PLACE) && matches!(inst.place(), Place::Block(_));
+    let is_read =
+        |result| instructions(function).any(|it| function.uses(it).any(|it| it.whole() == result));
+    let gives_value = || function.defs(inst).any(|it| it.is_virtual() && is_read(it.whole()));
     Some(match inst.opcode {
+        // No copy or spill can stand after it.
+        _ if !passes.is_empty() && function.is_terminator(inst) && gives_value() => {
+            "a branch or return cannot define a virtual register that is read"
+        }
         G_PARAMETER if is_reentered => "a branch leads to the block that has G_PARAMETER",
         REGION_ENTRIES if is_reentered => "a branch leads to the block that has REGION_ENTRIES",
         REGION_ENTRIES if runs(&[Pass::Frame]) && function.epilogue_label.is_none() => {

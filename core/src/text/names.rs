@@ -22,8 +22,6 @@ pub struct Names {
     pub(super) without_banks: bool,
     /// The text's live-ins need not be complete.
     pub(super) untracked: bool,
-    /// The text has its prologue, even if copies or stack objects keep it from being `Framed`.
-    pub(super) has_prologue: bool,
     pub(super) remarks: Remarks,
 }
 

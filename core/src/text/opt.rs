@@ -170,7 +170,7 @@ fn apply(
     if first == Form::Framed && is_unframed {
         return refuse("it has copies, pseudo-instructions or frame objects; run frame first");
     }
-    if pass == Pass::Frame && source.names.has_prologue {
+    if pass == Pass::Frame && source.has_prologue {
         return refuse("its frame is already laid out");
     }
     prepare(function, pass).map_err(failed)?;

@@ -30,6 +30,7 @@ pub struct Source {
     pub(super) registers: Vec<VirtualRegister>,
     pub(super) objects: Vec<FrameObject>,
     pub(super) frame: Frame,
+    pub(super) has_prologue: bool,
     pub(super) parameters: Vec<Kind>,
     pub(super) sandbox: Option<Sandbox>,
     pub(super) epilogue_label: Option<u16>,
@@ -92,7 +93,7 @@ impl Source {
         (function.form, function.frame) = (self.form, self.frame);
         function.epilogue_label = self.epilogue_label;
         function.far |= self.far;
-        function.from_text = true;
+        (function.from_text, function.prologue_in_text) = (true, self.has_prologue);
         if let Some(sandbox) = self.sandbox {
             function.set_sandbox(sandbox);
         }

@@ -27,7 +27,7 @@ pub fn check(verifier: &mut Verifier, scratch: &mut Arena) -> Result<(), Exhaust
     });
     // The epilogue of a cut function, which has a label, restores what another region saved.
     let has_prologue = function.epilogue_label.is_none() && function.blocks[0].label.is_none();
-    if function.form == Form::Framed && has_prologue {
+    if function.is_laid_out() && has_prologue {
         check_saves(verifier, scratch)?;
     }
     Ok(())

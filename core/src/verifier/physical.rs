@@ -10,7 +10,7 @@ const EVERYTHING: Units = Units([u32::MAX; 3]);
 pub fn check(verifier: &mut Verifier, scratch: &mut Arena) -> Result<(), Exhausted> {
     let function = verifier.function;
     let mut always = function.reserved;
-    if function.form == Form::Framed {
+    if function.is_laid_out() {
         // The caller's values, which the prologue reads to save them.
         always |= function.target.saved;
     }

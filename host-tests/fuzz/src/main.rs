@@ -16,7 +16,7 @@ fn main() -> Result<ExitCode> {
     let chosen: Vec<_> = arguments.collect();
     ensure!(chosen.iter().all(|name| all.contains(&name.as_str())), USAGE);
     let probe = Command::new("cargo").args(["fuzz", "--version"]).stderr(Stdio::null()).status()?;
-    ensure!(probe.success(), "cargo-fuzz is missing; `cargo install cargo-fuzz` gets it");
+    ensure!(probe.success(), "cargo-fuzz is missing; `cargo install --locked cargo-fuzz` gets it");
 
     let mut failed = Vec::new();
     for name in

@@ -32,7 +32,7 @@ pub fn define_reads(function: &mut Function) -> Result<(), Failure> {
     let successors = liveness::successors(function);
     let live_ins = liveness::live_ins(function, &successors);
     let mut holding = function.reserved;
-    if function.form == Form::Framed {
+    if function.is_laid_out() {
         holding |= function.target.saved;
     }
     for block in function.block_ids() {

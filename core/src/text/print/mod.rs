@@ -95,7 +95,7 @@ impl<'p> Printer<'p> {
 
     fn frame(&self, out: &mut dyn Write) -> fmt::Result {
         let Function { frame, form, objects, .. } = self.function;
-        let has_prologue = *form == Form::Framed || self.names.has_prologue;
+        let has_prologue = self.function.is_laid_out();
         if has_prologue || frame.outgoing_bytes != 0 {
             out.write_str("frameInfo:\n")?;
         }

@@ -168,6 +168,13 @@ fn read_function<'t>(
     reader.define_undefined_inputs(&mut blocks)?;
 
     let form = reader.infer_form(&blocks);
+    // The allocator could choose a register that the prologue does not save.
+    if reader.keys.has_prologue && form < Form::Physical {
+        return refuse!(
+            reader.keys.name,
+            "a function with a prologue cannot have virtual registers or generic operations"
+        );
+    }
     let (instructions, pool) = reader.flatten(blocks, lines)?;
     Ok(Source {
         name: unquoted(reader.keys.name),
@@ -179,6 +186,7 @@ fn read_function<'t>(
         registers: reader.registers.rows,
         objects: reader.keys.objects.iter().map(|it| it.object).collect(),
         frame: reader.keys.frame,
+        has_prologue: reader.keys.has_prologue,
         parameters: reader.keys.parameters,
         sandbox: reader.keys.sandbox,
         epilogue_label: reader.keys.epilogue_label,
@@ -270,7 +278,6 @@ impl<'t> Reader<'_, 't> {
             symbols: self.symbols.clone(),
             without_banks: self.keys.legalized && !self.keys.has_banks,
             untracked: !self.keys.tracks_liveness,
-            has_prologue: self.keys.has_prologue,
             remarks: Default::default(),
         }
     }
