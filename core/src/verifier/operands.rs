@@ -65,7 +65,8 @@ fn check_instruction(verifier: &mut Verifier, id: InstId) {
         let rule = if inst.opcode == COPY { Rule::CopySize } else { Rule::WrongType };
         for source in function.uses(inst) {
             let needs_cast = inst.opcode == PHI
-                && is_generic(function, source)
+                && function.form <= Form::Legal
+                && source.is_whole_virtual()
                 && function.kind_of(result).machine() != function.kind_of(source).machine();
             verifier.require_of(source, same_size(function, result, source) && !needs_cast, rule);
         }
@@ -142,5 +143,11 @@ fn same_size(function: &Function, one: Reg, other: Reg) -> bool {
             if is_float { held.bytes() & kind.bytes() } else { held.bytes() }
         }
     };
-    sizes(one, other) & sizes(other, one) != 0
+    // A class may be wider than the type that it holds, but the rest is no part of the value.
+    let widens = |typed: Reg, beside: Reg| {
+        typed.is_whole_virtual()
+            && is_generic(function, beside)
+            && function.kind_of(typed).bytes() < function.kind_of(beside).bytes()
+    };
+    sizes(one, other) & sizes(other, one) != 0 && !widens(one, other) && !widens(other, one)
 }

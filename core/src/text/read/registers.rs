@@ -159,6 +159,16 @@ impl<'t> Declaration<'t> {
                         self.name
                     );
                 }
+                // A narrow integer has a place in a wide register, but a narrow float has its own class.
+                if class.kind.is_float()
+                    && self.kind.is_some_and(|it| it.bytes() < class.kind.bytes())
+                {
+                    return refuse!(
+                        written,
+                        "the type of %{} is too narrow for '{written}'",
+                        self.name
+                    );
+                }
                 // Nothing would keep it at 0 or 1.
                 if self.kind == Some(Kind::S1) {
                     return refuse!(written, "%{} is an s1, so it cannot have a class", self.name);
