@@ -63,7 +63,7 @@ fn mir(text: &str) -> Vec<u8> {
     header.into_iter().chain(lines.flat_map(str::bytes)).collect()
 }
 
-fn modules(text: &str) -> Result<Vec<Vec<u8>>> {
+pub fn modules(text: &str) -> Result<Vec<Vec<u8>>> {
     let tokens = ParseBuffer::new(text)?;
     let encoded = |directive| match directive {
         WastDirective::Module(mut module) => Some(module.encode()),

@@ -1,6 +1,10 @@
 //! The decoder and the validator accept exactly what `wasmparser` does, and that compiles.
 
-use thimble_wasm::{Category, Error, Image, Module, Options};
+mod resizing;
+
+pub use resizing::change_part;
+
+use thimble_wasm::{Category, Cause, Error, Image, Module, Options};
 use wasmparser::{Validator, WasmFeatures};
 
 use crate::allocations;
@@ -20,7 +24,8 @@ pub fn check(input: &[u8]) -> bool {
         Ok(()) => assert!(theirs.is_ok(), "only wasmparser refuses it: {theirs:?}"),
         Err(Error::Refused { cause, offset, .. }) => {
             assert!(offset as usize <= wasm.len(), "{cause} is at {offset}, past the end");
-            let is_excused = cause.category() == Category::Limit;
+            let is_excused = cause.category() == Category::Limit
+                || (cause == Cause::FunctionReferences && is_long_form(&wasm[offset as usize..]));
             assert!(theirs.is_err() || is_excused, "only Thimble refuses it: {cause} at {offset}");
         }
         Err(other) => panic!("validation ends with: {other}"),
@@ -41,4 +46,10 @@ pub fn check(input: &[u8]) -> bool {
     }
     setup.judge(None);
     compiled.is_ok()
+}
+
+/// The two-byte spellings of `funcref` and `externref` are malformed in WebAssembly 2.0. They came
+/// with typed function references, but `wasmparser` takes them with that feature off.
+fn is_long_form(value_type: &[u8]) -> bool {
+    matches!(value_type, [0x63, 0x6f | 0x70, ..])
 }

@@ -3,7 +3,7 @@
 use std::panic::catch_unwind;
 
 use fuzz_subjects::random::Random;
-use fuzz_subjects::{SUBJECTS, Subject, mir, seeds};
+use fuzz_subjects::{SUBJECTS, Subject, mir, seeds, wasm};
 
 const MUTANTS: usize = 2000;
 /// For each seed.
@@ -49,6 +49,23 @@ fn survives_damage(subject: &str) {
 #[test]
 fn wasm() {
     survives_damage("wasm");
+}
+
+/// Numbers may be padded, and reference types have a long form.
+#[test]
+fn longer_spellings_in_wasm() {
+    let module = &seeds::modules(include_str!("../every-encoding.wat")).unwrap()[0];
+    let mut compiled = 0;
+    for (at, &byte) in module.iter().enumerate() {
+        for spelling in [[byte | 0x80, 0], [byte | 0x80, 0x7f], [0x63, byte]] {
+            let respelt = wasm::change_part(module, at, |part, at| {
+                part.splice(at..=at, spelling);
+            });
+            let input = respelt.map(|module| [&[0, 0], &module[..]].concat());
+            compiled += usize::from(input.is_some_and(|input| compiles(wasm::check, &input)));
+        }
+    }
+    assert!(compiled > module.len() / 4, "{compiled} were compiled");
 }
 
 #[test]

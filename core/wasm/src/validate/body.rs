@@ -206,11 +206,12 @@ impl<'m> Body<'_, 'm> {
         self.module.table(table).element
     }
 
-    fn memory(&mut self) {
+    /// Reads a memory's index. Only the bulk operators may pad it, as with `wasmparser`.
+    fn memory(&mut self, may_be_padded: bool) {
         let reader = &mut self.stacks.reader;
-        match reader.byte() {
+        match if may_be_padded { reader.u32() } else { reader.byte().into() } {
             0 => reader.require(self.module.memory.is_some(), Cause::UnknownMemory),
-            0x80 => reader.reject(Cause::Flags),
+            0x80 if !may_be_padded => reader.reject(Cause::Flags),
             _ => reader.reject(Cause::MultipleMemories),
         }
     }
@@ -345,9 +346,9 @@ impl<'m> Body<'_, 'm> {
                 self.stacks.reader.require(is_declared, Cause::UndeclaredReference);
                 return Some(FUNC_REF);
             }
-            Kind::MemorySize => self.memory(),
+            Kind::MemorySize => self.memory(false),
             Kind::MemoryGrow => {
-                self.memory();
+                self.memory(false);
                 self.stacks.pop(I32);
             }
             Kind::MemoryInit | Kind::DataDrop | Kind::MemoryCopy | Kind::MemoryFill => {
@@ -360,14 +361,14 @@ impl<'m> Body<'_, 'm> {
 
     fn bulk_memory(&mut self, kind: Kind) {
         if kind == Kind::MemoryCopy {
-            self.memory();
+            self.memory(true);
         } else if kind != Kind::MemoryFill {
             let is_counted = self.module.outline.has(Section::DataCount);
             self.stacks.reader.require(is_counted, Cause::DataCountRequired);
             self.index(self.module.data.len(), Cause::UnknownDataSegment);
         }
         if kind != Kind::DataDrop {
-            self.memory();
+            self.memory(true);
             self.stacks.pop_all(&[I32; 3]);
         }
     }

@@ -47,6 +47,8 @@ fn later_proposals_are_refused_by_name() {
         assert_eq!(cause.category(), Category::Unsupported);
     }
     assert_eq!(refusal(b"\0asm\x0d\0\x01\0", 4096).0, Cause::Components);
+    let long_externref = b"\0asm\x01\0\0\0\x01\x06\x01\x60\x01\x63\x6f\0";
+    assert_eq!(refusal(long_externref, 4096), (Cause::FunctionReferences, 13));
 }
 
 #[test]

@@ -1,0 +1,38 @@
+;; One of each kind of entry and immediate, for changes to be tried on.
+(module
+  (type $pair (func (param externref) (result funcref i32)))
+  (import "a" "f" (func $imported))
+  (import "a" "t" (table $outside 1 2 externref))
+  (import "a" "g" (global $base i32))
+  (table $inside 2 funcref)
+  (memory 1 2)
+  (global $count (mut i64) (i64.const -1))
+  (global funcref (ref.null func))
+  (global f32 (f32.const 1))
+  (export "m" (memory 0))
+  (export "f" (func $control))
+  (start $imported)
+  (elem (table $inside) (global.get $base) func $control)
+  (elem (table $outside) (i32.const 0) externref)
+  (elem (table $inside) (i32.const 1) funcref (ref.func $control))
+  (elem $passive funcref (ref.null func))
+  (elem declare func $imported)
+  (func $control (local $held externref) (local i32)
+    (block (result funcref) (ref.func $control))
+    (local.get $held)
+    (loop (type $pair) (call_indirect $inside (type $pair) (i32.const 0)))
+    (select (result funcref))
+    (if (ref.is_null) (then (call $imported)) (else (br_table 0 1 (local.tee 1 (i32.const 0)))))
+    (global.set $count (i64.trunc_sat_f32_s (global.get 3))))
+  (func
+    (i32.store8 offset=1 (memory.size) (i32.load (memory.grow (i32.const 0))))
+    unreachable
+    memory.copy memory.fill (memory.init $text) (data.drop $text))
+  (func
+    unreachable
+    (table.init $inside $passive) (elem.drop $passive) (table.copy $inside $inside)
+    (table.fill $outside) (table.set $outside (table.grow $outside) (ref.null extern))
+    (drop (table.get $inside (table.size $inside))))
+  (func unreachable)
+  (data (i32.const 0) "a")
+  (data $text "b"))
