@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use wasm_encoder::Encode;
 use wasmparser::BinaryReader;
 
 const HEADER_BYTES: usize = 8;
@@ -55,16 +56,10 @@ fn body_at(wasm: &[u8], section: &Part, at: usize) -> Option<Part> {
     std::iter::from_fn(|| Part::read(&mut reader)).find(|body| body.contents.contains(&at))
 }
 
-/// The bytes of `around`, with new contents for `part`.
+/// The bytes of `around`, with new contents for `part`, and their length.
 fn replace(wasm: &[u8], around: Range<usize>, part: &Part, contents: &[u8]) -> Vec<u8> {
     let mut bytes = wasm[around.start..part.length_start].to_vec();
-    let mut length = contents.len();
-    while length >= 0x80 {
-        bytes.push(length as u8 | 0x80);
-        length >>= 7;
-    }
-    bytes.push(length as u8);
-    bytes.extend(contents);
+    contents.encode(&mut bytes);
     bytes.extend(&wasm[part.contents.end..around.end]);
     bytes
 }
