@@ -141,21 +141,26 @@ fn an_undefined_read_does_not_change_a_saved_register() {
     assert_eq!(compiled.map(|(_, length)| length).map_err(|it| it.to_string()), Ok(12));
 }
 
+/// Arenas come in whole pages, so the text grows until it fits but leaves the verifier no room.
 #[test]
 fn no_arena_is_so_small_that_faulty_text_compiles() {
     let target = target(Architecture::Riscv32);
-    let blocks: String = (0..40).map(|number| format!(" bb.{number}:\n")).collect();
-    let mir = format!(
-        "name: f\nframeInfo: {{ isCalleeSavedInfoValid: true }}\nbody: |\n{blocks}
-         $x9 = ADDI $x0, 1\n PseudoRET"
-    );
-    let file = text::read(&target, mir.as_bytes()).unwrap();
-    let problem = |bytes| {
-        let mut compiler = Compiler::new(target, Options::new().arena_bytes(bytes)).unwrap();
-        file.compile(&mut compiler, &mut [0; 64]).expect_err(&format!("{bytes} bytes"))
-    };
-    let problems: Vec<_> = (4096..16384).step_by(64).map(problem).collect();
-    assert!(matches!(problems[..], [Problem::Failed { .. }, .., Problem::Faulty { .. }]));
+    let blocks: String = (0..20).map(|number| format!(" bb.{number}:\n")).collect();
+    for count in 0..80 {
+        let padding = " $x11 = ADDI $x0, 1\n".repeat(count);
+        let mir = format!(
+            "name: f\nframeInfo: {{ isCalleeSavedInfoValid: true }}\nbody: |\n{blocks}{padding}
+             $x9 = ADDI $x0, 1\n PseudoRET"
+        );
+        let file = text::read(&target, mir.as_bytes()).unwrap();
+        let problem = |bytes| {
+            let mut compiler = Compiler::new(target, Options::new().arena_bytes(bytes)).unwrap();
+            let compiled = file.compile(&mut compiler, &mut [0; 1024]);
+            compiled.expect_err(&format!("{count} more instructions in {bytes} bytes"))
+        };
+        let problems: Vec<_> = (4096..16384).step_by(4096).map(problem).collect();
+        assert!(matches!(problems[..], [Problem::Failed { .. }, .., Problem::Faulty { .. }]));
+    }
 }
 
 #[test]
