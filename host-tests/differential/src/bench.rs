@@ -10,9 +10,9 @@ use thimble_cli::board::Board;
 use thimble_cli::emulator;
 use thimble_cli::firmware::{self, Profile, Program};
 use thimble_core::Target;
+use thimble_protocol::{Feature, encode};
 
 use crate::case::Prepared;
-use crate::protocol::{Feature, Wire};
 
 pub struct Bench {
     pub board: Board,
@@ -36,8 +36,7 @@ impl Bench {
         let features: Vec<_> = self.board.features().map(feature).collect();
         let mut faults = Vec::new();
         while let rest @ [_, ..] = &cases[faults.len()..] {
-            let mut request = Vec::new();
-            features.put(&mut request);
+            let mut request = encode(&features);
             rest.iter().for_each(|case| request.extend(&case.request));
             let qemu = self.board.uncounting_emulator(image)?;
             let boot = emulator::boot_with(qemu, &request, &[], patience)?;
@@ -62,7 +61,7 @@ fn image(board: &Board, profile: Profile) -> Result<PathBuf> {
     if let Some(image) = built.get(&(board.triple(), profile)) {
         return Ok(image.clone());
     }
-    let features = ["float-helpers", "panic-message", "verifier"];
+    let features = ["generator", "panic-message"];
     let image = std::path::absolute(firmware::build(
         board,
         Program::Binary("generated"),

@@ -7,10 +7,10 @@ use std::time::Duration;
 use anyhow::Result;
 use thimble_cli::board::{Architecture, Board};
 use thimble_cli::firmware::Profile;
+use thimble_protocol::generator::cases::ProgramCase;
 
 use crate::bench::Bench;
 use crate::case::{Case, features};
-use crate::generator::wire::ProgramCase;
 use crate::modules::Module;
 use crate::shrink::Failure;
 use crate::tally::Tally;

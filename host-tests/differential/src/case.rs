@@ -4,10 +4,8 @@ use std::ops::Range;
 
 use thimble_cli::board::Board;
 use thimble_core::Target;
-use thimble_core::compiler::pipeline::{Need, STAGES};
+use thimble_protocol::generator::cases::Settings;
 
-use crate::generator::random::Random;
-use crate::generator::wire::Settings;
 use crate::tally::Tally;
 
 /// Every case fits this much.
@@ -45,25 +43,6 @@ pub struct Prepared {
     /// The line that the device must answer with.
     pub report: String,
     pub tally: Tally,
-}
-
-impl Settings {
-    pub fn random(random: &mut Random) -> Self {
-        let optional = STAGES.iter().filter(|stage| stage.need == Need::Optional);
-        let optional: Vec<_> = optional.map(|stage| stage.pass as u32).collect();
-        let optimising = random.percent(80);
-        Self {
-            optimising,
-            verify_each: random.below(300) == 0,
-            skipped: (optimising && random.percent(30)).then(|| random.pick(&optional)),
-            arena_bytes: random.pick(&[8, 12, 16, 24, 32, 64, 64, 64, 64, 64, 256, 256]) << 10,
-        }
-    }
-
-    pub fn describe(&self) -> String {
-        let without = self.skipped_pass().map_or(String::new(), |pass| format!(" without {pass}"));
-        format!("-O{} in {} bytes{without}", u8::from(self.optimising), self.arena_bytes)
-    }
 }
 
 /// Every feature of the board, as `--features` takes them.

@@ -7,9 +7,9 @@ use thimble_core::checker::Checker;
 use thimble_core::compiler::Observer;
 use thimble_core::ir::{Form, Function};
 use thimble_core::{Compiler, Error, Pass, Statistics, Target};
+use thimble_protocol::generator::cases::{CODE_BYTES, Settings};
 
 use crate::case::AMPLE_ARENA_BYTES;
-use crate::generator::wire::{CODE_BYTES, Settings};
 
 pub struct Compiled {
     pub code: Vec<u8>,

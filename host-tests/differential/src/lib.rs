@@ -4,21 +4,14 @@
 //! compiles it with the verifier and the allocation checker on. The device compiles it too, and
 //! must make the same bytes and get the reference's results.
 
-extern crate alloc;
-
 mod bench;
 mod campaign;
 mod case;
 mod checked;
-#[path = "../../../qemu/firmware/src/bin/generated/generator/mod.rs"]
-#[allow(dead_code, reason = "some of it serves only the device")]
-mod generator;
 mod modules;
 mod programs;
 mod shrink;
 mod tally;
-
-use thimble_cli::protocol;
 
 pub use campaign::{Campaign, Event, Kind};
 pub use modules::reference;

@@ -10,7 +10,7 @@ use anyhow::Result;
 use crate::board::{Architecture, Board, Model};
 use crate::emulator;
 use crate::firmware::{self, Profile, Program};
-use crate::protocol::{Command, Feature, Reply, Settings, Wire};
+use crate::protocol::{Command, Feature, Reply, Settings, encode, take};
 
 pub const DEFAULT_ARENA_BYTES: u64 = 64 << 10;
 
@@ -66,9 +66,8 @@ impl Device {
 
     /// Boots once, and carries out `commands` in order.
     pub fn execute(&self, commands: &[Command]) -> Result<Replies> {
-        let mut request = Vec::new();
-        self.settings.put(&mut request);
-        commands.iter().for_each(|command| command.put(&mut request));
+        let mut request = encode(&self.settings);
+        request.extend(commands.iter().flat_map(encode));
 
         // A missing emulator should be found out before a long build, not after.
         self.board.emulator("".as_ref())?;
@@ -86,7 +85,7 @@ impl Device {
         };
         let boot = emulator::boot_with(command, &request, &[], patience)?;
         let mut bytes = &boot.reply[..];
-        let replies: Vec<Reply> = std::iter::from_fn(|| Reply::take(&mut bytes)).collect();
+        let replies: Vec<Reply> = std::iter::from_fn(|| take(&mut bytes)).collect();
         let cut_short =
             || (replies.len() < commands.len()).then(|| "the emulator stopped early".into());
         Ok(Replies { failure: boot.failure().or_else(cut_short), replies })

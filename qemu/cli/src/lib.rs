@@ -5,8 +5,6 @@
 
 #![doc(hidden)]
 
-extern crate alloc;
-
 pub mod board;
 pub mod call;
 pub mod device;
@@ -19,10 +17,10 @@ pub mod inspect;
 pub mod interruption;
 pub mod process;
 pub mod progress;
-#[path = "../carried/firmware/protocol.rs"]
-pub mod protocol;
 pub mod script;
 pub mod setup;
 pub mod sources;
 pub mod values;
 pub mod workstation;
+
+pub use thimble_protocol as protocol;

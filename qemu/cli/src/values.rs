@@ -1,7 +1,5 @@
 //! Numbers as people type and read them.
 
-use std::fmt;
-
 use crate::protocol::Value;
 
 /// Every type that `text` can be read as. An integer may be signed or unsigned, decimal or hex.
@@ -55,54 +53,16 @@ pub fn parse_size(text: &str) -> Option<u64> {
     u64::try_from(parse_integer(number.trim_end())?).ok()?.checked_mul(1 << shift)
 }
 
-impl Value {
-    pub fn type_name(&self) -> &'static str {
-        match self {
-            Self::I32 { .. } => "i32",
-            Self::I64 { .. } => "i64",
-            Self::F32 { .. } => "f32",
-            Self::F64 { .. } => "f64",
-            Self::FuncRef { .. } => "funcref",
-            Self::ExternRef { .. } => "externref",
+/// A JSON number where there is one for it, or else its text.
+pub fn to_json(value: &Value) -> serde_json::Value {
+    match *value {
+        Value::I32 { bits } => (bits as i32).into(),
+        Value::I64 { bits } => (bits as i64).into(),
+        Value::F32 { bits } if f32::from_bits(bits).is_finite() => {
+            f64::from(f32::from_bits(bits)).into()
         }
-    }
-
-    /// A JSON number where there is one for it, or else its text.
-    pub fn to_json(&self) -> serde_json::Value {
-        match *self {
-            Self::I32 { bits } => (bits as i32).into(),
-            Self::I64 { bits } => (bits as i64).into(),
-            Self::F32 { bits } if f32::from_bits(bits).is_finite() => {
-                f64::from(f32::from_bits(bits)).into()
-            }
-            Self::F64 { bits } if f64::from_bits(bits).is_finite() => f64::from_bits(bits).into(),
-            _ => self.to_string().into(),
-        }
-    }
-}
-
-/// Integers are signed decimals. A NaN shows its payload unless that is the canonical one.
-impl fmt::Display for Value {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let mut nan = |negative: bool, payload: u64, canonical: u64| {
-            write!(f, "{}nan", if negative { "-" } else { "" })?;
-            if payload == canonical { Ok(()) } else { write!(f, ":{payload:#x}") }
-        };
-        match *self {
-            Self::F32 { bits } if f32::from_bits(bits).is_nan() => {
-                nan(bits >> 31 == 1, u64::from(bits) & ((1 << 23) - 1), 1 << 22)
-            }
-            Self::F64 { bits } if f64::from_bits(bits).is_nan() => {
-                nan(bits >> 63 == 1, bits & ((1 << 52) - 1), 1 << 51)
-            }
-            Self::I32 { bits } => write!(f, "{}", bits as i32),
-            Self::I64 { bits } => write!(f, "{}", bits as i64),
-            Self::F32 { bits } => write!(f, "{:?}", f32::from_bits(bits)),
-            Self::F64 { bits } => write!(f, "{:?}", f64::from_bits(bits)),
-            Self::FuncRef { is_null: true } | Self::ExternRef { number: None } => write!(f, "null"),
-            Self::FuncRef { is_null: false } => write!(f, "function"),
-            Self::ExternRef { number: Some(number) } => write!(f, "{number}"),
-        }
+        Value::F64 { bits } if f64::from_bits(bits).is_finite() => f64::from_bits(bits).into(),
+        _ => value.to_string().into(),
     }
 }
 

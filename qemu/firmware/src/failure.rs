@@ -1,7 +1,8 @@
 //! Reports of panics and processor faults. Both end the run.
 
+use thimble_protocol::{FAULT_STATUS, PANIC_STATUS};
+
 use crate::io::{CONSOLE, exit};
-use crate::protocol::{FAULT_STATUS, PANIC_STATUS};
 
 #[panic_handler]
 fn panic(_details: &core::panic::PanicInfo) -> ! {

@@ -24,7 +24,6 @@ mod failure;
 pub mod io;
 pub mod memory;
 pub mod native;
-pub mod protocol;
 pub mod stack;
 pub mod timer;
 

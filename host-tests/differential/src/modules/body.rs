@@ -4,10 +4,11 @@
 //! computes mostly on constants. So most operands that could trap are brought into range, jumps
 //! become conditional, values pass through a pool of locals, and each NaN is made canonical.
 
+use thimble_protocol::generator::random::Random;
+
 use super::generate::FILLED_BYTES;
 use super::outline::{Outline, Signature, field, keyword, type_index};
 use super::{Line, Role};
-use crate::generator::random::Random;
 
 /// The generated instructions between two mileposts.
 pub const MILE: usize = 16;

@@ -3,12 +3,12 @@
 use std::sync::LazyLock;
 
 use arbitrary::Unstructured;
+use thimble_protocol::generator::random::Random;
 use wasm_smith::Config;
 
 use super::body::{self, Style};
 use super::outline::{Outline, element_type, is_function, keyword};
 use super::{Line, Role};
-use crate::generator::random::Random;
 
 /// How the name of each exported function that was generated starts.
 pub const FUNCTION: &str = "call";

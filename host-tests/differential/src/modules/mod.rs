@@ -13,13 +13,12 @@ use std::ops::Range;
 use thimble_cli::board::Board;
 use thimble_core::Target;
 use thimble_core::compiler::Observer;
+use thimble_protocol::generator::cases::{self, ModuleCase, Request, Settings};
+use thimble_protocol::generator::random::Random;
 use thimble_wasm::{Category, Error, Image, Options};
 
 use crate::case::{AMPLE_ARENA_BYTES, Case, Prepared};
 use crate::checked::{self, Compiled, Refusal};
-use crate::generator::random::Random;
-use crate::generator::wire::{self, ModuleCase, Settings};
-use crate::protocol::Wire;
 use crate::tally::Tally;
 
 /// A module does real work if it passes this many mileposts before its first trap.
@@ -153,10 +152,9 @@ impl Case for Module {
         let (actions, effects): (_, Vec<_>) =
             run.steps.into_iter().map(|step| (step.action, step.effect)).unzip();
         let (settings, interruptible) = (self.settings, self.interruptible);
-        let mut request = Vec::new();
-        true.put(&mut request);
-        ModuleCase { wasm, settings, interruptible, actions }.put(&mut request);
-        Ok(Some(Prepared { request, report: wire::report(&code, &effects), tally }))
+        let case = ModuleCase { wasm, settings, interruptible, actions };
+        let request = thimble_protocol::encode(&Request::Module(case));
+        Ok(Some(Prepared { request, report: cases::report(&code, &effects), tally }))
     }
 
     fn settings(&mut self) -> &mut Settings {

@@ -1,6 +1,9 @@
 //! Runs a module in wasmi: each exported function a few times, and then every global is read.
 
 use thimble_core::Type;
+use thimble_protocol::generator::cases::{Action, Effect};
+use thimble_protocol::generator::program::digest_bytes;
+use thimble_protocol::generator::random::Random;
 use thimble_wasm::TrapKind;
 use wasmi::{
     Config, Engine, Error, Extern, ExternRef, Instance, Linker, Module, Nullable, Store, TrapCode,
@@ -8,9 +11,6 @@ use wasmi::{
 };
 
 use super::generate::{FUNCTION, MILEPOSTS, PAST_TABLE, REFUEL};
-use crate::generator::program::digest_bytes;
-use crate::generator::random::Random;
-use crate::generator::wire::{Action, Effect};
 
 const ROUNDS: u64 = 3;
 /// A module that needs more is endless, which shrinking can make it.

@@ -3,8 +3,7 @@
 //! It shares nothing with the compiler's `semantics`, so that each checks the other.
 
 use thimble_core::{BinaryOp, FloatCondition, IntCondition, Type, UnaryOp};
-
-use crate::generator::program::{Change, canonical_nan};
+use thimble_protocol::generator::program::{Change, canonical_nan};
 
 /// A type, and bits that are zero-extended.
 #[derive(Clone, Copy, Debug)]

@@ -5,10 +5,10 @@ use thimble_core::interpreter::{External, Interpreter, Memory, Routine, Stop};
 use thimble_core::ir::{Function, Kind, Place, flag};
 use thimble_core::sandbox::ContextHeader;
 use thimble_core::{Pass, Target, Type, semantics, text};
+use thimble_protocol::generator::cases::{Input, Outcome};
+use thimble_protocol::generator::program::*;
 
 use super::reference::{bytes_of, fresh_memory};
-use crate::generator::program::*;
-use crate::generator::wire::{Input, Outcome};
 
 const INTERPRETED: [Pass; 3] = [Pass::Build, Pass::Combine, Pass::Legalizer];
 

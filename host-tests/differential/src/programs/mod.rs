@@ -10,32 +10,30 @@ use std::ops::Range;
 use thimble_cli::board::Board;
 use thimble_core::Target;
 use thimble_core::compiler::pipeline::{Need, STAGES, Stage};
+use thimble_protocol::generator::build;
+use thimble_protocol::generator::cases::{
+    self, Input, Layout, ProgramCase, Request, Settings, Shipment,
+};
+use thimble_protocol::generator::program::{LARGEST_MEMORY_BYTES, Program};
+use thimble_protocol::generator::random::Random;
 
 use crate::case::{Case, Prepared, features};
 use crate::checked::{self, Compiled, Refusal};
-use crate::generator::build;
-use crate::generator::program::{LARGEST_MEMORY_BYTES, Program};
-use crate::generator::random::Random;
-use crate::generator::wire::{self, Input, Layout, ProgramCase, Settings, Shipment};
-use crate::protocol::Wire;
 use crate::tally::Tally;
 use forms::Forms;
 
-impl ProgramCase {
-    fn compile(
-        &self,
-        target: Target,
-        program: &Program,
-        forms: &mut Forms,
-    ) -> Result<Option<(Compiled, Layout)>, String> {
-        let mut layout = None;
-        let compiled = checked::compile(target, self.settings, forms, |compiler, code| {
-            let built =
-                build::compile(program, compiler, code, self.far).map_err(Refusal::BackEnd)?;
-            Ok(layout.insert(built).length as usize)
-        });
-        Ok(compiled?.zip(layout))
-    }
+fn compile(
+    case: &ProgramCase,
+    target: Target,
+    program: &Program,
+    forms: &mut Forms,
+) -> Result<Option<(Compiled, Layout)>, String> {
+    let mut layout = None;
+    let compiled = checked::compile(target, case.settings, forms, |compiler, code| {
+        let built = build::compile(program, compiler, code, case.far).map_err(Refusal::BackEnd)?;
+        Ok(layout.insert(built).length as usize)
+    });
+    Ok(compiled?.zip(layout))
 }
 
 impl Case for ProgramCase {
@@ -71,7 +69,7 @@ impl Case for ProgramCase {
         };
         let mut forms = Forms::new(&target, &program, false);
         let Some((Compiled { code, statistics }, layout)) =
-            self.compile(target, &program, &mut forms)?
+            compile(self, target, &program, &mut forms)?
         else {
             return Ok(None);
         };
@@ -85,11 +83,8 @@ impl Case for ProgramCase {
             interpreted: forms.interpret(&target, &program, &code, &self.inputs, &outcomes)?,
             ..Tally::of(statistics)
         };
-        let mut request = Vec::new();
-        false.put(&mut request);
-        self.put(&mut request);
-        shipment.put(&mut request);
-        Ok(Some(Prepared { request, report: wire::report(&code, &outcomes), tally }))
+        let request = thimble_protocol::encode(&Request::Program(self.clone(), shipment));
+        Ok(Some(Prepared { request, report: cases::report(&code, &outcomes), tally }))
     }
 
     fn settings(&mut self) -> &mut Settings {
@@ -122,7 +117,7 @@ impl Case for ProgramCase {
         let program = self.program();
         let mut forms = Forms::new(&target, &program, true);
         // Whether it compiles or not, the functions have been built.
-        let _ = self.compile(target, &program, &mut forms);
+        let _ = compile(self, target, &program, &mut forms);
         let mut text: String = comment.lines().map(|line| format!("# {line}\n")).collect();
         text += &format!("# target: {}\n", board.architecture().name());
         text += &format!("# features: {}\n", features(board));

@@ -1,10 +1,10 @@
 //! Evaluates a generated program directly, with no builder and no IR between.
 
 use thimble_core::Type;
+use thimble_protocol::generator::cases::{Input, Outcome};
+use thimble_protocol::generator::program::*;
 
 use super::arithmetic::{self, Number};
-use crate::generator::program::*;
-use crate::generator::wire::{Input, Outcome};
 
 /// More statements than this count as an endless loop, which shrinking can make.
 const MOST_STEPS: u32 = 5_000;

@@ -11,7 +11,8 @@ use thimble_cli::process::output_of;
 use thimble_cli::setup::cargo_home;
 
 /// The libraries, and last the command.
-pub const CRATES: [&str; 4] = ["thimble-core", "thimble-targets", "thimble-wasm", "thimble-cli"];
+pub const CRATES: [&str; 5] =
+    ["thimble-core", "thimble-targets", "thimble-wasm", "thimble-protocol", "thimble-cli"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Origin {
@@ -99,7 +100,7 @@ impl Release {
         cargo.env("CARGO_HOME", self.folder("cargo")).env("CARGO_TARGET_DIR", self.target());
         cargo.env("CARGO_INCREMENTAL", "0").env("CARGO_PROFILE_DEV_DEBUG", "false");
         cargo.env_remove("RUSTC_BOOTSTRAP");
-        for name in &CRATES[..3] {
+        for name in &CRATES[..4] {
             cargo.arg(format!("--config=profile.dev.package.{name}.opt-level=0"));
             if origin == Origin::Packages {
                 cargo.arg(format!("--config=patch.crates-io.{name}.path={:?}", self.package(name)));

@@ -7,8 +7,8 @@ use thimble_cli::board::{Architecture, Model};
 use thimble_cli::call::{Call, CallError, call};
 use thimble_cli::input::{Input, in_file};
 use thimble_cli::progress::{Progress, say};
-use thimble_cli::protocol::{Figures, Problem, Value};
-use thimble_cli::values::readings;
+use thimble_cli::protocol::{Figures, Problem};
+use thimble_cli::values::{readings, to_json};
 
 use crate::arguments::{Arguments, Usage};
 use crate::output;
@@ -42,7 +42,7 @@ pub fn command(arguments: &Arguments) -> Result<ExitCode> {
     if arguments.json {
         let mut report = output::report(&figures);
         match &outcome {
-            Ok(results) => report["results"] = results.iter().map(Value::to_json).collect(),
+            Ok(results) => report["results"] = results.iter().map(to_json).collect(),
             Err(trap) => report["trap"] = trap.message.clone().into(),
         }
         report["compile_instructions"] = figures.compile_instructions.into();

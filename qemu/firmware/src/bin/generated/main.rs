@@ -5,7 +5,6 @@
 
 extern crate alloc;
 
-mod generator;
 mod modules;
 mod programs;
 
@@ -17,9 +16,8 @@ use thimble_core::code::{CodeBuffer, CodeSlot};
 use thimble_firmware::io::{Output, read_file};
 use thimble_firmware::memory::take_code_space;
 use thimble_firmware::native::{Architecture, PLATFORM};
-use thimble_firmware::protocol::{self, Feature, Wire};
-
-use generator::wire::CODE_BYTES;
+use thimble_protocol::generator::cases::{CODE_BYTES, Request};
+use thimble_protocol::{Feature, take};
 
 const CODE_SPACE_BYTES: usize = 48 << 20;
 /// QEMU is slow to store to a page whose code has run, so each case starts on a new one.
@@ -27,7 +25,6 @@ const PAGE_BYTES: usize = if cfg!(target_arch = "hexagon") { 64 << 10 } else { 4
 
 thimble_firmware::image!(stack = 1 << 20, heap = 32 << 20, code = CODE_SPACE_BYTES, main = serve);
 
-/// The request is the target's features, and then cases, each after whether it is a module.
 fn serve() {
     static REPLIES: Output = Output::new(c"reply");
     let request = read_file(c"request").expect("the workstation leaves a request");
@@ -35,7 +32,7 @@ fn serve() {
     let switch = |options: Architecture, feature: &Feature| {
         options.feature(&feature.name, feature.on).expect("the target has the feature")
     };
-    let features: Vec<Feature> = take(request);
+    let features: Vec<Feature> = take(request).expect("a request starts with the features");
     let target: Target = features.iter().fold(Architecture::native(), switch).into();
     if target.strict_alignment {
         thimble_firmware::arch::fault_on_misalignment();
@@ -46,19 +43,17 @@ fn serve() {
     while !request.is_empty() {
         let mut slots = [const { CodeSlot::new() }; 1];
         let mut buffer = CodeBuffer::new(&mut space[start..][..CODE_BYTES], &mut slots, &PLATFORM);
-        let answer = match take(request) {
-            true => modules::answer(target, &take(request), &mut buffer),
-            false => programs::answer(target, &take(request), take(request), &mut buffer),
+        let answer = match take(request).expect("the request is whole") {
+            Request::Module(case) => modules::answer(target, &case, &mut buffer),
+            Request::Program(case, shipment) => {
+                programs::answer(target, &case, shipment, &mut buffer)
+            }
         };
         let (line, code_bytes) = answer.unwrap_or_else(|error| (error, 0));
         REPLIES.write((line + "\n").as_bytes());
         start += code_bytes.next_multiple_of(PAGE_BYTES);
         start %= CODE_SPACE_BYTES - CODE_BYTES;
     }
-}
-
-fn take<T: Wire>(request: &mut &[u8]) -> T {
-    T::take(request).expect("the request is whole")
 }
 
 /// The line to reply with and the length of the code, or else what went wrong.

@@ -8,11 +8,13 @@ use core::num::NonZeroU32;
 use thimble_core::code::CodeBuffer;
 use thimble_core::{Compiler, Target};
 use thimble_firmware::stack;
+use thimble_protocol::generator::cases::{
+    self, Action, Effect, LARGEST_WASM_MEMORY_BYTES, ModuleCase,
+};
 use thimble_wasm::{
     Error, Extern, ExternRef, Instance, Linker, Module, Options, StackLimit, Store, Val, ValType,
 };
 
-use crate::generator::wire::{self, Action, Effect, LARGEST_WASM_MEMORY_BYTES, ModuleCase};
 use crate::{Answer, words};
 
 const STORE_BYTES: usize = 64 << 10;
@@ -25,7 +27,7 @@ pub fn answer(target: Target, case: &ModuleCase, buffer: &mut CodeBuffer) -> Ans
     let module = Module::with_options(&mut compiler, buffer, &case.wasm, &mut storage, options);
     let module = module.map_err(words)?;
     let outcomes = run(&module, &case.actions).map_err(words)?;
-    Ok((wire::report(module.code(), &outcomes), module.code_bytes()))
+    Ok((cases::report(module.code(), &outcomes), module.code_bytes()))
 }
 
 fn run(module: &Module, actions: &[Action]) -> Result<Vec<Effect>, Error> {

@@ -7,10 +7,10 @@ use thimble_core::code::CodeBuffer;
 use thimble_core::sandbox::ContextHeader;
 use thimble_core::semantics::helpers;
 use thimble_core::{Compiler, Target};
+use thimble_protocol::generator::build;
+use thimble_protocol::generator::cases::{self, Input, Layout, Outcome, ProgramCase, Shipment};
+use thimble_protocol::generator::program::*;
 
-use crate::generator::build;
-use crate::generator::program::*;
-use crate::generator::wire::{self, Input, Layout, Outcome, ProgramCase, Shipment};
 use crate::{Answer, words};
 
 pub fn answer(
@@ -42,7 +42,7 @@ pub fn answer(
                 .map(|&input| run(&target, code.address(), &layout, input, block.clone(), &memory)),
         );
     }
-    Ok((wire::report(&portable(code.bytes()), &outcomes), layout.length as usize))
+    Ok((cases::report(&portable(code.bytes()), &outcomes), layout.length as usize))
 }
 
 /// The code as the workstation makes it, which has no helpers' addresses to put in.

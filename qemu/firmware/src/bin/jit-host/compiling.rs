@@ -10,8 +10,8 @@ use thimble_core::ir::Function;
 use thimble_core::{Compiler, Pass};
 use thimble_firmware::counters::{self, Counts};
 use thimble_firmware::native::{Architecture, PLATFORM};
-use thimble_firmware::protocol::{Figures, PassCost, Problem, Reply, Settings};
 use thimble_firmware::{arch, memory, stack};
+use thimble_protocol::{Figures, PassCost, Problem, Reply, Settings};
 
 use crate::failed;
 

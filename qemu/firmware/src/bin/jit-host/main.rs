@@ -16,8 +16,8 @@ use alloc::vec::Vec;
 
 use thimble_firmware::counters::Counts;
 use thimble_firmware::io::{Output, read_file};
-use thimble_firmware::protocol::{
-    CODE_BYTES, Command, Cost, Figures, Problem, Reply, Settings, Wire,
+use thimble_protocol::{
+    CODE_BYTES, Command, Cost, Figures, Problem, Reply, Settings, encode, take,
 };
 
 use compiling::Workshop;
@@ -29,17 +29,15 @@ fn serve() {
     static REPLIES: Output = Output::new(c"reply");
     let request = read_file(c"request").expect("the workstation leaves a request");
     let mut request = &request[..];
-    let settings = Settings::take(&mut request).expect("a request starts with the settings");
+    let settings = take(&mut request).expect("a request starts with the settings");
     let mut host = Host::new(&settings);
     while !request.is_empty() {
-        let command = Command::take(&mut request).expect("the request is whole");
+        let command = take(&mut request).expect("the request is whole");
         let reply = match &mut host {
             Ok(host) => host.obey(command).unwrap_or_else(|failure| failure),
             Err(failure) => failure.clone(),
         };
-        let mut bytes = Vec::new();
-        reply.put(&mut bytes);
-        REPLIES.write(&bytes);
+        REPLIES.write(&encode(&reply));
     }
 }
 

@@ -8,7 +8,7 @@ use thimble_core::compiler::Compiled;
 use thimble_core::text::{self, File};
 use thimble_core::{Access, Builder, Compiler, Signature, Type};
 use thimble_firmware::counters;
-use thimble_firmware::protocol::{Command, Figures, Problem, Reply, Value};
+use thimble_protocol::{Command, Figures, Problem, Reply, Value};
 use thimble_wasm::{Val, ValType};
 
 use crate::compiling::Workshop;

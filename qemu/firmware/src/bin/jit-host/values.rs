@@ -4,7 +4,7 @@ use alloc::format;
 use alloc::vec::Vec;
 use core::num::NonZeroU32;
 
-use thimble_firmware::protocol::{Problem, Reply, Value};
+use thimble_protocol::{Problem, Reply, Value};
 use thimble_wasm::{ExternRef, Val, ValType};
 
 use crate::{failed, join};

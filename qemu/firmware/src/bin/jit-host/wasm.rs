@@ -7,8 +7,8 @@ use alloc::{format, vec};
 
 use core::ops::ControlFlow;
 use thimble_firmware::counters::Counts;
-use thimble_firmware::protocol::{Command, Cost, Figures, Problem, Reply, Settings, Value};
 use thimble_firmware::{counters, memory, stack};
+use thimble_protocol::{Command, Cost, Figures, Problem, Reply, Settings, Value};
 use thimble_wasm::{
     Category, Error, ExternType, Global, Instance, Linker, Memory, MemoryType, Module, Mutability,
     Options, StackLimit, Store, Table, TableType, Val, ValType,
@@ -137,6 +137,8 @@ impl World {
         }
     }
 
+    /// Out of line, so that the count does not depend on how the rest of the host is compiled.
+    #[inline(never)]
     fn invoke(
         &mut self,
         module: &Module,

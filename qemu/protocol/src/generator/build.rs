@@ -10,8 +10,8 @@ use thimble_core::{
     Value, Variable,
 };
 
+use super::cases::Layout;
 use super::program::*;
-use super::wire::Layout;
 
 /// The routines' symbols are their indices, and the last symbol is the start.
 pub fn compile(

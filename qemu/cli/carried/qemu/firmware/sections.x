@@ -1,0 +1,1 @@
+../../../../firmware/sections.x

@@ -1,0 +1,170 @@
+//! What the workstation and the JIT host say to each other.
+//!
+//! A request is [`Settings`] and then any number of [`Command`]s. Each command gets one [`Reply`].
+
+use alloc::format;
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use serde::{Deserialize, Serialize};
+use thimble_core::{Level, Options, Statistics};
+
+use crate::Value;
+
+/// The JIT host's code buffer, and the workstation's.
+pub const CODE_BYTES: usize = 64 << 20;
+
+/// How to compile, for the whole of one boot.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub features: Vec<Feature>,
+    pub optimise: bool,
+    pub verify_each: bool,
+    pub arena_bytes: u64,
+    /// The buffer lent to each linear memory, or else a share of what the board has.
+    pub memory_bytes: Option<u64>,
+    /// Whether to fill in [`Figures::passes`], which adds to the compile cost.
+    pub count_passes: bool,
+}
+
+impl Settings {
+    /// The compiler's options, but for `verify_each`, which not every build has.
+    pub fn options(&self) -> Options {
+        let level = if self.optimise { Level::O1 } else { Level::O0 };
+        Options::new().level(level).arena_bytes(self.arena_bytes.try_into().unwrap_or(usize::MAX))
+    }
+
+    /// Why no compiler could be made with these settings.
+    pub fn arena_refusal(&self) -> String {
+        format!("an arena of {} bytes is too small to use, or more than is free", self.arena_bytes)
+    }
+}
+
+/// An option of the target.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Feature {
+    pub name: String,
+    pub on: bool,
+}
+
+/// Modules are numbered from 0 in the order of their `Load`, whether or not that succeeds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Command {
+    /// Validates and compiles WebAssembly.
+    Load {
+        bytes: Vec<u8>,
+    },
+    /// Compiles the text form. Its functions are called without instantiating it.
+    LoadMir {
+        text: String,
+    },
+    Instantiate {
+        module: u64,
+    },
+    /// Lets later modules import this one's exports.
+    Register {
+        module: u64,
+        name: String,
+    },
+    /// Each argument lists its readings, and the one of the parameter's type is passed.
+    Invoke {
+        module: u64,
+        name: String,
+        arguments: Vec<Vec<Value>>,
+    },
+    /// Reads an exported global.
+    Get {
+        module: u64,
+        name: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Reply {
+    Done,
+    Loaded {
+        figures: Figures,
+    },
+    Returned {
+        values: Vec<Value>,
+        cost: Cost,
+    },
+    /// `kind` is in the words of the specification's tests, and `message` adds the place.
+    Trapped {
+        kind: String,
+        message: String,
+        cost: Cost,
+    },
+    Failed {
+        problem: Problem,
+        message: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Problem {
+    Malformed,
+    Invalid,
+    Unsupported,
+    /// The module is past a stated limit.
+    Limit,
+    Unlinkable,
+    /// The command names an export that is not there, or its arguments do not fit.
+    Usage,
+    Other,
+}
+
+/// What the core executed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Cost {
+    pub instructions: u64,
+    pub packets: u64,
+    /// Zero under QEMU.
+    pub cycles: u64,
+}
+
+/// What compiling made and took.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Figures {
+    pub code_bytes: u64,
+    /// By this the device's code is compared with the workstation's.
+    pub code_hash: u64,
+    pub arena_peak_bytes: u64,
+    pub degraded_functions: u64,
+    pub skipped_checks: u64,
+    pub regions: u64,
+    /// Of WebAssembly, in all the functions.
+    pub operators: u64,
+    /// What a loaded module and one instance keep, apart from code and linear memory.
+    pub instance_bytes: u64,
+    pub compile_instructions: u64,
+    /// Zero under QEMU.
+    pub compile_cycles: u64,
+    pub stack_peak_bytes: u64,
+    /// The most between two calls of the step callback. Counted along with `passes`.
+    pub longest_step_instructions: u64,
+    pub passes: Vec<PassCost>,
+}
+
+impl Figures {
+    /// Those that need no device to measure.
+    pub fn new(code: &[u8], statistics: Statistics) -> Self {
+        let fnv_step =
+            |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        Self {
+            code_bytes: code.len() as u64,
+            code_hash: code.iter().fold(0xcbf2_9ce4_8422_2325, fnv_step),
+            arena_peak_bytes: statistics.arena_peak_bytes.into(),
+            degraded_functions: statistics.degraded_functions().into(),
+            skipped_checks: statistics.skipped_checks.into(),
+            regions: statistics.regions.into(),
+            ..Self::default()
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PassCost {
+    pub name: String,
+    pub instructions: u64,
+}
