@@ -37,10 +37,14 @@ pub struct Exhausted;
 
 /// Owns the budget.
 pub struct Budget {
-    chunk: Bump,
-    usable_bytes: usize,
+    /// Owns `bytes`, and gives them back when it is dropped.
+    _chunk: Bump,
+    bytes: NonNull<[MaybeUninit<u8>]>,
     meter: Meter,
 }
+
+// SAFETY: `Bump` is `Send`, and only this value reaches the bytes that it gave out.
+unsafe impl Send for Budget {}
 
 /// What every scope of one budget shares.
 #[derive(Default)]
@@ -62,7 +66,10 @@ impl Budget {
         let usable_bytes = chunk_bytes - CHUNK_OVERHEAD;
         let chunk = Bump::try_with_capacity(usable_bytes).map_err(|_| Exhausted)?;
         chunk.set_allocation_limit(Some(chunk.allocated_bytes()));
-        Ok(Self { chunk, usable_bytes, meter: Meter::default() })
+        let layout = Layout::from_size_align(usable_bytes, GRAIN).map_err(|_| Exhausted)?;
+        let start = chunk.try_alloc_layout(layout).map_err(|_| Exhausted)?;
+        let bytes = NonNull::slice_from_raw_parts(start.cast(), usable_bytes);
+        Ok(Self { _chunk: chunk, bytes, meter: Meter::default() })
     }
 
     /// Makes the `nth` allocation from now fail, or with 0 none. Gives how many the last such
@@ -74,17 +81,10 @@ impl Budget {
 
     /// Starts afresh with the whole budget.
     pub fn arena(&mut self) -> Arena<'_> {
-        self.chunk.reset();
-        self.meter.least_free_bytes.set(self.usable_bytes);
-        let layout = Layout::from_size_align(self.usable_bytes, GRAIN).ok();
-        let free = match layout.and_then(|layout| self.chunk.try_alloc_layout(layout).ok()) {
-            // SAFETY: bumpalo gave out this many bytes, and `self` stays borrowed while they are used.
-            Some(start) => unsafe {
-                core::slice::from_raw_parts_mut(start.as_ptr().cast(), self.usable_bytes)
-            },
-            None => Default::default(),
-        };
-        Arena { free, total_bytes: self.usable_bytes, meter: &self.meter }
+        self.meter.least_free_bytes.set(self.bytes.len());
+        // SAFETY: the chunk holds these bytes, and `self` stays borrowed while they are used.
+        let free = unsafe { self.bytes.as_mut() };
+        Arena { total_bytes: free.len(), free, meter: &self.meter }
     }
 }
 

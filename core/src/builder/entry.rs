@@ -59,7 +59,7 @@ impl Builder<'_> {
             if is_wanted(&data) {
                 let value = match index < parameters {
                     true => data.initial_value(&mut self.function, index)?,
-                    false => self.constant_register(data.kind.integer(), 0)?,
+                    false => self.constant_of(data.kind.integer(), 0).register,
                 };
                 let store = data.access(&mut self.function, G_STORE, value)?;
                 self.append(store);
@@ -84,11 +84,11 @@ impl Builder<'_> {
         self.place(body);
 
         let address = self.load(access, limit);
-        let zero = self.constant_register(pointer.integer(), 0)?;
+        let zero = self.constant_of(pointer.integer(), 0).register;
         for offset in (0..WORDS_A_ROUND).map(|index| (index * word) as i32) {
             self.append(Inst::access(G_STORE, zero, address.register, offset, word));
         }
-        let step = self.constant_register(pointer.integer(), round.into())?;
+        let step = self.constant_of(pointer.integer(), round.into()).register;
         let next = self.compute(pointer, G_ADD, [address.register, step], 0);
         self.store(access, limit, next);
         let more = self.compare(IntCondition::NotEqual, next, limit);

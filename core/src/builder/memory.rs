@@ -3,7 +3,7 @@
 use super::{Builder, Type, Value};
 use crate::error::{Failure, Misuse, Resource};
 use crate::ir::generic::*;
-use crate::ir::{Frame, Inst, Kind, Mark, Opcode, Place, Reg, linked};
+use crate::ir::{AlignmentHint, Frame, Inst, Kind, Mark, Opcode, Place, Reg, linked};
 
 /// How a load or store reaches memory, which is little-endian.
 ///
@@ -108,7 +108,7 @@ impl Builder<'_> {
     pub fn store(&mut self, access: Access, pointer: Value, value: Value) {
         let mut inst = self.access(access, pointer, [G_STORE8, G_STORE16, G_STORE32, G_STORE]);
         let kind = self.kind(access.of);
-        inst.slots[0] = self.expect(value, kind);
+        inst.set_value(self.expect(value, kind));
         inst.marks &= !Mark::INVARIANT;
         self.weight += self.cost(kind) / 2;
         self.append(inst);
@@ -137,7 +137,10 @@ impl Builder<'_> {
                 access.likely_alignment >= bytes && !self.function.target.machine.has_packets;
             self.weight += if is_one_row { 0 } else { 4 };
             if linked::CONVENTIONS && access.likely_alignment >= alignment {
-                inst.set_likely_alignment(access.likely_alignment.into());
+                inst.set_hint(match access.likely_alignment {
+                    1 => AlignmentHint::Unlikely,
+                    bytes => AlignmentHint::Likely(bytes.into()),
+                });
             }
         }
         inst.marked(access.marks)

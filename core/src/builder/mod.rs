@@ -22,7 +22,8 @@ pub(crate) use sink::{IN_FRAME, IN_SSA, Method, RegionSink, Sizing};
 pub use types::{Signature, Type, Value};
 pub use variables::Variable;
 
-use crate::arena::{Arena, List, Table};
+use crate::arena::{Arena, List};
+use crate::edit::Inserter;
 use crate::error::{Error, Failure, Misuse, Pass};
 use crate::ir::generic::*;
 use crate::ir::{Block, ClassId, Function, Inst, InstId, Kind, Opcode, Reg};
@@ -74,8 +75,6 @@ pub struct Builder<'a> {
     labels: LabelTable<'a>,
     /// Blocks are made when first named. This is the order in which they were placed.
     order: List<'a, Block>,
-    /// Recently used constants, by a hash of their value.
-    constants: &'a mut Table<Reg>,
     /// The end of the block being filled, or `NONE` where control cannot reach.
     end: InstId,
     /// The position in `order` from which each block is the only way into the next.
@@ -172,35 +171,30 @@ impl Builder<'_> {
 
     /// The constant with these bits. A 32-bit type takes the low half.
     pub fn constant(&mut self, of: Type, bits: u64) -> Value {
-        let kind = self.kind(of);
-        self.constant_of(kind, if kind.bytes() == 4 { (bits as i32).into() } else { bits as i64 })
+        self.constant_of(self.kind(of), bits as i64)
     }
 
+    #[inline(never)]
     fn constant_of(&mut self, kind: Kind, value: i64) -> Value {
-        let made = self.constant_register(kind, value);
-        let register = self.keep(made).unwrap_or(Reg::NONE);
-        self.value(register)
+        if self.has_failed() {
+            return self.value(Reg::NONE);
+        }
+        let earlier = self.function.registers.len();
+        let constant = self.write(|inserter| inserter.constant(kind, value));
+        if constant.register.index() == earlier {
+            self.weight += self.cost(kind);
+        }
+        constant
     }
 
-    fn constant_register(&mut self, kind: Kind, value: i64) -> Result<Reg, Failure> {
-        let hash = (value as u32 ^ (value >> 32) as u32).wrapping_add(kind as u32 * 77);
-        let slot = (hash.wrapping_mul(0x9e37_79b1) >> 20) as usize & (self.constants.len() - 1);
-        let cached = self.constants[slot];
-        if let Some(row) = self.function.registers.get(cached.index())
-            && row.kind == kind
-            && self.function[row.definition].wide() == value
-        {
-            return Ok(cached);
-        }
-        if let Some((failure, _)) = self.failure {
-            return Err(failure);
-        }
-        let register = self.function.new_register(kind)?;
-        let inst = Inst::new(G_CONSTANT, [register], 0).with_wide(value);
-        self.function.insert(self.function.first(Block::ENTRY), inst)?;
-        self.constants[slot] = register;
-        self.weight += self.cost(kind);
-        Ok(register)
+    /// Lets an inserter append to the block that is being filled.
+    #[inline(always)]
+    fn write(&mut self, write: impl FnOnce(&mut Inserter) -> Reg) -> Value {
+        let mut inserter = Inserter::new(&mut self.function, self.end);
+        let register = write(&mut inserter);
+        let status = inserter.status();
+        self.keep(status);
+        self.value(register)
     }
 
     #[inline]
@@ -274,7 +268,7 @@ impl Builder<'_> {
     }
 
     /// About how many instructions an operation on this type becomes.
-    #[inline(never)]
+    #[inline(always)]
     fn cost(&self, kind: Kind) -> usize {
         if self.function.target.classes[kind.machine() as usize] == ClassId::NONE { 4 } else { 1 }
     }
@@ -289,39 +283,54 @@ impl Builder<'_> {
         if !self.is_reachable() {
             return InstId::NONE;
         }
-        self.weight += 1;
+        self.note_appending(1);
         let inserted = self.function.insert_from(self.end, inst);
-        let id = self.keep(inserted).unwrap_or(InstId::NONE);
+        self.keep(inserted).unwrap_or(InstId::NONE)
+    }
+
+    #[inline(always)]
+    fn note_appending(&mut self, weight: usize) {
+        self.weight += weight;
+        // What is inserted takes the position of the instruction that follows it.
         #[cfg(feature = "text")]
-        self.function.set_position(id, self.position);
-        id
+        self.function.set_position(self.end, self.position);
     }
 
     /// Appends an instruction, with a new register in its first slot.
-    fn define(&mut self, kind: Kind, mut inst: Inst) -> Value {
+    #[inline(always)]
+    fn define(&mut self, kind: Kind, inst: Inst) -> Value {
+        self.define_from(kind, &inst)
+    }
+
+    #[inline(never)]
+    fn define_from(&mut self, kind: Kind, inst: &Inst) -> Value {
         if !self.is_reachable() {
             return self.constant_of(kind, 0);
         }
-        let made = self.function.new_register(kind);
-        inst.slots[0] = self.keep(made).unwrap_or(Reg::NONE);
-        self.weight += self.cost(kind) - 1;
-        self.append_from(&inst);
-        self.value(inst.slots[0])
+        self.note_appending(self.cost(kind));
+        let made = self.function.insert_definition(self.end, kind, inst);
+        let register = self.keep(made).unwrap_or(Reg::NONE);
+        self.value(register)
     }
 
     /// Adds the weight of what replaces an operation, if the target lacks it.
     #[inline(never)]
     fn weigh_expansion(&mut self, opcode: Opcode, kind: Kind, operand: Reg, weight: u8) {
         let (target, from) = (self.function.target, self.function.kind_of(operand));
-        if self.is_reachable() && !target.legal.allows(opcode, kind, from) {
+        if !target.legal.allows(opcode, kind, from) {
             self.weight += usize::from(weight);
         }
     }
 
-    fn compute(&mut self, kind: Kind, opcode: Opcode, uses: [Reg; 2], immediate: i32) -> Value {
-        if let Some(&weight @ 1..) = EXPANSION_WEIGHTS.get(opcode.index()) {
-            self.weigh_expansion(opcode, kind, uses[0], weight);
+    #[inline(never)]
+    fn compute(&mut self, kind: Kind, opcode: Opcode, [a, b]: [Reg; 2], immediate: i32) -> Value {
+        if !self.is_reachable() {
+            return self.constant_of(kind, 0);
         }
-        self.define(kind, Inst::new(opcode, [Reg::NONE, uses[0], uses[1]], immediate))
+        if let Some(&weight @ 1..) = EXPANSION_WEIGHTS.get(opcode.index()) {
+            self.weigh_expansion(opcode, kind, a, weight);
+        }
+        self.note_appending(self.cost(kind));
+        self.write(|inserter| inserter.operation(opcode, kind, a, b, immediate))
     }
 }

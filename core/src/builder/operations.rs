@@ -3,7 +3,7 @@
 use super::{Builder, Type, Value};
 use crate::error::Misuse;
 use crate::ir::generic::*;
-use crate::ir::{FloatCondition, Inst, IntCondition, Kind, Opcode, Reg, flag};
+use crate::ir::{FloatCondition, IntCondition, Kind, Opcode, Reg};
 
 /// Stands in the tables for a type that an operation does not take.
 const NEVER: Opcode = BLOCK_END;
@@ -188,21 +188,14 @@ impl Builder<'_> {
         b: Value,
     ) -> Value {
         let mut kind = self.checked_kind(a);
-        let mut uses = [a.register, self.expect(b, kind)];
+        let uses = [a.register, self.expect(b, kind)];
         let opcode = operation.opcode(kind);
         let too_wide = matches!(opcode, G_MUL_Q15 | G_MUL_Q31) && kind != Kind::I32;
         self.require(opcode != NEVER && !too_wide, Misuse::WrongType);
-        if self.function.row(opcode).has(flag::COMMUTES) && self.is_constant(uses[0]) {
-            uses.swap(0, 1);
-        }
         if opcode.is_condition() {
             kind = Kind::I32;
         }
         self.compute(kind, opcode, uses, 0)
-    }
-
-    fn is_constant(&self, register: Reg) -> bool {
-        self.function.constant_value(register).is_some()
     }
 
     /// Any operation on one value.
@@ -219,14 +212,10 @@ impl Builder<'_> {
     }
 
     /// The `I32` 1 if two integers or two pointers are so related, and otherwise 0.
-    pub fn compare(&mut self, mut condition: IntCondition, a: Value, b: Value) -> Value {
+    pub fn compare(&mut self, condition: IntCondition, a: Value, b: Value) -> Value {
         let kind = self.checked_kind(a);
-        let mut uses = [a.register, self.expect(b, kind)];
+        let uses = [a.register, self.expect(b, kind)];
         self.require(!kind.is_float(), Misuse::WrongType);
-        if self.is_constant(uses[0]) {
-            uses.swap(0, 1);
-            condition = condition.swapped();
-        }
         self.weight += self.cost(kind) - 1;
         self.compute(Kind::I32, G_ICMP, uses, condition as i32)
     }
@@ -243,10 +232,12 @@ impl Builder<'_> {
     /// `a` if the `I32` condition holds, and otherwise `b`.
     pub fn select(&mut self, condition: Value, a: Value, b: Value) -> Value {
         let kind = self.checked_kind(a);
-        let slots =
-            [Reg::NONE, self.expect(condition, Kind::I32), a.register, self.expect(b, kind)];
-        self.weight += 1;
-        self.define(kind, Inst::new(G_SELECT, slots, 0))
+        let (condition, b) = (self.expect(condition, Kind::I32), self.expect(b, kind));
+        if !self.is_reachable() {
+            return a;
+        }
+        self.note_appending(1 + self.cost(kind));
+        self.write(|inserter| inserter.select(condition, a.register, b))
     }
 
     /// Sign-extends the low 8, 16 or 32 bits of a wider integer.

@@ -7,7 +7,6 @@ use super::control::{LabelTable, State};
 use super::variables::{Exit, Region, Start, VariableData};
 use super::{Builder, Label, RegionSink, Request, Sizing, Variable, dominance};
 use crate::arena::{Arena, Exhausted, List};
-use crate::bits::power_of_two_up_to;
 use crate::emit::Symbol;
 use crate::error::{Failure, Misuse, Pass};
 use crate::ir::generic::{G_BR, REGION_ENTRIES};
@@ -36,7 +35,6 @@ impl<'a> Builder<'a> {
     ) -> Result<(u32, u32), (Failure, Pass)> {
         let mut builder = Builder {
             order: List::default(),
-            constants: Default::default(),
             function: Function::without_tables(target),
             result: request.signature.result().map(|result| result.kind(target)),
             function_tag: sink.new_tag(),
@@ -77,7 +75,6 @@ impl<'a> Builder<'a> {
         self.labels.take_tables(sizing.labels.saturating_add(OWN_LABELS), arena)?;
         let capacity = sizing.fit(arena.free_bytes())?;
         self.order = arena.list(capacity.blocks)?;
-        self.constants = arena.table(power_of_two_up_to(capacity.instructions / 4), Reg::NONE)?;
         self.function.take_tables(capacity, arena)?;
         self.sink.prepare(&mut self.function);
         self.function.parameters = parameters;
@@ -175,7 +172,6 @@ impl Builder<'_> {
         }
         self.function.clear();
         self.order.clear();
-        self.constants.fill(Reg::NONE);
         self.weight = 0;
         self.region_tag = self.sink.new_tag();
         // The first becomes `Frame::LOCALS`.

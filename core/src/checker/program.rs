@@ -146,7 +146,7 @@ fn step(function: &Function, id: InstId) -> Step {
         match row.has(flag::STORES) {
             true => (reads, writes) = (vec![reads.swap_remove(0)], vec![slot.clone()]),
             false => {
-                (reads, writes[0].lanes) = (vec![slot.clone()], lanes(function, inst.slots[0]))
+                (reads, writes[0].lanes) = (vec![slot.clone()], lanes(function, inst.result()))
             }
         }
         clobbers.extend(slot.lanes.iter().filter(|_| row.has(flag::STORES)));
@@ -177,7 +177,7 @@ fn identity(function: &Function, inst: &Inst) -> Identity {
 
 /// The words of the frame that a spill or a reload reaches.
 fn spill_slot(function: &Function, inst: &Inst) -> Option<Operand> {
-    let register = inst.slots[1];
+    let register = inst.source();
     let mut classes = function.target.machine.classes.iter();
     let class = classes.find(|class| class.spill == inst.opcode || class.reload == inst.opcode)?;
     let object = function.objects.get(register.as_frame_object()?)?;

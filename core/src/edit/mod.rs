@@ -1,5 +1,8 @@
-//! Writing new instructions into a function.
+//! Writing new instructions into a function, and retiring the values that they replace.
 
-mod rewriter;
+mod folding;
+mod inserter;
+mod replacements;
 
-pub use rewriter::Rewriter;
+pub use inserter::Inserter;
+pub use replacements::Replacements;

@@ -7,6 +7,7 @@ use super::Encoder;
 use crate::arena::span_mut;
 use crate::error::{Failure, Resource};
 use crate::ir::Place;
+use core::hint::black_box;
 
 /// A place in the code that may be branched to before it is known.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,7 +51,8 @@ pub fn overwrite(to: &mut [u8], from: &[u8]) {
         ([a, b, c, d], &[first, second, third, fourth]) => {
             (*a, *b, *c, *d) = (first, second, third, fourth)
         }
-        (to, from) => to.iter_mut().zip(from).for_each(|(to, from)| *to = *from),
+        // The hint keeps this loop from becoming that call.
+        (to, from) => to.iter_mut().zip(from).for_each(|(to, from)| *to = black_box(*from)),
     }
 }
 
@@ -62,6 +64,12 @@ impl Assembly<'_> {
     /// Everything, the unwritten part included.
     pub fn bytes(&mut self) -> &mut [u8] {
         self.bytes
+    }
+
+    /// What the code can still grow into.
+    #[inline(always)]
+    pub(super) fn room(&mut self) -> &mut [u8] {
+        self.bytes.get_mut(*self.length..).unwrap_or_default()
     }
 
     /// Makes the code longer, or says that there is no room.

@@ -1,7 +1,7 @@
 //! Detours: rare work that an instruction leaves to code after the region, which then comes back.
 //! What many of them need is written once, among routines that a session's regions share.
 
-use super::{Encoding, Layout, Output, Sink};
+use super::{Aim, Encoding, Layout, Output, Sink};
 use crate::error::Failure;
 use crate::ir::{Function, InstId, Mark, flag};
 use crate::machine::Description;
@@ -96,11 +96,7 @@ impl Layout<'_, '_> {
     /// Gives the offset and bytes of each part of each detour, in order.
     fn each_detour(&self, detours: &Detours, visit: &mut Visitor) -> Result<(), Failure> {
         let (function, mut bytes) = (self.function, Encoding::new());
-        let has_detour = |fixup: &&super::Fixup| {
-            function.row(function[fixup.id].opcode).has(flag::DETOURS)
-                && fixup.destination != super::Fixup::SHARED
-        };
-        for fixup in self.instructions().iter().filter(has_detour) {
+        for fixup in self.instructions().iter().filter(|it| it.destination.is(Aim::Detour)) {
             let (mut id, mut resume) =
                 (fixup.id, fixup.offset + fixup.shift + u32::from(fixup.size));
             while function[id].is(Mark::BUNDLED) {
@@ -108,10 +104,10 @@ impl Layout<'_, '_> {
                 self.encode(id, 0, &mut bytes)?;
                 resume += bytes.len() as u32;
             }
-            let mut offset = self.end_offset() + self.stub_bytes + fixup.destination;
+            let mut offset = self.end_offset() + self.stub_bytes + fixup.destination.number();
             let site = DetourSite {
                 back: resume.wrapping_sub(offset) as i32,
-                earlier_bytes: fixup.destination,
+                earlier_bytes: fixup.destination.number(),
                 shared: self.shared_routines.wrapping_sub(offset) as i32,
             };
             (detours.write)(function, fixup.id, site, &mut |bytes| {

@@ -13,6 +13,11 @@ pub struct Encoder {
     /// must not shrink as that grows in either direction. For a label or a symbol it is zero, and
     /// the size depends only on [`Function::far`]: `relink` supplies the distance.
     pub encode: fn(&Function, InstId, i32, &mut Encoding) -> Result<(), Failure>,
+    /// A quicker way to the same bytes, for a run of instructions.
+    pub write_run: Option<RunWriter>,
+    /// For an encoding of two bytes and for a longer one: no distance of fewer bytes than this
+    /// makes it grow.
+    pub sure_reach: [u16; 2],
     /// Spares a machine with packets the encoding of a whole packet for each new distance.
     pub patch: Option<Patcher>,
     /// In the packet that starts the slice, sets the distance of the jump to a label or call of a
@@ -25,6 +30,9 @@ pub struct Encoder {
     pub place_literals: Option<LiteralPlacer>,
 }
 
+/// Writes the instructions from this one on, up to the first that has a place or a detour, does
+/// not fit, or is declined for any other reason. Gives that one, and how many bytes it wrote.
+pub type RunWriter = fn(&Function, InstId, &mut [u8]) -> (InstId, usize);
 /// Sets the distance in the bytes that `encode` gave for an instruction at distance zero, and says
 /// so. It must decline if `encode` would give another size, and may decline at any time.
 pub type Patcher = fn(&Inst, i32, &mut [u8]) -> bool;

@@ -7,7 +7,9 @@
 
 use crate::error::{Failure, Resource};
 use crate::ir::generic::COPY;
-use crate::ir::{Bank, Block, Frame, Function, Inst, InstId, ObjectKind, Place, Units, flag};
+use crate::ir::{
+    Bank, Block, Frame, FrameObject, Function, Inst, InstId, ObjectKind, Place, Units, flag,
+};
 use crate::machine::Description;
 
 /// What a prologue and its epilogues must do.
@@ -45,13 +47,14 @@ pub struct Frames {
 
 pub fn run(function: &mut Function, frames: &Frames) -> Result<(), Failure> {
     let machine = function.target.machine;
-    note_what_changes(function);
+    function.frame.outgoing_bytes = function.frame.outgoing_bytes.next_multiple_of(8);
+    // Where the caller's frame lies is only known once the walk has found what must be saved.
+    let has_incoming = finalize_all(function, frames, None)?;
     let layout = lay_out(function, frames)?;
+    if has_incoming {
+        finalize_all(function, frames, Some(function.frame.total_bytes))?;
+    }
     for block in function.block_ids() {
-        let mut cursor = function.forward(block);
-        while let Some(id) = cursor.next(function) {
-            finalize(function, frames, id)?;
-        }
         let last = function.last(block);
         if !function.row(function[last].opcode).has(flag::RETURNS) {
             continue;
@@ -70,31 +73,61 @@ pub fn run(function: &mut Function, frames: &Frames) -> Result<(), Failure> {
     Ok(())
 }
 
+/// Also notes what the code changes. Given where the caller's frame lies it finalises only the
+/// accesses to that, and otherwise it leaves those and says whether there are any.
 #[inline(never)]
-fn note_what_changes(function: &mut Function) {
-    let (mut written, mut general, mut flags) = (function.frame.written, 0, 0);
+fn finalize_all(
+    function: &mut Function,
+    frames: &Frames,
+    incoming_offset: Option<u32>,
+) -> Result<bool, Failure> {
+    let (mut general, mut flags, mut has_incoming) = (0, 0, false);
+    let unfinished = if incoming_offset.is_none() { flag::PSEUDO } else { 0 };
     for block in function.block_ids() {
         let mut cursor = function.forward(block);
         while let Some(id) = cursor.next(function) {
             let inst = &function[id];
             let row = function.row(inst.opcode);
+            let (is_copy, result) = (inst.opcode == COPY, inst.result());
+            let is_plain = row.all_of_three(
+                #[inline(always)]
+                |slot| inst.slots[slot].is_physical(),
+            );
+            let is_idle = inst.is_idle_copy();
             flags |= row.flags;
             // Nearly every instruction writes one general register, which then stays out of memory.
             // A call's results are left out, as they are never callee-saved.
-            match (row.defs, inst.slots[0]) {
-                (0, _) => {}
-                (1, result) if result.bank() == Bank::General => general |= result.mask(),
-                _ => written |= function.units_defined(inst),
+            match row.defs {
+                0 => {}
+                1 if result.bank() == Bank::General => general |= result.mask(),
+                _ => note_written(function, id),
             }
+            if !is_plain && let Some(was_known) = address_object(function, id, incoming_offset) {
+                if !was_known {
+                    has_incoming = true;
+                    continue;
+                }
+            } else if is_idle {
+                function.remove(id);
+                continue;
+            } else if !is_copy && !row.has(unfinished) {
+                continue;
+            }
+            (frames.finalize)(function, id)?;
         }
     }
-    written.0[0] |= general;
-    let calls = flags & flag::CALLS != 0;
-    if calls {
-        written.insert(function.target.machine.link);
+    function.frame.written.0[0] |= general;
+    if flags & flag::CALLS != 0 {
+        function.frame.written.insert(function.target.machine.link);
+        function.frame.makes_calls = true;
     }
-    function.frame.written = written;
-    function.frame.makes_calls |= calls;
+    Ok(has_incoming)
+}
+
+#[inline(never)]
+fn note_written(function: &mut Function, id: InstId) {
+    let units = function.units_defined(&function[id]);
+    function.frame.written |= units;
 }
 
 fn lay_out(function: &mut Function, frames: &Frames) -> Result<FrameLayout, Failure> {
@@ -102,7 +135,6 @@ fn lay_out(function: &mut Function, frames: &Frames) -> Result<FrameLayout, Fail
     let (changed, stack_overflow_code) =
         (convention.changed_by_calls, convention.stack_overflow_code);
     let frame = &mut function.frame;
-    frame.outgoing_bytes = frame.outgoing_bytes.next_multiple_of(8);
     let body_bytes = frame.outgoing_bytes + frame.local_bytes.next_multiple_of(8);
     if body_bytes > Frame::LARGEST_BYTES {
         return Err(Failure::full(Resource::Frame));
@@ -119,37 +151,20 @@ fn lay_out(function: &mut Function, frames: &Frames) -> Result<FrameLayout, Fail
     Ok(layout)
 }
 
-#[inline(always)]
-fn finalize(function: &mut Function, frames: &Frames, id: InstId) -> Result<(), Failure> {
-    let inst = &function[id];
-    let row = function.row(inst.opcode);
-    let object = inst.uses(row).iter().position(|slot| slot.as_frame_object().is_some());
-    if let Some(slot) = object {
-        address_object(function, id, usize::from(row.defs) + slot);
-    } else if inst.opcode == COPY && inst.slots[0] == inst.slots[1] {
-        function.remove(id);
-        return Ok(());
-    } else if inst.opcode != COPY && !row.has(flag::PSEUDO) {
-        return Ok(());
-    }
-    (frames.finalize)(function, id)
-}
-
+/// If an instruction has a frame object, says whether its offset is known, and then turns it into
+/// the stack pointer.
 #[inline(never)]
-fn address_object(function: &mut Function, id: InstId, slot: usize) {
-    let Some(&object) = function[id].slots[slot % 4]
-        .as_frame_object()
-        .and_then(|index| function.objects.get(index))
-    else {
-        return;
-    };
-    let area = if object.kind == ObjectKind::Incoming {
-        function.frame.total_bytes
-    } else {
-        function.frame.outgoing_bytes
+fn address_object(function: &mut Function, id: InstId, incoming: Option<u32>) -> Option<bool> {
+    let mut operands = function[id].registers(function.row(function[id].opcode)).iter().enumerate();
+    let (slot, index) = operands.find_map(|(slot, it)| Some((slot, it.as_frame_object()?)))?;
+    let FrameObject { kind, offset_bytes, .. } = function.objects[index];
+    let local = function.frame.outgoing_bytes;
+    let Some(area) = (if kind == ObjectKind::Incoming { incoming } else { Some(local) }) else {
+        return Some(false);
     };
     let stack_pointer = function.target.machine.stack_pointer;
     let inst = &mut function[id];
     inst.set_register(slot, stack_pointer);
-    inst.immediate = inst.immediate.wrapping_add_unsigned(area + object.offset_bytes);
+    inst.immediate = inst.immediate.wrapping_add_unsigned(area + offset_bytes);
+    Some(true)
 }

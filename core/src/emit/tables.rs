@@ -28,10 +28,10 @@ impl<'t, 'f> Tables<'t, 'f> {
             for block in function.block_ids().skip(function.entry_is_virtual().into()) {
                 // Where helpers are found through the context, only a last packet matters.
                 let mut cursor = function.backward(block);
-                let mut budget = if function.convention().helper_table.is_some() {
-                    LARGEST_PACKET
-                } else {
-                    usize::MAX
+                let mut budget = match function.convention().helper_table {
+                    Some(_) if function.target.machine.has_packets => LARGEST_PACKET,
+                    Some(_) => 1,
+                    None => usize::MAX,
                 };
                 while let Some(id) = cursor.previous(function).filter(|_| budget > 0) {
                     budget -= 1;
@@ -88,7 +88,7 @@ impl<'t, 'f> Tables<'t, 'f> {
 const LARGEST_PACKET: usize = 5;
 
 /// The table that an instruction calls for.
-#[inline]
+#[inline(never)]
 fn place_of(function: &Function, id: InstId) -> Option<Place> {
     let inst = &function[id];
     match function.row(inst.opcode).flags & (flag::BRANCHES | flag::LIST | flag::PLACE) {

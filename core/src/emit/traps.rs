@@ -2,7 +2,7 @@
 
 use super::{Encoder, Encoding, Listing, Sink, Stub};
 use crate::error::Failure;
-use crate::ir::{Function, InstId, Place};
+use crate::ir::{Function, InstId};
 
 /// Lays the stubs out in the order of their branches. If traps unwind, they all call one
 /// more stub, which comes first and does that.
@@ -42,17 +42,16 @@ impl<'t, 'f> TrapStubs<'t, 'f> {
         write(&bytes)
     }
 
-    /// Lists the stubs, which start at `offset`, for these instructions with places.
+    /// Lists the stubs, which start at `offset`, for the branches to these traps.
     pub fn list(
         function: &Function,
         encoder: &Encoder,
         listing: &mut Listing,
         mut offset: u32,
-        ids: impl Iterator<Item = InstId>,
+        codes: impl Iterator<Item = u32>,
     ) -> Result<(), Failure> {
         let mut again = TrapStubs::new(function, encoder);
-        for id in ids {
-            let Place::Trap(code) = function[id].place() else { continue };
+        for code in codes {
             let mut unwinds = again.last.is_none() && function.convention().traps_unwind;
             again.place(code, &mut |bytes| {
                 let data_bytes = if core::mem::take(&mut unwinds) { 0 } else { size_of::<u32>() };

@@ -2,7 +2,7 @@
 
 use super::{Interpreter, Routine, Stop};
 use crate::ir::generic::*;
-use crate::ir::{Block, Inst, Place};
+use crate::ir::{AlignmentHint, Block, Inst, Place};
 use crate::machine::DoubtfulAccesses;
 use alloc::vec::Vec;
 
@@ -67,12 +67,15 @@ impl Interpreter<'_> {
     fn locate(&self, routine: &Routine, inst: &Inst, base: i64) -> Result<(u64, u32), Stop> {
         let address = self.pointer(base.wrapping_add(inst.immediate.into()));
         let bytes = match ROWS[inst.opcode.index()].access_bytes {
-            0 => routine.kind(inst.slots[0]).bytes(),
+            0 => routine.kind(inst.value()).bytes(),
             bytes => bytes.into(),
         };
         // A target with detours tests an access that is only likely to be aligned.
         let is_tested = self.target.machine.doubtful_accesses != DoubtfulAccesses::Split
-            && inst.likely_alignment().is_some_and(|likely| likely >= bytes || likely == 1);
+            && match inst.hint() {
+                AlignmentHint::Likely(likely) => u32::from(likely) >= bytes,
+                hint => hint == AlignmentHint::Unlikely,
+            };
         let is_strict = routine.is_legal && self.target.strict_alignment && !is_tested;
         let alignment = if is_strict { bytes } else { inst.alignment() };
         if self.checks_alignment && !address.is_multiple_of(alignment.max(1).into()) {

@@ -186,11 +186,11 @@ impl<'a> Interpreter<'a> {
     ) -> Result<(), Stop> {
         let input = |phi: &Inst| {
             let entry = frame.routine.list(phi).iter().find(|entry| entry.block() == from);
-            self.read(frame, entry.ok_or(Stop::Undefined(phi.slots[0]))?.register)
+            self.read(frame, entry.ok_or(Stop::Undefined(phi.result()))?.register)
         };
         let values = phis.iter().map(input).collect::<Result<Vec<_>, _>>()?;
         for (phi, value) in phis.iter().zip(values) {
-            self.write(frame, phi.slots[0], value);
+            self.write(frame, phi.result(), value);
         }
         Ok(())
     }
@@ -240,13 +240,13 @@ impl<'a> Interpreter<'a> {
                 self.read_unit(machine.memory_base)? + index
             }
             G_SELECT => [b, c][usize::from(a == 0)],
-            G_TRUNC if frame.routine.kind(inst.slots[0]) == Kind::S1 => a & 1,
+            G_TRUNC if frame.routine.kind(inst.result()) == Kind::S1 => a & 1,
             opcode => {
                 let kinds = [0, 1].map(|slot| frame.routine.kind(inst.slots[slot]));
                 semantics::evaluate(opcode, kinds, a, b, inst.immediate).ok_or(unsupported)?
             }
         };
-        self.write(frame, inst.slots[0], value);
+        self.write(frame, inst.result(), value);
         Ok(Flow::Next)
     }
 }

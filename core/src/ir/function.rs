@@ -2,10 +2,11 @@
 
 use super::generic::{BLOCK_END, COPY};
 use super::{
-    Convention, Entry, Frame, FrameObject, Inst, InstId, Kind, Mark, ObjectKind, Oddities, Opcode,
-    Reg, Row, Units, VirtualRegister,
+    ClassId, Convention, Entry, Frame, FrameObject, Inst, InstId, Kind, Mark, ObjectKind, Oddities,
+    Opcode, Reg, Row, Units, VirtualRegister, linked,
 };
-use crate::arena::{Arena, Exhausted, LinkedRows, List, at, index_by};
+use crate::arena::{Arena, Exhausted, LinkedRows, List, Table, at, index_by};
+use crate::bits::power_of_two_up_to;
 use crate::error::{Failure, Resource};
 use crate::machine::Description;
 use core::ops::{Index, IndexMut};
@@ -79,6 +80,8 @@ pub struct Function<'a> {
     pub blocks: List<'a, BlockData>,
     pub pool: List<'a, Entry>,
     pub objects: List<'a, FrameObject>,
+    /// By a hash of their value, constants at the top of the entry block. A row may be stale.
+    pub constants: &'a mut Table<Reg>,
     pub frame: Frame,
     pub form: Form,
     pub parameters: &'a [Kind],
@@ -130,6 +133,7 @@ impl<'a> Function<'a> {
         self.blocks = arena.list(capacity.blocks.min(InstId::LIMIT))?;
         self.pool = arena.list(capacity.entries.min(u16::MAX as usize))?;
         self.objects = arena.list(capacity.objects.min(1 << 13))?;
+        self.constants = arena.table(power_of_two_up_to(capacity.instructions / 4), Reg::NONE)?;
         Ok(())
     }
 
@@ -145,6 +149,7 @@ impl<'a> Function<'a> {
             blocks: List::default(),
             pool: List::default(),
             objects: List::default(),
+            constants: Default::default(),
             frame: Frame::default(),
             form: Form::Generic,
             parameters: &[],
@@ -185,6 +190,7 @@ impl<'a> Function<'a> {
         self.blocks.clear();
         self.pool.clear();
         self.objects.clear();
+        self.constants.fill(Reg::NONE);
         self.form = Form::Generic;
         self.live_in = Units::NONE;
     }
@@ -284,6 +290,25 @@ impl<'a> Function<'a> {
         Ok(id)
     }
 
+    /// Inserts a generic instruction with a new register as its result, and gives that.
+    #[inline(never)]
+    pub fn insert_definition(
+        &mut self,
+        before: InstId,
+        kind: Kind,
+        inst: &Inst,
+    ) -> Result<Reg, Failure> {
+        let definition = self.allocate()?;
+        let index = self.registers.push(VirtualRegister { definition, kind, class: ClassId::NONE });
+        let result = Reg::from_index(index.or(Err(Failure::full(Resource::Registers)))?);
+        let row = self.link(before, definition);
+        row.overwrite(inst);
+        row.set_result(result);
+        #[cfg(feature = "text")]
+        self.set_position(definition, self.position(before));
+        Ok(result)
+    }
+
     /// Inserts `to = COPY from`.
     #[inline(never)]
     pub fn insert_copy(&mut self, before: InstId, to: Reg, from: Reg) -> Result<InstId, Failure> {
@@ -316,7 +341,7 @@ impl<'a> Function<'a> {
     fn record(&mut self, id: InstId, inst: &Inst) {
         let row = self.row(inst.opcode);
         self.flags_seen |= row.flags;
-        // A row with a third definition only ever has physical registers.
+        // Only text gives a second definition a virtual register, and nothing gives a third one.
         let mut define = |slot: usize| {
             if slot < row.defs.into()
                 && let Some(register) = self.registers.get_mut(inst.slots[slot].index())
@@ -325,10 +350,12 @@ impl<'a> Function<'a> {
             }
         };
         define(0);
-        define(1);
+        if linked::TEXT {
+            define(1);
+        }
     }
 
-    /// Whether a row with any of these flags has been inserted or has replaced another. If not, a
+    /// Whether a target's row with any of these flags has been inserted or has replaced another. If not, a
     /// pass that looks for one has nothing to do.
     #[inline(always)]
     pub fn may_have(&self, flags: u16) -> bool {

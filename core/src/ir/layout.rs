@@ -1,7 +1,7 @@
 //! Changes to the order of the blocks. A block's id is its position, so each renumbers them.
 
 use super::generic::{G_BR, PHI};
-use super::{Block, Entry, Form, Function, Inst, InstId, Opcode, Place, Reg};
+use super::{Block, Entry, Form, Function, Inst, InstId, Opcode, Place};
 use crate::arena::{Arena, Table};
 use crate::error::Failure;
 
@@ -89,7 +89,7 @@ impl Function<'_> {
                 self.pool[kept] = Entry::edge(input.register, from);
                 kept += usize::from(from != Block::NONE);
             }
-            self[id].slots[3] = Reg((kept - range.start) as u16);
+            self[id].set_list(range.start, kept - range.start);
             id = self[id].next();
         }
     }

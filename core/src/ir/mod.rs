@@ -2,6 +2,7 @@
 //!
 //! Only Thimble's own crates may use this module: it is not stable.
 
+mod accessors;
 mod convention;
 mod cursor;
 mod frame;
@@ -16,6 +17,7 @@ pub use crate::machine::{
     Bank, ClassId, FloatCondition, IntCondition, Kind, Opcode, Part, Reg, Row, Units, View, flag,
     generic, linked,
 };
+pub use accessors::AlignmentHint;
 pub use convention::{CheckedMemory, Convention};
 pub use cursor::Cursor;
 pub use frame::{Frame, FrameObject, ObjectKind};

@@ -101,7 +101,7 @@ impl Function<'_> {
     #[inline(never)]
     pub fn access_bytes(&self, inst: &Inst) -> u32 {
         match self.row(inst.opcode).access_bytes {
-            0 => self.kind_of(inst.slots[0]).bytes(),
+            0 => self.kind_of(inst.value()).bytes(),
             bytes => bytes.into(),
         }
     }
@@ -122,7 +122,7 @@ impl Function<'_> {
             !register.is_virtual() && (!register.is_physical() || self.constant.covers(*register))
         };
         self.row(inst.opcode).has(flag::REMATERIALISABLE)
-            && inst.slots[0].is_whole_virtual()
+            && inst.result().is_whole_virtual()
             && self.use_slots(inst).iter().all(is_fixed)
     }
 

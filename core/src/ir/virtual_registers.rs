@@ -70,21 +70,29 @@ impl Function<'_> {
         }
     }
 
+    /// The same as the machine sees it.
+    #[inline(never)]
+    pub fn machine_kind_of(&self, register: Reg) -> Kind {
+        self.kind_of(register).machine()
+    }
+
     /// In SSA form, the instruction that defines a whole virtual register in one of its slots.
     #[inline(never)]
     pub fn definition(&self, register: Reg) -> Option<&Inst> {
-        self.find_definition(register)
-    }
-
-    #[inline(always)]
-    fn find_definition(&self, register: Reg) -> Option<&Inst> {
         let row = self.registers.get(register.index())?;
-        self.instructions.get(row.definition.0).filter(|inst| inst.slots[0] == register)
+        self.instructions.get(row.definition.0).filter(|inst| inst.result() == register)
     }
 
-    /// In SSA form, the value of a register that `G_CONSTANT` defines.
+    /// In SSA form, the `G_CONSTANT` that defines a register.
+    #[inline(always)]
+    pub fn constant_definition(&self, register: Reg) -> Option<&Inst> {
+        let inst = self.instructions.get(self.registers.get(register.index())?.definition.0)?;
+        (inst.opcode == G_CONSTANT && inst.result() == register).then_some(inst)
+    }
+
+    /// Its value.
     #[inline(never)]
     pub fn constant_value(&self, register: Reg) -> Option<i64> {
-        self.find_definition(register).filter(|inst| inst.opcode == G_CONSTANT).map(Inst::wide)
+        self.constant_definition(register).map(Inst::wide)
     }
 }

@@ -35,7 +35,7 @@ pub enum Group {
 }
 
 /// Where an opcode is selected as it is. The legaliser skips what is sure to be.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy)]
 pub enum Support {
     /// On every target, for values no wider than a pointer.
     Everywhere,

@@ -114,7 +114,7 @@ generic_opcodes! {
     WRITE_VARIABLE structure(&[], &[ANY]).with(EFFECTS);
 
     /// The bits in `Inst::wide`, sign-extended for a 32-bit type. Floats too.
-    G_CONSTANT source(ANY, &[]).with(REMATERIALISABLE);
+    G_CONSTANT source(ANY, &[]).with(REMATERIALISABLE).everywhere();
     /// The address of frame object `a`, plus the immediate.
     G_FRAME_INDEX source(POINTER, &[POINTER]).with(REMATERIALISABLE).everywhere();
     /// The address of a place.

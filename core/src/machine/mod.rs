@@ -42,7 +42,7 @@ pub struct Machine {
     pub zero: Reg,
     /// Reserved units that hold one value throughout a body: the stack pointer and zero.
     pub constant: Units,
-    /// The sandbox convention's pinned registers, all callee-saved in C. If the memory's size is
+    /// The registers that a convention may pin, all callee-saved in C. If the memory's size is
     /// in a 64-bit view, indices are sign-extended to compare and add; otherwise zero-extended.
     pub context: Reg,
     pub memory_base: Reg,
@@ -90,7 +90,7 @@ pub struct Description {
     pub call_clobbered: Units,
     /// A function that changes one of these restores it. The link register is in both sets.
     pub saved: Units,
-    /// What sandboxed code finds in its context's `target_routine`.
+    /// What code finds in its context's `target_routine`.
     pub routine: Option<unsafe extern "C" fn()>,
 }
 

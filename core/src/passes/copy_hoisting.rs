@@ -7,9 +7,10 @@
 //! Memory:     2 bytes a virtual register, taken before the first edit.
 
 use super::accesses::{WRITES, access, may_be_read};
-use super::values::{Replacements, are_interchangeable};
+use super::values::are_interchangeable;
 use crate::analysis::Shape;
 use crate::arena::{Arena, at};
+use crate::edit::Replacements;
 use crate::error::Failure;
 use crate::ir::generic::COPY;
 use crate::ir::{Block, Form, Function, Inst, InstId, Oddities, linked};
@@ -94,10 +95,10 @@ fn hoist_common(
         {
             continue;
         }
-        let result = function[id].slots[0];
+        let result = function[id].result();
         for &to in successors.iter().skip(1) {
             match twin_in(function, to, id) {
-                Some(twin) if function[twin].slots[0] == result => function.remove(twin),
+                Some(twin) if function[twin].result() == result => function.remove(twin),
                 Some(twin) if is_ssa(function) => replacements.replace(function, twin, result),
                 _ => {}
             }
@@ -112,11 +113,11 @@ fn hoist_back_edge(function: &mut Function, latch: Block, edge: Block, exit: Blo
     let id = function.first(edge);
     let copy = &function[id];
     if copy.opcode == COPY
-        && copy.slots[0].is_virtual()
+        && copy.result().is_virtual()
         && copy.next() == function.first_terminator(edge)
         && exit > latch
         && passes_terminators(function, latch, id)
-        && !may_be_read(function, function.first(exit), copy.slots[0])
+        && !may_be_read(function, function.first(exit), copy.result())
     {
         function.move_before(id, function.first_terminator(latch));
     }
@@ -128,12 +129,12 @@ fn twin_in(function: &Function, block: Block, model: InstId) -> Option<InstId> {
     let mut id = first;
     for _ in 0..WINDOW {
         let inst = &function[id];
-        let (result, other) = (model.slots[0], inst.slots[0]);
+        let (result, other) = (model.result(), inst.result());
         if id == end {
             break;
         }
         // In SSA form each successor has its own name for the result.
-        if (inst.opcode, inst.slots[1], inst.marks) == (COPY, model.slots[1], model.marks)
+        if (inst.opcode, inst.source(), inst.marks) == (COPY, model.source(), model.marks)
             && (other == result
                 || (is_ssa(function)
                     && result.is_whole_virtual()
@@ -155,8 +156,8 @@ fn passes_terminators(function: &Function, block: Block, copy: InstId) -> bool {
 fn can_pass(function: &Function, copy: &Inst, mut id: InstId, end: InstId) -> bool {
     while id != end {
         let other = &function[id];
-        if access(function, other, copy.slots[0]) != 0
-            || access(function, other, copy.slots[1]) & WRITES != 0
+        if access(function, other, copy.result()) != 0
+            || access(function, other, copy.source()) & WRITES != 0
         {
             return false;
         }

@@ -53,7 +53,7 @@ impl Search<'_> {
             while let Some(id) = cursor.previous(function) {
                 let inst = &function[id];
                 let row = function.row(inst.opcode);
-                let state = self.states.get_mut(inst.slots[0].index());
+                let state = self.states.get_mut(inst.result().index());
                 if row.has(flag::OBSERVABLE)
                     || state.as_deref() == Some(&State::Needed)
                     || must_stay(function, id)
@@ -118,7 +118,7 @@ impl Search<'_> {
 #[inline(never)]
 fn must_stay(function: &Function, id: InstId) -> bool {
     let inst = &function[id];
-    let (row, result) = (function.row(inst.opcode), inst.slots[0]);
+    let (row, result) = (function.row(inst.opcode), inst.result());
     let is_zero = result == function.target.machine.zero.with_view(result.view());
     row.defs != 1
         || inst.is(Mark::VOLATILE)

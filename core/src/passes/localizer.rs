@@ -62,7 +62,7 @@ pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> 
     if function.entry_is_virtual() {
         let mut cursor = function.forward(Block::ENTRY);
         while let Some(id) = cursor.next(function) {
-            let value = localizer.values.get(function[id].slots[0].index());
+            let value = localizer.values.get(function[id].result().index());
             if value.is_some_and(|value| {
                 value.home == Block::ENTRY && value.original == Original::ForAny
             }) {
@@ -86,7 +86,7 @@ fn find_homes(function: &Function, values: &mut Table<Value>) -> Option<usize> {
                     phi_reads += usize::from(definition.is_some_and(|it| is_cheap(function, it)));
                 }
             } else if is_cheap(function, inst) {
-                values[inst.slots[0]].home = block;
+                values[inst.result()].home = block;
                 found = true;
             }
         }
@@ -98,7 +98,7 @@ fn find_homes(function: &Function, values: &mut Table<Value>) -> Option<usize> {
 fn is_cheap(function: &Function, inst: &Inst) -> bool {
     let row = function.row(inst.opcode);
     row.has(flag::REMATERIALISABLE)
-        && !(row.registers > 1 && inst.slots[1].is_virtual())
+        && !(row.registers > 1 && inst.source().is_virtual())
         && function.is_rematerialisable(inst)
 }
 
@@ -232,7 +232,7 @@ impl<'a> Localizer<'a> {
         } else {
             let mut clone = function[definition].detached();
             local = function.new_register_like(original)?;
-            clone.slots[0] = local;
+            clone.set_result(local);
             function.insert(before, clone)?;
         }
         (value.reader, value.local) = (block, local);
@@ -258,7 +258,7 @@ fn place_for(function: &Function, block: Block, reader: InstId) -> InstId {
         let earlier = &function[function[before].previous()];
         let row = function.row(earlier.opcode);
         let flags = function.row(function[before].opcode).implicit_uses();
-        let is_argument = earlier.opcode == COPY && earlier.slots[0].is_physical();
+        let is_argument = earlier.opcode == COPY && earlier.result().is_physical();
         if flags & (row.implicit_defs() | row.implicit_uses()) == 0
             && !(takes_arguments && is_argument)
         {

@@ -12,12 +12,12 @@
 //! one will never be wanted again, so hiding it behind a newer one takes the place of closing a scope.
 
 use super::values::{
-    Replacements, are_interchangeable, compute_alike, flags_are_read, is_memory_size, may_resize,
-    only_computes,
+    are_interchangeable, compute_alike, flags_are_read, is_memory_size, may_resize, only_computes,
 };
 use crate::analysis::{Dominators, Shape};
 use crate::arena::{Arena, List, Table};
 use crate::bits::power_of_two_up_to;
+use crate::edit::Replacements;
 use crate::error::Failure;
 use crate::ir::generic::{COPY, PHI};
 use crate::ir::{Block, Function, Inst, InstId, Mark, Row, flag};
@@ -82,7 +82,8 @@ pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Resul
         }
         at_ends[block] = numbering.clocks;
     }
-    numbering.finish(function);
+    let Numbering { replacements, dominators, .. } = &numbering;
+    replacements.apply_to_rest(function, &|block| dominators.is_reachable(block));
     Ok(())
 }
 
@@ -138,7 +139,7 @@ impl Numbering<'_> {
         match self.find_or_add(function, block, id, hash) {
             // A check that was passed once is passed again.
             Some(_) if row.defs == 0 => function.remove(id),
-            Some(earlier) => self.replacements.replace(function, id, function[earlier].slots[0]),
+            Some(earlier) => self.replacements.replace(function, id, function[earlier].result()),
             None => {}
         }
     }
@@ -215,21 +216,5 @@ impl Numbering<'_> {
         twin.time > changed
             && self.dominators.dominates(twin.block, block)
             && (row.implicit_defs() == 0 || !flags_are_read(function, id))
-    }
-
-    /// Phis and unreachable blocks may read what was replaced after the walk had passed them.
-    fn finish(&self, function: &mut Function) {
-        if self.replacements.is_empty() {
-            return;
-        }
-        for block in function.block_ids() {
-            let was_visited = self.dominators.is_reachable(block);
-            let mut cursor = function.forward(block);
-            while let Some(id) = cursor.next(function)
-                && (function[id].opcode == PHI || !was_visited)
-            {
-                self.replacements.apply(function, id);
-            }
-        }
     }
 }

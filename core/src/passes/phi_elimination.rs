@@ -68,7 +68,7 @@ fn untie_and_count_phis(function: &mut Function, block: Block) -> Result<usize, 
         } else if !function.may_have(flag::TIED) {
             break;
         } else if row.has(flag::TIED) {
-            let (result, tied) = (inst.slots[0], inst.slots[usize::from(row.defs % 4)]);
+            let (result, tied) = (inst.result(), inst.slots[usize::from(row.defs % 4)]);
             if result != tied {
                 function.insert_copy(id, result, tied)?;
                 function[id].set_register(row.defs.into(), result);
@@ -133,8 +133,8 @@ fn collect_moves(
         let input = input
             .or_else(|| inputs.iter().find(|input| input.block() == earlier))
             .ok_or(Failure::INTERNAL)?;
-        if input.register != phi.slots[0] {
-            moves.push(Move { to: phi.slots[0], from: input.register })?;
+        if input.register != phi.result() {
+            moves.push(Move { to: phi.result(), from: input.register })?;
         }
         phi = &function[phi.next()];
     }

@@ -1,56 +1,7 @@
 //! What the passes that merge, move and delete SSA values have in common.
 
-use crate::arena::{Arena, Exhausted, Table};
 use crate::ir::generic::{BLOCK_END, IMPLICIT_DEF};
 use crate::ir::{CheckedMemory, ClassId, Function, Inst, InstId, Mark, Oddities, Reg, Row, flag};
-
-/// For each virtual register, the one that has taken its place.
-pub struct Replacements<'a> {
-    by_index: &'a mut Table<Reg>,
-    is_empty: bool,
-}
-
-impl<'a> Replacements<'a> {
-    pub fn new(function: &Function, arena: &mut Arena<'a>) -> Result<Self, Exhausted> {
-        Ok(Self { by_index: arena.table(function.registers.len(), Reg::NONE)?, is_empty: true })
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.is_empty
-    }
-
-    /// Deletes an instruction, whose readers are to read `survivor` instead.
-    pub fn replace(&mut self, function: &mut Function, id: InstId, survivor: Reg) {
-        self.by_index[function[id].slots[0]] = survivor;
-        self.is_empty = false;
-        function.remove(id);
-    }
-
-    #[inline(always)]
-    pub fn resolve(&self, mut register: Reg) -> Reg {
-        while let Some(&survivor) = self.by_index.get(register.index())
-            && survivor != Reg::NONE
-        {
-            register = register.moved_to(survivor);
-        }
-        register
-    }
-
-    pub fn apply(&self, function: &mut Function, id: InstId) {
-        function.change_uses(id, |register| *register = self.resolve(*register));
-    }
-
-    pub fn apply_everywhere(&self, function: &mut Function) {
-        if !self.is_empty {
-            for block in function.block_ids() {
-                let mut cursor = function.forward(block);
-                while let Some(id) = cursor.next(function) {
-                    self.apply(function, id);
-                }
-            }
-        }
-    }
-}
 
 /// Whether all that an instruction does is to give one virtual register a value, flags apart.
 #[inline(always)]
@@ -58,7 +9,7 @@ pub fn only_computes(row: &Row, inst: &Inst) -> bool {
     row.defs == 1
         && !row.has(flag::OBSERVABLE | flag::LIST)
         && !inst.is(Mark::VOLATILE)
-        && inst.slots[0].is_whole_virtual()
+        && inst.result().is_whole_virtual()
         && inst.opcode != IMPLICIT_DEF
 }
 
@@ -75,7 +26,7 @@ pub fn may_resize(function: &Function, row: &Row, inst: &Inst) -> bool {
     if row.has(flag::CALLS) {
         return !function.constant.covers(size);
     }
-    row.defs > 1 || (row.defs == 1 && inst.slots[0].is_physical() && inst.slots[0].overlaps(size))
+    row.defs > 1 || (row.defs == 1 && inst.result().is_physical() && inst.result().overlaps(size))
 }
 
 /// Whether every reader of one whole virtual register could read the other.
@@ -97,7 +48,7 @@ pub fn compute_alike(function: &Function, one: &Inst, other: &Inst) -> bool {
         return is(a, b) && other.slots[0] == first;
     }
     (is(a, b) || (row.has(flag::COMMUTES) && is(b, a)))
-        && are_interchangeable(function, first, other.slots[0])
+        && are_interchangeable(function, first, other.result())
 }
 
 /// Whether anything may read the special units that an instruction writes implicitly.

@@ -15,7 +15,7 @@ impl Allocator<'_, '_> {
     pub(super) fn allocate(&mut self, id: InstId) -> Result<InstId, Failure> {
         self.at = id;
         let inst = &self.function[id];
-        let (row, result) = (self.function.row(inst.opcode), inst.slots[0]);
+        let (row, result) = (self.function.row(inst.opcode), inst.result());
         let mut earlier = inst.previous();
         if row.has(flag::REMATERIALISABLE)
             && self.values.get(result.index()).is_some_and(|value| value.register == Reg::NONE)
@@ -38,7 +38,7 @@ impl Allocator<'_, '_> {
         if is_constrained {
             self.meet_constraints(row)?;
             let inst = &self.function[id];
-            (earlier, hint) = (inst.previous(), inst.slots[0]);
+            (earlier, hint) = (inst.previous(), inst.result());
         } else if row.defs == 1 && result.is_virtual() {
             (hint, marks) = (self.define(result, Reg::NONE)?, Mark::RENAMABLE);
             let inst = &mut self.function[id];
@@ -65,7 +65,7 @@ impl Allocator<'_, '_> {
         }
         let inst = &mut self.function[id];
         inst.marks |= marks;
-        if inst.opcode == COPY && inst.slots[0] == inst.slots[1] {
+        if inst.is_idle_copy() {
             self.function.remove(id);
         }
         if self.registers.rebuilt[0] | self.registers.rebuilt[1] != 0 {
@@ -146,7 +146,7 @@ impl Allocator<'_, '_> {
             }
         }
         let inst = &mut self.function[id];
-        let result = inst.slots[0];
+        let result = inst.result();
         if row.has(flag::TIED) {
             let is_undefined = inst.is(Mark::on(row.defs.into(), Mark::UNDEF));
             let tied = core::mem::replace(&mut inst.slots[usize::from(row.defs % 4)], result);

@@ -53,7 +53,7 @@ impl Allocator<'_, '_> {
         };
         // No such row has a second use.
         let is_cheap =
-            row.has(flag::REMATERIALISABLE) && (row.registers == 1 || is_fixed(inst.slots[1]));
+            row.has(flag::REMATERIALISABLE) && (row.registers == 1 || is_fixed(inst.source()));
         is_cheap.then_some(inst)
     }
 
@@ -99,8 +99,8 @@ impl Allocator<'_, '_> {
             let mut id = self.function.first(self.block);
             while id != self.at {
                 let inst = &self.function[id];
-                if let Some(row) = self.values.get_mut(inst.slots[0].index())
-                    && self.function.registers[inst.slots[0]].definition == id
+                if let Some(row) = self.values.get_mut(inst.result().index())
+                    && self.function.registers[inst.result()].definition == id
                     && row.slot == Value::NO_SLOT
                     && !(linked::TEXT && row.varies)
                 {

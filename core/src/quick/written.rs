@@ -76,7 +76,7 @@ impl Allocator<'_, '_> {
                     let Seen { defined_in, crosses } = seen[value];
                     self.values[value].varies |= crosses
                         || defined_in != Block::NONE
-                        || entry.register != inst.slots[0]
+                        || entry.register != inst.result()
                         || entry.register.is_part();
                     if crosses && self.values[value].slot == Value::NO_SLOT {
                         self.give_new_slot(value, size_index(self.function.class_of(value)));

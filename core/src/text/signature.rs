@@ -53,7 +53,7 @@ impl Source {
         match self.first_read(target, register) {
             Some((_, operand)) if operand.view() == View::Pair => Type::I32,
             Some((inst, operand)) if inst.opcode == COPY => {
-                self.carried(target, operand, inst.slots[0])
+                self.carried(target, operand, inst.result())
             }
             Some((_, operand)) => self.carried(target, operand, Reg::NONE),
             None => self.carried(target, register, Reg::NONE),
@@ -73,8 +73,8 @@ impl Source {
         if target.pointer_bytes() == 4 && at(Bank::General, first + 1).is_some() {
             return Some(Type::I64);
         }
-        let copy = self.insts().rfind(|inst| inst.opcode == COPY && inst.slots[0] == low);
-        Some(self.carried(target, low, copy.map_or(Reg::NONE, |copy| copy.slots[1])))
+        let copy = self.insts().rfind(|inst| inst.opcode == COPY && inst.result() == low);
+        Some(self.carried(target, low, copy.map_or(Reg::NONE, |copy| copy.source())))
     }
 
     /// What a physical register carries. A virtual one that it is copied to or from shows the size.

@@ -38,7 +38,7 @@ pub fn widen_misused(function: &mut Function) -> Result<(), Failure> {
     };
     loop {
         let found = instructions(function).find(|inst| is_wrong_result(function, inst));
-        let Some(result) = found.map(|inst| inst.slots[0]) else { break };
+        let Some(result) = found.map(|inst| inst.result()) else { break };
         function.registers[result.index()].kind = Kind::I32;
     }
     let ids = function.block_ids().flat_map(|block| function.instructions(block));

@@ -57,7 +57,7 @@ fn check_instruction(verifier: &mut Verifier, id: InstId) {
         return;
     }
 
-    let result = inst.slots[0];
+    let result = inst.result();
     if inst.opcode == PHI {
         verifier.require_of(result, result.is_whole_virtual(), Rule::PhiOperand);
     }

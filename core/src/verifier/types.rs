@@ -69,7 +69,7 @@ pub(super) fn check(verifier: &mut Verifier, inst: &Inst) {
     let set_of = |kind: Kind| 1u8 << kind.machine() as u8;
     let lacks = |kind: &Kind| function.target.classes[*kind as usize] == ClassId::NONE;
     let lacking: u8 = [Kind::F32, Kind::F64].into_iter().filter(lacks).map(set_of).sum();
-    let result = function.kind_of(inst.slots[0]);
+    let result = function.kind_of(inst.result());
     let (mut previous, faults_before) = (ANY, verifier.report.len());
     for (slot, (&register, allowed)) in
         inst.registers(row).iter().zip(SIGNATURES[inst.opcode.index()]).enumerate()
@@ -95,11 +95,11 @@ pub(super) fn check(verifier: &mut Verifier, inst: &Inst) {
 
     check_list(verifier, inst);
 
-    let source = function.kind_of(inst.slots[1]);
+    let source = function.kind_of(inst.source());
     let types_agree = match inst.opcode {
         G_BITCAST => result.bytes() == source.bytes(),
         G_TRUNC => result == Kind::S1 || source.bytes() == 8,
-        G_FRAME_INDEX => inst.slots[1].as_frame_object().is_some() || inst.slots[1].is_physical(),
+        G_FRAME_INDEX => inst.source().as_frame_object().is_some() || inst.source().is_physical(),
         G_PARAMETER => {
             let declared = function.parameters.get(inst.immediate as usize);
             declared.is_some_and(|kind| kind.machine() == result.machine())
@@ -107,7 +107,7 @@ pub(super) fn check(verifier: &mut Verifier, inst: &Inst) {
         _ => true,
     };
     let is_reported = verifier.report.len() != faults_before;
-    verifier.require_of(inst.slots[0], types_agree || is_reported, Rule::WrongType);
+    verifier.require_of(inst.result(), types_agree || is_reported, Rule::WrongType);
 
     let number = inst.immediate as u32;
     let is_allowed = match inst.opcode {

@@ -93,7 +93,7 @@ fn note_instruction(verifier: &mut Verifier, id: InstId, rows: &mut [u16]) {
                 let recorded = function.registers[register.index()].definition;
                 // With two definitions the last is recorded, and the fault is reported there.
                 let is_sound = recorded.index() < function.instruction_rows()
-                    && (recorded == id || function[recorded].slots[0] == register)
+                    && (recorded == id || function[recorded].result() == register)
                     && function[recorded].opcode != BLOCK_END;
                 verifier.require_of(register, is_sound, Rule::StaleDefinition);
             }

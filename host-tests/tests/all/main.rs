@@ -5,6 +5,7 @@ mod checking;
 mod code_buffer;
 mod device;
 mod examples;
+mod folding;
 mod generated;
 mod layers;
 mod misuse;

@@ -25,7 +25,7 @@ fn place_each<const N: usize>(
             let inst = &function[id];
             if inst.opcode == literal {
                 let place = Place::Data(literal_offset(bytes_of(inst), first, code)?);
-                function.replace(id, Inst::new(load, [inst.slots[0]], 0).with_place(place));
+                function.replace(id, Inst::new(load, [inst.result()], 0).with_place(place));
             }
         }
     }

@@ -189,6 +189,9 @@ static BACKEND: Backend = Backend {
     },
     encoder: Encoder {
         encode: encode::encode,
+        write_run: None,
+        // That of `tbz`, less the longest sequence that holds one.
+        sure_reach: [(1 << 15) - 64; 2],
         patch: None,
         relink: encode::relink,
         stub: stubs::stub,

@@ -4,7 +4,7 @@ use super::instructions::*;
 use super::usage::Usage;
 use super::words::{ENDS_PACKET, EXTENDER_MASK, PACKET_WORDS, Words, deposit, is_extender};
 use thimble_core::error::Failure;
-use thimble_core::ir::{Function, Inst, InstId, Mark, Place, flag};
+use thimble_core::ir::{Function, Inst, InstId, Mark, Place, flag, generic};
 use thimble_core::target::Encoding;
 
 /// The reverse of [`deposit`].
@@ -58,6 +58,36 @@ pub fn encode(
         return Ok(());
     }
     write_share(function, id, distance, out).ok_or(Failure::UNENCODABLE)
+}
+
+/// Writes whole packets in which nothing has a place.
+pub fn write_run(function: &Function, mut first: InstId, room: &mut [u8]) -> (InstId, usize) {
+    if function[function[first].previous()].is(Mark::BUNDLED) {
+        return (first, 0);
+    }
+    let (mut words, mut bytes) = (Words::new(Usage::empty(false)), Encoding::new());
+    let (mut room, mut length) = (room.as_chunks_mut::<4>().0.iter_mut(), 0);
+    while room.len() >= PACKET_WORDS && !has_place_or_is_generic(function, first) {
+        words.restart(Usage::empty(false));
+        bytes.clear();
+        let mut next = first;
+        let added = members(function, first).try_for_each(|inst| {
+            next = inst.next();
+            words.add(inst, inst.immediate, false)
+        });
+        if added.and_then(|()| words.finish(&mut bytes)).is_none() {
+            break;
+        }
+        bytes.as_chunks().0.iter().zip(&mut room).for_each(|(word, to)| *to = *word);
+        (first, length) = (next, length + bytes.len());
+    }
+    (first, length)
+}
+
+#[inline(always)]
+fn has_place_or_is_generic(function: &Function, first: InstId) -> bool {
+    function[first].opcode.index() < generic::COUNT
+        || members(function, first).any(|inst| row(inst.opcode).has(flag::PLACE | flag::DETOURS))
 }
 
 #[inline(never)]

@@ -174,6 +174,9 @@ static BACKEND: Backend = Backend {
     },
     encoder: Encoder {
         encode: encode::encode,
+        write_run: Some(encode::write_run),
+        // An address below the packet needs an extender, however near.
+        sure_reach: [0; 2],
         patch: Some(encode::patch),
         relink: encode::relink,
         stub: stubs::stub,

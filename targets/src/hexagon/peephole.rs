@@ -20,16 +20,16 @@ const LONGEST_WAIT: usize = 40;
 /// The register that is a NaN exactly when this one is, and otherwise equal to it.
 fn before_repair(function: &Function, register: Reg) -> Option<Reg> {
     let repair = function.definition(register).filter(|inst| inst.opcode == A2_minu)?;
-    let bound = function.definition(repair.slots[2])?;
+    let bound = function.definition(repair.right())?;
     let is_repair = bound.opcode == A2_tfrsi && bound.immediate == CANONICAL_NAN;
-    (is_repair && repair.slots[1].is_virtual()).then_some(repair.slots[1])
+    (is_repair && repair.left().is_virtual()).then_some(repair.left())
 }
 
 /// The loaded byte that a register has at its low end, if the register is a word that was
 /// assembled from loaded bytes, or such a word shifted right.
 fn loaded_byte(function: &Function, register: Reg) -> Option<Reg> {
     let (mut word, wanted) = match function.definition(register)? {
-        shift if shift.opcode == S2_lsr_i_r => (shift.slots[1], shift.immediate),
+        shift if shift.opcode == S2_lsr_i_r => (shift.left(), shift.immediate),
         _ => (register, 0),
     };
     let is_byte = |register| {
@@ -38,9 +38,9 @@ fn loaded_byte(function: &Function, register: Reg) -> Option<Reg> {
     };
     let (mut found, mut above) = (None, 32);
     while let Some(or) = function.definition(word).filter(|or| or.opcode == S2_asl_i_r_or) {
-        (8 <= or.immediate && or.immediate + 8 <= above && is_byte(or.slots[2])).then_some(())?;
-        (word, above) = (or.slots[1], or.immediate);
-        found = if above == wanted { Some(or.slots[2]) } else { found };
+        (8 <= or.immediate && or.immediate + 8 <= above && is_byte(or.right())).then_some(())?;
+        (word, above) = (or.left(), or.immediate);
+        found = if above == wanted { Some(or.right()) } else { found };
     }
     is_byte(word).then_some(())?;
     if wanted == 0 { Some(word) } else { found }
@@ -55,30 +55,33 @@ fn is_recent(function: &Function, register: Reg, mut id: InstId) -> bool {
     let mut near = earlier
         .take(LONGEST_WAIT)
         .take_while(|inst| !row(inst.opcode).has(flag::CALLS | flag::EFFECTS));
-    near.any(|inst| inst.slots[0] == register)
+    near.any(|inst| inst.result() == register)
 }
 
 pub fn run(function: &mut Function, _: &mut Arena) -> Result<(), Failure> {
-    function.oddities.add(Oddities::UNREAD_VALUES, true);
+    let mut has_bypassed = false;
     for block in function.block_ids() {
         let mut cursor = function.forward(block);
         while let Some(id) = cursor.next(function) {
             let (opcode, row) = (function[id].opcode, row(function[id].opcode));
             if matches!(opcode, S2_storerb_io | S4_storerb_rr)
-                && let Some(byte) = loaded_byte(function, function[id].slots[0])
+                && let Some(byte) = loaded_byte(function, function[id].value())
                 && is_recent(function, byte, id)
             {
-                function[id].slots[0] = byte;
+                function[id].set_value(byte);
+                has_bypassed = true;
             } else if row.format & FLOAT != 0
                 && within(opcode, F2_conv_w2sf, F2_conv_ud2df).is_none()
             {
                 for slot in 1..usize::from(row.registers) {
                     if let Some(raw) = before_repair(function, function[id].slots[slot]) {
                         function[id].slots[slot] = raw;
+                        has_bypassed = true;
                     }
                 }
             }
         }
     }
+    function.oddities.add(Oddities::UNREAD_VALUES, has_bypassed);
     Ok(())
 }

@@ -55,12 +55,16 @@ fn deposit_number(slot: Reg, layout: &Layout) -> Option<u32> {
 const NO_EXTENDER: u32 = u32::MAX;
 
 /// A packet being put together.
+// Neighbours start with unlike bytes, or starting one would be a slow call of `memset`.
+#[repr(C)]
 pub struct Words {
     /// These three are in program order. Their parse bits are still to come.
     words: [u32; PACKET_WORDS],
     extenders: [u32; PACKET_WORDS],
     results: [Reg; PACKET_WORDS],
     count: u32,
+    /// The operand that is a new value, and the lowest bit of the field for its producer.
+    fresh: (Reg, u8),
     usage: Usage,
     /// A byte for each member that needs slot 2 or 3: its rank, above its index.
     upper: u32,
@@ -68,8 +72,6 @@ pub struct Words {
     lower: u32,
     /// A bit for each of the others.
     any: u32,
-    /// The operand that is a new value, and the lowest bit of the field for its producer.
-    fresh: (Reg, u8),
     ends_loop: bool,
 }
 
@@ -78,7 +80,7 @@ impl Words {
     pub const fn new(usage: Usage) -> Self {
         Self {
             words: [0; PACKET_WORDS],
-            extenders: [0; PACKET_WORDS],
+            extenders: [NO_EXTENDER; PACKET_WORDS],
             results: [Reg(0); PACKET_WORDS],
             count: 0,
             usage,
@@ -90,10 +92,11 @@ impl Words {
         }
     }
 
-    /// Empties a packet that has no new value and ends no loop.
+    /// Empties the packet.
     #[inline(always)]
     pub fn restart(&mut self, usage: Usage) {
         (self.count, self.usage, self.upper, self.lower, self.any) = (0, usage, 0, 0, 0);
+        (self.fresh.0, self.ends_loop) = (Reg::NONE, false);
     }
 
     #[inline(always)]

@@ -185,16 +185,6 @@ thimble_core::instructions! {
     EBREAK "ebreak" "" Row::new(&[], &[]).encoded(REGISTERS, 0x0010_0073).with(EFFECTS);
     UNIMP "unimp" "" Row::new(&[], &[]).encoded(REGISTERS, 0xc000_1073).with(EFFECTS);
 
-    ADDIW "addiw {0}, {1}, {i}" "r1, i" unary(IMMEDIATE | WIDE, 0x0000_001b);
-    SLLIW "slliw {0}, {1}, {i}" "r1, i" unary(WORD_SHIFT | WIDE, 0x0000_101b);
-    SRLIW "srliw {0}, {1}, {i}" "r1, i" unary(WORD_SHIFT | WIDE, 0x0000_501b);
-    SRAIW "sraiw {0}, {1}, {i}" "r1, i" unary(WORD_SHIFT | WIDE, 0x4000_501b);
-    ADDW "addw {0}, {1}, {2}" "r1, r2" symmetric(WIDE, 0x0000_003b);
-    SUBW "subw {0}, {1}, {2}" "r1, r2" binary(WIDE, 0x4000_003b);
-    SLLW "sllw {0}, {1}, {2}" "r1, r2" binary(WIDE, 0x0000_103b);
-    SRLW "srlw {0}, {1}, {2}" "r1, r2" binary(WIDE, 0x0000_503b);
-    SRAW "sraw {0}, {1}, {2}" "r1, r2" binary(WIDE, 0x4000_503b);
-
     MUL "mul {0}, {1}, {2}" "r1, r2" symmetric(IN_M, 0x0200_0033);
     MULH "mulh {0}, {1}, {2}" "r1, r2" symmetric(IN_M, 0x0200_1033);
     MULHSU "mulhsu {0}, {1}, {2}" "r1, r2" binary(IN_M, 0x0200_2033);
@@ -203,16 +193,10 @@ thimble_core::instructions! {
     DIVU "divu {0}, {1}, {2}" "r1, r2" binary(IN_M, 0x0200_5033);
     REM "rem {0}, {1}, {2}" "r1, r2" binary(IN_M, 0x0200_6033);
     REMU "remu {0}, {1}, {2}" "r1, r2" binary(IN_M, 0x0200_7033);
-    MULW "mulw {0}, {1}, {2}" "r1, r2" symmetric(IN_M | WIDE, 0x0200_003b);
-    DIVW "divw {0}, {1}, {2}" "r1, r2" binary(IN_M | WIDE, 0x0200_403b);
-    DIVUW "divuw {0}, {1}, {2}" "r1, r2" binary(IN_M | WIDE, 0x0200_503b);
-    REMW "remw {0}, {1}, {2}" "r1, r2" binary(IN_M | WIDE, 0x0200_603b);
-    REMUW "remuw {0}, {1}, {2}" "r1, r2" binary(IN_M | WIDE, 0x0200_703b);
 
     SH1ADD "sh1add {0}, {1}, {2}" "r1, r2" binary(IN_ZBA, 0x2000_2033);
     SH2ADD "sh2add {0}, {1}, {2}" "r1, r2" binary(IN_ZBA, 0x2000_4033);
     SH3ADD "sh3add {0}, {1}, {2}" "r1, r2" binary(IN_ZBA, 0x2000_6033);
-    ADD_UW "add.uw {0}, {1}, {2}" "r1, r2" binary(IN_ZBA | WIDE, 0x0800_003b);
 
     ANDN "andn {0}, {1}, {2}" "r1, r2" binary(IN_ZBB, 0x4000_7033);
     ORN "orn {0}, {1}, {2}" "r1, r2" binary(IN_ZBB, 0x4000_6033);
@@ -227,18 +211,10 @@ thimble_core::instructions! {
     CLZ "clz {0}, {1}" "r1" unary(IN_ZBB, 0x6000_1013);
     CTZ "ctz {0}, {1}" "r1" unary(IN_ZBB, 0x6010_1013);
     CPOP "cpop {0}, {1}" "r1" unary(IN_ZBB, 0x6020_1013);
-    ROLW "rolw {0}, {1}, {2}" "r1, r2" binary(IN_ZBB | WIDE, 0x6000_103b);
-    RORW "rorw {0}, {1}, {2}" "r1, r2" binary(IN_ZBB | WIDE, 0x6000_503b);
-    RORIW "roriw {0}, {1}, {i}" "r1, i" unary(WORD_SHIFT | IN_ZBB | WIDE, 0x6000_501b);
-    CLZW "clzw {0}, {1}" "r1" unary(IN_ZBB | WIDE, 0x6000_101b);
-    CTZW "ctzw {0}, {1}" "r1" unary(IN_ZBB | WIDE, 0x6010_101b);
-    CPOPW "cpopw {0}, {1}" "r1" unary(IN_ZBB | WIDE, 0x6020_101b);
     SEXT_B "sext.b {0}, {1}" "r1" unary(IN_ZBB, 0x6040_1013);
     SEXT_H "sext.h {0}, {1}" "r1" unary(IN_ZBB, 0x6050_1013);
     ZEXT_H_RV32 "zext.h {0}, {1}" "r1" unary(IN_ZBB_32, 0x0800_4033);
-    ZEXT_H_RV64 "zext.h {0}, {1}" "r1" unary(IN_ZBB | WIDE, 0x0800_403b);
     REV8_RV32 "rev8 {0}, {1}" "r1" unary(IN_ZBB_32, 0x6980_5013);
-    REV8_RV64 "rev8 {0}, {1}" "r1" unary(IN_ZBB | WIDE, 0x6b80_5013);
 
     PseudoCALL "jal {p}" "p" control(&[], CALL | PLACE);
     PseudoCALLIndirect "jalr {0}" "r0" control(&[GPR], CALL);
@@ -253,7 +229,7 @@ thimble_core::instructions! {
     ADJCALLSTACKDOWN "" "i, 0" control(&[], EFFECTS | LIST | PSEUDO);
     ADJCALLSTACKUP "" "i, 0" control(&[], EFFECTS | LIST | PSEUDO);
 
-    // An image without a sandbox or floats has no rows from here on.
+    // An image for RV32 without a sandbox or floats has no rows from here on.
     SharedLW "jal {p}" "r2" shared(load(GPR, BASE, 0, 4), LW);
     SharedLD "jal {p}" "r2" shared(load(GPR, WIDE, 0, 8), LD);
     SharedSW "jal {p}" "r1, r2" shared(store(GPR, BASE, 0, 4), SW);
@@ -270,6 +246,31 @@ thimble_core::instructions! {
     TestedSD "{test}; bnez t6, {p}; sd {0}, {i}({1})" "r0, r1, i" tested(store(GPR, WIDE, 0, 8), SD);
     TestedFSW "{test}; bnez t6, {p}; fsw {0}, {i}({1})" "r0, r1, i" tested(store(FPR32, IN_F, 0, 4), FSW);
     TestedFSD "{test}; bnez t6, {p}; fsd {0}, {i}({1})" "r0, r1, i" tested(store(FPR64, IN_D, 0, 8), FSD);
+
+    // Nor has one for RV32 without floats any from here on.
+    ADDIW "addiw {0}, {1}, {i}" "r1, i" unary(IMMEDIATE | WIDE, 0x0000_001b);
+    SLLIW "slliw {0}, {1}, {i}" "r1, i" unary(WORD_SHIFT | WIDE, 0x0000_101b);
+    SRLIW "srliw {0}, {1}, {i}" "r1, i" unary(WORD_SHIFT | WIDE, 0x0000_501b);
+    SRAIW "sraiw {0}, {1}, {i}" "r1, i" unary(WORD_SHIFT | WIDE, 0x4000_501b);
+    ADDW "addw {0}, {1}, {2}" "r1, r2" symmetric(WIDE, 0x0000_003b);
+    SUBW "subw {0}, {1}, {2}" "r1, r2" binary(WIDE, 0x4000_003b);
+    SLLW "sllw {0}, {1}, {2}" "r1, r2" binary(WIDE, 0x0000_103b);
+    SRLW "srlw {0}, {1}, {2}" "r1, r2" binary(WIDE, 0x0000_503b);
+    SRAW "sraw {0}, {1}, {2}" "r1, r2" binary(WIDE, 0x4000_503b);
+    MULW "mulw {0}, {1}, {2}" "r1, r2" symmetric(IN_M | WIDE, 0x0200_003b);
+    DIVW "divw {0}, {1}, {2}" "r1, r2" binary(IN_M | WIDE, 0x0200_403b);
+    DIVUW "divuw {0}, {1}, {2}" "r1, r2" binary(IN_M | WIDE, 0x0200_503b);
+    REMW "remw {0}, {1}, {2}" "r1, r2" binary(IN_M | WIDE, 0x0200_603b);
+    REMUW "remuw {0}, {1}, {2}" "r1, r2" binary(IN_M | WIDE, 0x0200_703b);
+    ADD_UW "add.uw {0}, {1}, {2}" "r1, r2" binary(IN_ZBA | WIDE, 0x0800_003b);
+    ROLW "rolw {0}, {1}, {2}" "r1, r2" binary(IN_ZBB | WIDE, 0x6000_103b);
+    RORW "rorw {0}, {1}, {2}" "r1, r2" binary(IN_ZBB | WIDE, 0x6000_503b);
+    RORIW "roriw {0}, {1}, {i}" "r1, i" unary(WORD_SHIFT | IN_ZBB | WIDE, 0x6000_501b);
+    CLZW "clzw {0}, {1}" "r1" unary(IN_ZBB | WIDE, 0x6000_101b);
+    CTZW "ctzw {0}, {1}" "r1" unary(IN_ZBB | WIDE, 0x6010_101b);
+    CPOPW "cpopw {0}, {1}" "r1" unary(IN_ZBB | WIDE, 0x6020_101b);
+    ZEXT_H_RV64 "zext.h {0}, {1}" "r1" unary(IN_ZBB | WIDE, 0x0800_403b);
+    REV8_RV64 "rev8 {0}, {1}" "r1" unary(IN_ZBB | WIDE, 0x6b80_5013);
 
     // The floats come last. Each row on singles is followed by the same on doubles.
     FLW "flw {0}, {i}({1})" "r1, i" load(FPR32, IN_F, 0x0000_2007, 4);
@@ -372,11 +373,14 @@ const fn first_rows<const COUNT: usize>() -> [Row; COUNT] {
 /// The rows of a machine that can have these features. Text can name any.
 pub const fn rows(possible: u16) -> &'static [Row] {
     static PLAIN: [Row; SharedLW.index()] = first_rows();
+    static NARROW: [Row; ADDIW.index()] = first_rows();
     static WITHOUT_FLOATS: [Row; FLW.index()] = first_rows();
     if possible & F != 0 || cfg!(feature = "text") {
         &ROWS
-    } else if linked::CONVENTIONS {
+    } else if possible & RV64 != 0 {
         &WITHOUT_FLOATS
+    } else if linked::CONVENTIONS {
+        &NARROW
     } else {
         &PLAIN
     }

@@ -31,7 +31,7 @@ pub fn place<const POSSIBLE: u16>(
             encode::<POSSIBLE>(function, id, 0, &mut bytes)?;
             if bytes.len() > LONGEST_BUILT_BYTES {
                 let place = Place::Data(literal_offset(inst.wide().to_le_bytes(), first, code)?);
-                function.replace(id, Inst::new(load, [inst.slots[0]], 0).with_place(place));
+                function.replace(id, Inst::new(load, [inst.result()], 0).with_place(place));
             }
         }
     }

@@ -324,6 +324,9 @@ const fn backend<const POSSIBLE: u16>(patterns: pattern::Table) -> Backend {
         },
         encoder: Encoder {
             encode: encode::encode::<POSSIBLE>,
+            write_run: Some(encode::write_run::<POSSIBLE>),
+            // Those of `c.beqz` and `beq`, less the test of alignment that may come first.
+            sure_reach: [1 << 8, (1 << 12) - 8],
             patch: None,
             relink: encode::relink,
             stub: stubs::stub::<POSSIBLE>,

@@ -43,7 +43,7 @@ pub fn run(
             let mut is_watched = inst.opcode == COPY;
             if row.has(flag::LIST)
                 || inst.is(Mark::on_all(Mark::UNDEF))
-                || (row.defs > 0 && inst.slots[0].is_part())
+                || (row.defs > 0 && inst.result().is_part())
                 || (linked::REGISTER_PARTS && row.defs > 1)
             {
                 scan.unusual(function, inst, lives, segments, slot as u16)?;

@@ -33,7 +33,7 @@ impl Legalizer<'_, '_, '_> {
     }
 
     pub(super) fn parameter(&mut self, inst: &Inst) {
-        let (result, number) = (inst.slots[0], inst.immediate as usize);
+        let (result, number) = (inst.result(), inst.immediate as usize);
         let (target, kinds) = (self.function.target, self.function.parameters);
         if number >= kinds.len() {
             return self.fail(Misuse::WrongArgumentCount.into());
@@ -57,9 +57,9 @@ impl Legalizer<'_, '_, '_> {
             (Location::Register(register), _)
                 if kinds[number].is_float() && register.bank() == Bank::General =>
             {
-                let bits = self.rewriter.register(self.kind(register));
+                let bits = self.inserter.register(self.kind(register));
                 self.receive(bits, low);
-                let bits = self.rewriter.convert(G_TRUNC, kinds[number].integer(), bits);
+                let bits = self.inserter.convert(G_TRUNC, kinds[number].integer(), bits);
                 self.finish(result, bits);
             }
             _ => self.receive(result, low),
@@ -70,7 +70,7 @@ impl Legalizer<'_, '_, '_> {
         match location {
             Location::Register(register) => {
                 self.function.live_in.insert(register);
-                let first = self.function[self.top].next();
+                let first = self.below_top();
                 self.top = self.insert_before(first, &Inst::new(COPY, [value, register], 0));
             }
             Location::Stack(offset) => {
@@ -188,7 +188,7 @@ impl Legalizer<'_, '_, '_> {
     fn send(&mut self, transfer: &mut Transfer, location: Location, mut value: Reg) {
         match location {
             Location::Register(register) => {
-                let value = self.rewriter.convert(G_BITCAST, self.carried(register, value), value);
+                let value = self.inserter.convert(G_BITCAST, self.carried(register, value), value);
                 let copy =
                     self.insert_before(transfer.root, &Inst::new(COPY, [register, value], 0));
                 if transfer.registers.is_empty() {
@@ -199,7 +199,7 @@ impl Legalizer<'_, '_, '_> {
             Location::Stack(offset) => {
                 // RV64's callees may rely on the extension, and it harms nobody else.
                 if self.kind(value) == Kind::I32 {
-                    value = self.rewriter.convert(G_SEXT, self.pointer, value);
+                    value = self.inserter.convert(G_SEXT, self.pointer, value);
                 }
                 let stack_pointer = self.function.target.machine.stack_pointer;
                 let alignment = self.kind(value).bytes();
@@ -248,11 +248,11 @@ impl Legalizer<'_, '_, '_> {
             } else {
                 self.carried(entry.register, result)
             };
-            *part = self.rewriter.define(COPY, kind, entry.register, Reg::NONE, 0);
+            *part = self.inserter.define(COPY, kind, entry.register, Reg::NONE, 0);
         }
         match parts {
             [whole, Reg::NONE] if self.kind(whole).bytes() > self.kind(result).bytes() => {
-                let bits = self.rewriter.convert(G_TRUNC, Kind::I32, whole);
+                let bits = self.inserter.convert(G_TRUNC, Kind::I32, whole);
                 self.finish(result, bits);
             }
             [whole, Reg::NONE] => self.finish(result, whole),
@@ -267,7 +267,7 @@ impl Legalizer<'_, '_, '_> {
     }
 
     pub(super) fn code_address(&mut self, place: Place) -> Reg {
-        let address = self.rewriter.register(self.pointer);
+        let address = self.inserter.register(self.pointer);
         self.insert(Inst::new(G_CODE_ADDRESS, [address], 0).with_place(place));
         address
     }

@@ -20,7 +20,7 @@ impl Legalizer<'_, '_, '_> {
         let (opcode, kind) = (inst.opcode, self.kind(a));
         let sign_bit = semantics::minimum(kind);
         Some(match opcode {
-            G_BITCAST if self.kind(inst.slots[0]) == kind => a,
+            G_BITCAST if self.kind(inst.result()) == kind => a,
             G_EXTRACT if self.pointer == Kind::I64 => {
                 let bits = self.bits(a);
                 let shifted = self.with(G_LSHR, bits, inst.immediate);

@@ -5,7 +5,7 @@ use crate::arena::span_mut;
 use crate::error::Misuse;
 use crate::ir::IntCondition::{self, UnsignedGreater, UnsignedGreaterOrEqual, UnsignedLess};
 use crate::ir::generic::*;
-use crate::ir::{Inst, Kind, Opcode, Place, Reg, flag};
+use crate::ir::{AlignmentHint, Inst, Kind, Opcode, Place, Reg, flag};
 use crate::machine::DoubtfulAccesses;
 
 impl Legalizer<'_, '_, '_> {
@@ -15,8 +15,8 @@ impl Legalizer<'_, '_, '_> {
         let Some(memory) = self.function.convention().memory else {
             return self.fail(Misuse::WrongConvention.into());
         };
-        let (size, code, end) = (memory.size, inst.upper(), inst.immediate as u32);
-        let (index, size_kind) = (inst.slots[1], self.size_kind);
+        let (size, code, end) = (memory.size, inst.trap_code(), inst.immediate as u32);
+        let (index, size_kind) = (inst.source(), self.size_kind());
         // A sign-extended index is either right or past every memory.
         let extended = self.extend_index(index);
         let compared = if size_kind == Kind::I64 { extended } else { index };
@@ -34,7 +34,7 @@ impl Legalizer<'_, '_, '_> {
             self.trap_if(UnsignedGreater, compared, limit, code);
         }
         if self.status().is_ok() {
-            let (id, slots) = (self.before, [inst.slots[0], memory.base, extended]);
+            let (id, slots) = (self.before, [inst.result(), memory.base, extended]);
             self.function.replace(id, Inst::new(G_ADD, slots, 0));
         }
     }
@@ -47,7 +47,7 @@ impl Legalizer<'_, '_, '_> {
     pub(super) fn jump_table(&mut self, inst: &Inst) {
         let pointer = self.pointer;
         let table = self.code_address(Place::JumpTable(inst.list_range().start as u32));
-        let index = self.extend_index(inst.slots[0]);
+        let index = self.extend_index(inst.selector());
         let offset = self.with(G_SHL, index, 2);
         let entry = self.binary(G_ADD, table, offset);
         let load = if pointer == Kind::I64 { G_SEXTLOAD32 } else { G_LOAD };
@@ -68,14 +68,14 @@ impl Legalizer<'_, '_, '_> {
     fn usable_alignment(&self, inst: &Inst) -> u32 {
         let doubtful = self.function.target.machine.doubtful_accesses;
         let has_routines = doubtful == DoubtfulAccesses::TestedOrShared;
-        inst.alignment().max(match inst.likely_alignment() {
-            None => 0,
+        inst.alignment().max(match inst.hint() {
             _ if doubtful == DoubtfulAccesses::Split => 0,
             _ if has_routines && !self.function.convention().has_context() => 0,
-            Some(1) if has_routines && self.function.access_bytes(inst) >= 4 => {
+            AlignmentHint::Likely(bytes) => bytes.into(),
+            AlignmentHint::Unlikely if has_routines && self.function.access_bytes(inst) >= 4 => {
                 self.pointer.bytes()
             }
-            Some(likely) => likely,
+            _ => 0,
         })
     }
 
@@ -83,14 +83,15 @@ impl Legalizer<'_, '_, '_> {
         let mut inst = inst.detached();
         // The pieces' offsets must not wrap.
         if inst.immediate > i32::MAX - 8 && self.pointer == Kind::I64 {
-            let mut base = inst.slots[1];
+            let mut base = inst.base();
             if base.as_frame_object().is_some() {
                 base = self.define(G_FRAME_INDEX, Kind::I64, base, Reg::NONE, 0);
             }
-            inst.slots[1] = self.with(G_ADD, base, core::mem::take(&mut inst.immediate));
+            let offset = core::mem::take(&mut inst.immediate);
+            inst.set_base(self.with(G_ADD, base, offset));
         }
         let is_load = self.function.row(inst.opcode).has(flag::LOADS);
-        let is_double = self.kind(inst.slots[0]).bytes() > self.pointer.bytes();
+        let is_double = self.kind(inst.value()).bytes() > self.pointer.bytes();
         match (is_load, is_double) {
             (true, true) => self.load_halves(&inst),
             (false, true) => self.store_halves(&inst),
@@ -125,11 +126,11 @@ impl Legalizer<'_, '_, '_> {
             G_SEXTLOAD8 | G_SEXTLOAD16 | G_SEXTLOAD32 => self.sign(low),
             _ => self.word(0),
         };
-        self.join(inst.slots[0], low, high);
+        self.join(inst.value(), low, high);
     }
 
     fn store_halves(&mut self, inst: &Inst) {
-        let [low, high] = self.halves(inst.slots[0]);
+        let [low, high] = self.halves(inst.value());
         self.piece(inst, if inst.opcode == G_STORE32 { G_STORE } else { inst.opcode }, low, 0);
         if inst.opcode == G_STORE {
             self.piece(inst, G_STORE, high, 4);
@@ -138,7 +139,7 @@ impl Legalizer<'_, '_, '_> {
 
     fn load_pieces(&mut self, inst: &Inst) {
         let (bytes, step) = (self.function.access_bytes(inst), self.usable_alignment(inst));
-        let kind = self.kind(inst.slots[0]).integer();
+        let kind = self.kind(inst.value()).integer();
         let (signed, unsigned) = match step {
             1 => (G_SEXTLOAD8, G_ZEXTLOAD8),
             2 => (G_SEXTLOAD16, G_ZEXTLOAD16),
@@ -157,12 +158,12 @@ impl Legalizer<'_, '_, '_> {
             *piece = self.with(G_SHL, *piece, 8 * index as i32 * step as i32);
         }
         let value = pieces.iter().copied().reduce(|low, high| self.binary(G_OR, low, high));
-        self.finish(inst.slots[0], value.unwrap_or(Reg::NONE));
+        self.finish(inst.value(), value.unwrap_or(Reg::NONE));
     }
 
     fn store_pieces(&mut self, inst: &Inst) {
         let (bytes, step) = (self.function.access_bytes(inst), self.usable_alignment(inst));
-        let value = self.bits(inst.slots[0]);
+        let value = self.bits(inst.value());
         let opcode = match step {
             1 => G_STORE8,
             2 => G_STORE16,

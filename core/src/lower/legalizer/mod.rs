@@ -17,7 +17,7 @@ mod split;
 pub use convention::{Assigner, Location};
 
 use crate::arena::{Arena, List};
-use crate::edit::Rewriter;
+use crate::edit::Inserter;
 use crate::error::Failure;
 use crate::ir::generic::{self, *};
 use crate::ir::{Block, ClassId, Function, Inst, InstId, Kind, Opcode, Reg};
@@ -25,13 +25,11 @@ use crate::machine::definition::{Group, Support};
 use core::ops::{Deref, DerefMut};
 
 struct Legalizer<'r, 'f, 'a> {
-    rewriter: Rewriter<'r, 'f>,
+    inserter: Inserter<'r, 'f>,
     /// The integer type of a pointer.
     pointer: Kind,
     /// Some value may be twice as wide as a pointer.
     has_doubles: bool,
-    /// `I64` has no class.
-    splits: bool,
     /// The low and high half of each split register, as far as any has been named.
     halves: List<'a, [Reg; 2]>,
     /// How many parameters have been placed, and what they left free.
@@ -39,18 +37,18 @@ struct Legalizer<'r, 'f, 'a> {
 }
 
 impl<'r, 'f> Deref for Legalizer<'r, 'f, '_> {
-    type Target = Rewriter<'r, 'f>;
+    type Target = Inserter<'r, 'f>;
 
     #[inline(always)]
     fn deref(&self) -> &Self::Target {
-        &self.rewriter
+        &self.inserter
     }
 }
 
 impl DerefMut for Legalizer<'_, '_, '_> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.rewriter
+        &mut self.inserter
     }
 }
 
@@ -70,12 +68,12 @@ pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> 
     let splits = lacks(Kind::I64);
     let mut legalizer = Legalizer {
         halves: scratch.list(if splits { function.registers.capacity() } else { 0 })?,
-        rewriter: Rewriter::new(function),
+        inserter: Inserter::new(function, InstId::NONE),
         pointer,
         has_doubles: pointer == Kind::I32 && kinds_seen & Kind::I64 as u8 != 0,
-        splits,
         parameters: (0, Assigner::default()),
     };
+    legalizer.splits = splits;
     legalizer.function.block_ids().try_for_each(|block| legalizer.walk(block))
 }
 
@@ -92,11 +90,7 @@ impl Legalizer<'_, '_, '_> {
                 BLOCK_END => return self.status(),
                 // It is common, and what it becomes is legal.
                 G_CHECKED_ADDRESS => self.checked_address(&inst),
-                _ if self.is_legal(&inst) => {
-                    if block == Block::ENTRY && inst.opcode == G_CONSTANT {
-                        self.remember(&inst);
-                    }
-                }
+                _ if self.is_legal(&inst) => {}
                 _ => {
                     self.rewrite(&inst);
                     self.status()?;
@@ -116,13 +110,19 @@ impl Legalizer<'_, '_, '_> {
         let is_wide = |register: Reg| {
             function.registers.get(register.index()).is_some_and(|row| row.kind.bytes() == 8)
         };
-        let doubtful =
-            if function.target.strict_alignment { Support::IfAligned } else { Support::Varies };
         loop {
             let inst = &function[id];
-            let support = SUPPORT.get(inst.opcode.index()).map_or(Support::Everywhere, |&it| it);
-            if support >= doubtful
-                || (self.has_doubles && (is_wide(inst.slots[0]) || is_wide(inst.slots[1])))
+            let is_doubtful = match SUPPORT.get(inst.opcode.index()) {
+                None | Some(Support::Everywhere) => false,
+                Some(Support::Varies) => true,
+                Some(Support::IfAligned) => {
+                    function.target.strict_alignment
+                        && inst.alignment() < if is_wide(inst.value()) { 8 } else { 4 }
+                        && function.row(inst.opcode).access_bytes != 1
+                }
+            };
+            if is_doubtful
+                || (self.has_doubles && (is_wide(inst.result()) || is_wide(inst.source())))
             {
                 return id;
             }
@@ -134,7 +134,6 @@ impl Legalizer<'_, '_, '_> {
     fn is_legal(&mut self, inst: &Inst) -> bool {
         let [first, second, ..] = inst.slots;
         match inst.opcode {
-            G_CONSTANT if !self.has_doubles || self.kind(first).bytes() == 4 => true,
             G_PARAMETER | G_BRJT => false,
             G_CALL | G_CALL_INDIRECT | G_RETURN => self.is_lowered(inst),
             opcode if opcode.index() >= generic::COUNT => true,

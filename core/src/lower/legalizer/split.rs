@@ -121,12 +121,12 @@ impl Legalizer<'_, '_, '_> {
 
     /// What a register is a copy of, so that constants show through a truncation.
     fn origin(&self, register: Reg) -> Reg {
-        let source = self.defined_by(register, COPY).map(|copy| copy.slots[1]);
+        let source = self.defined_by(register, COPY).map(|copy| copy.source());
         source.filter(|source| source.is_whole_virtual()).unwrap_or(register)
     }
 
     fn split_phi(&mut self, inst: &Inst) -> bool {
-        let results = self.halves(inst.slots[0]);
+        let results = self.halves(inst.result());
         let (inputs, high_start) = (inst.list_range(), self.function.pool.len());
         for index in inputs.clone() {
             let entry = self.function.pool[index];
@@ -228,7 +228,7 @@ impl Legalizer<'_, '_, '_> {
     fn is_sign_extended(&self, [low, high]: Halves) -> bool {
         match (self.value(low), self.defined_by(high, G_ASHR)) {
             (Some(low), _) => self.value(high) == Some(low >> 31),
-            (_, Some(shift)) => shift.slots[1] == low && self.value(shift.slots[2]) == Some(31),
+            (_, Some(shift)) => shift.left() == low && self.value(shift.right()) == Some(31),
             _ => false,
         }
     }

@@ -1,6 +1,6 @@
 //! One pattern, and what is worked out about it as the table is built.
 
-use super::{Action, D, KEEP, Match, Source, Types};
+use super::{Action, D, KEEP, Match, Types};
 use crate::ir::{Opcode, flag, generic};
 
 /// The commonest forms of pattern, which the selector applies to the root where it stands.
@@ -9,6 +9,8 @@ pub enum Shortcut {
     None,
     /// `[reg(A), reg(B)] => [OPCODE(D, A, B)]`, with any number of operands.
     SameOperands,
+    /// The same with `KEEP` as the immediate.
+    SameImmediate,
     /// `[reg(A), constant(B, filter)] => [OPCODE(D, A; B)]`
     Immediate,
     /// `[address(A, B, fits)] => [OPCODE(D, A; B)]`, or the same for a store with its value first.
@@ -54,9 +56,8 @@ impl Shortcut {
         let immediate = output.immediate;
         match matches.split_at(kept).1 {
             _ if output.given as usize != defs + kept => Self::None,
-            [] if immediate.0 == KEEP.0 || immediate.index() >= Source::LITERALS => {
-                Self::SameOperands
-            }
+            [] if immediate.0 == 0 => Self::SameOperands,
+            [] if immediate.0 == KEEP.0 => Self::SameImmediate,
             [Match::Constant(name, _)]
                 if defs + kept == 2 && immediate.index() == *name as usize =>
             {
@@ -72,12 +73,11 @@ pub struct Pattern {
     pub root: u8,
     /// The opcode that must define the root's first and second use, or 0: a quick way to say no.
     pub leading: [u8; 2],
-    pub nested: bool,
+    /// The next three, a bit each.
+    traits: u8,
     pub shortcut: Shortcut,
-    /// It binds some name twice.
-    pub repeats_name: bool,
-    /// It matches whatever the operands are.
-    pub is_total: bool,
+    /// What a shortcut makes of the root.
+    pub opcode: Opcode,
     pub types: Types,
     /// The target's features that must all be on.
     pub features: u16,
@@ -86,12 +86,29 @@ pub struct Pattern {
 }
 
 impl Pattern {
+    #[inline(always)]
+    pub const fn is_nested(&self) -> bool {
+        self.traits & 1 != 0
+    }
+
+    /// Whether it binds some name twice.
+    #[inline(always)]
+    pub const fn repeats_name(&self) -> bool {
+        self.traits & 2 != 0
+    }
+
+    /// Whether it matches whatever the operands are.
+    #[inline(always)]
+    pub const fn is_total(&self) -> bool {
+        self.traits & 4 != 0
+    }
+
     pub const fn new(
         root: Opcode,
         types: Types,
         features: u16,
-        matches: &'static [Match],
-        action: Action,
+        mut matches: &'static [Match],
+        mut action: Action,
     ) -> Self {
         let (mut leading, mut nested) = ([0; 2], false);
         let (mut index, mut operand, mut inner_operands) = (0, 0, 0);
@@ -141,22 +158,20 @@ impl Pattern {
         assert!(complete, "a pattern must match each use exactly once");
         let shortcut =
             if repeats_name { Shortcut::None } else { Shortcut::of(root, matches, &action) };
-        let (root, is_total) = (root.0 as u8, Self::is_total(matches));
-        Self {
-            root,
-            leading,
-            nested,
-            shortcut,
-            repeats_name,
-            is_total,
-            types,
-            features,
-            matches,
-            action,
+        let traits =
+            nested as u8 | (repeats_name as u8) << 1 | (Self::takes_any(matches) as u8) << 2;
+        let opcode = if let Action::Emit([output]) = action { output.opcode } else { root };
+        // A firmware need not hold what the shortcut replaces.
+        match shortcut {
+            Shortcut::None | Shortcut::Access => {}
+            Shortcut::Immediate => action = Action::Emit(&[]),
+            _ => (matches, action) = (&[], Action::Emit(&[])),
         }
+        let root = root.0 as u8;
+        Self { root, leading, traits, shortcut, opcode, types, features, matches, action }
     }
 
-    const fn is_total(mut matches: &[Match]) -> bool {
+    const fn takes_any(mut matches: &[Match]) -> bool {
         while let [
             Match::Register(_)
             | Match::RegisterOrZero(_)

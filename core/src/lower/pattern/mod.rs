@@ -81,6 +81,9 @@ pub const fn physical(register: Reg) -> Source {
     Source(register.0 as i16)
 }
 
+/// Stands among a target's features for "the root is an access with an alignment hint".
+pub const HINTED: u16 = 1 << 15;
+
 /// Accepts a number, and gives what to bind for it.
 pub type Filter = fn(i64) -> Option<i32>;
 

@@ -22,7 +22,8 @@ impl Table {
     /// What can be selected with these features.
     pub fn legal(&self, features: u16) -> Legal {
         let mut legal = [Types(0); generic::COUNT];
-        for pattern in self.patterns.iter().filter(|it| it.is_total && it.features & !features == 0)
+        for pattern in
+            self.patterns.iter().filter(|it| it.is_total() && it.features & !features == 0)
         {
             let types = at_mut(&mut legal, pattern.root.into());
             *types = types.or(pattern.types);

@@ -3,7 +3,7 @@
 use super::Selection;
 use crate::error::Failure;
 use crate::ir::generic::{G_ADD, G_CONSTANT, G_FRAME_INDEX};
-use crate::ir::{Inst, Reg};
+use crate::ir::{Inst, Opcode, Reg, Row};
 use crate::lower::pattern::Filter;
 
 impl Selection<'_, '_> {
@@ -32,24 +32,35 @@ impl Selection<'_, '_> {
         Ok(())
     }
 
-    /// The offset of a load or store whose operands can stay as they are.
-    #[inline(never)]
-    pub(super) fn unfolded_offset(&self, access: &Inst, fits: Filter) -> Option<i32> {
-        let is_constant = |operand: Reg| {
-            self.usage.get(operand.index()).is_some_and(|used| used.opcode == G_CONSTANT.0 as u8)
+    /// If the root load or store can keep its operands, clears its other slots and gives its offset.
+    /// `defined_by` has the opcodes behind its first two uses.
+    #[inline(always)]
+    pub(super) fn keep_address(
+        &mut self,
+        row: &Row,
+        defined_by: [u8; 2],
+        fits: Filter,
+    ) -> Option<i32> {
+        let access = &self.function[self.before];
+        let [first, second] = defined_by.map(|opcode| Opcode(opcode.into()));
+        let may_fold = match if row.defs == 0 { second } else { first } {
+            G_FRAME_INDEX => true,
+            G_ADD => self
+                .function
+                .constant_value(self.function.definition(access.base())?.right())
+                .is_some(),
+            _ => false,
         };
-        let [value, pointer, ..] = access.slots;
-        if is_constant(value) {
+        // A stored constant may have a form of its own.
+        if may_fold || (row.defs == 0 && first == G_CONSTANT) {
             return None;
         }
-        if pointer.as_frame_object().is_some() {
-            return Some(access.immediate);
-        }
-        match self.function.definition(pointer) {
-            Some(inst) if inst.opcode == G_FRAME_INDEX => None,
-            Some(inst) if inst.opcode == G_ADD && is_constant(inst.slots[2]) => None,
-            _ => fits(access.immediate.into()),
-        }
+        let offset = match access.base().as_frame_object() {
+            Some(_) => access.immediate,
+            None => fits(access.immediate.into())?,
+        };
+        self.function[self.before].clear_upper();
+        Some(offset)
     }
 
     #[inline(never)]
@@ -72,18 +83,18 @@ impl Selection<'_, '_> {
                 G_FRAME_INDEX => Some(inst.immediate),
                 G_ADD => self
                     .function
-                    .constant_value(inst.slots[2])
+                    .constant_value(inst.right())
                     .and_then(|value| value.try_into().ok()),
                 _ => None,
             };
             let sum = added.and_then(|added| offset.checked_add(added));
             // A frame is small, so an offset past that range is never reached by working code.
-            let Some(sum) = sum
-                .filter(|sum| sum.unsigned_abs() < 1 << 23 && self.keeps_its_value(inst.slots[1]))
+            let Some(sum) =
+                sum.filter(|sum| sum.unsigned_abs() < 1 << 23 && self.keeps_its_value(inst.left()))
             else {
                 break;
             };
-            (base, offset) = (inst.slots[1], sum);
+            (base, offset) = (inst.left(), sum);
             best = fits(offset.into()).map(|bound| (base, bound)).or(best);
         }
         // Accesses near one another then share a sum, where each would need its own constant.

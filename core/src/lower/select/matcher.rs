@@ -4,8 +4,8 @@ use super::Selection;
 use super::selection::Usage;
 use crate::error::Failure;
 use crate::ir::generic::G_CONSTANT;
-use crate::ir::{Inst, Kind, Reg, Row, flag};
-use crate::lower::pattern::{ANY, Action, D, KEEP, Match, Pattern, Shortcut, Types};
+use crate::ir::{AlignmentHint, Inst, Kind, Reg, Row, flag};
+use crate::lower::pattern::{ANY, D, Filter, HINTED, Match, Pattern, Shortcut, Types};
 
 /// The operands that wait to be matched, the next in the lowest bits. More than four are refused
 /// when a pattern is made.
@@ -15,67 +15,63 @@ impl Selection<'_, '_> {
     /// Replaces the instruction that `before` names.
     #[inline(always)]
     pub(super) fn replace_root(&mut self, row: &Row) -> Result<(), Failure> {
-        let (target, inst) = (self.function.target, &self.function[self.before]);
+        let inst = &self.function[self.before];
         let (opcode, types) = (inst.opcode, self.types_of(inst, row));
+        let hinted = if inst.hint() == AlignmentHint::None { 0 } else { HINTED };
+        let lacking = !(self.function.target.features | hinted);
         // Past the real uses this reads a number as a register, but no pattern asks about those.
         let first_use = usize::from(row.defs & 1);
         let first = self.defining_opcode(inst.slots[first_use]);
         let second = self.defining_opcode(inst.slots[first_use + 1]);
         for pattern in self.patterns.rooted_at(opcode) {
+            if pattern.features & lacking != 0 || !pattern.types.meets(types) {
+                continue;
+            }
             let leads = |first: u8, second: u8| {
                 (pattern.leading[1] == 0 || pattern.leading[1] == second)
                     && (pattern.leading[0] == 0 || pattern.leading[0] == first)
             };
-            if !pattern.types.meets(types) || pattern.features & !target.features != 0 {
-                continue;
-            }
-            if leads(first, second) {
-                match self.try_shortcut(pattern) {
-                    Some(true) => return Ok(()),
-                    None if self.try_pattern(pattern, false)? => return Ok(()),
-                    _ => {}
+            let immediate = match (pattern.shortcut, pattern.matches) {
+                (Shortcut::SameOperands, _) => 0,
+                (Shortcut::SameImmediate, _) => self.function[self.before].immediate,
+                (Shortcut::Immediate, &[_, Match::Constant(_, filter)]) => {
+                    let is_constant = second == G_CONSTANT.0 as u8;
+                    match is_constant.then(|| self.absorb_constant(filter)) {
+                        Some(Some(value)) => value,
+                        _ => continue,
+                    }
                 }
-            }
-            if pattern.nested
-                && leads(second, first)
-                && row.has(flag::COMMUTES)
-                && self.try_pattern(pattern, true)?
-            {
-                return Ok(());
-            }
+                (Shortcut::Access, &[.., Match::Address { fits, .. }])
+                    if let Some(offset) = self.keep_address(row, [first, second], fits) =>
+                {
+                    offset
+                }
+                _ => {
+                    if (leads(first, second) && self.try_pattern(pattern, false)?)
+                        || (pattern.is_nested()
+                            && leads(second, first)
+                            && row.has(flag::COMMUTES)
+                            && self.try_pattern(pattern, true)?)
+                    {
+                        return Ok(());
+                    }
+                    continue;
+                }
+            };
+            self.function.change_operation(self.before, pattern.opcode, immediate);
+            return Ok(());
         }
         Err(Failure::unsupported(opcode))
     }
 
-    /// Says whether the pattern matched, or nothing if only matching it in full can tell.
+    /// Takes the root's right operand away, if it is a constant that the filter accepts.
     #[inline(always)]
-    fn try_shortcut(&mut self, pattern: &Pattern) -> Option<bool> {
-        if pattern.shortcut == Shortcut::None {
-            return None;
-        }
-        let Action::Emit([output, ..]) = pattern.action else { return None };
-        let inst = &self.function[self.before];
-        let immediate = match (pattern.shortcut, pattern.matches) {
-            (Shortcut::Immediate, [.., Match::Constant(_, filter)]) => {
-                let constant = inst.slots[2];
-                let Some(value) = self.function.constant_value(constant).and_then(filter) else {
-                    return Some(false);
-                };
-                Usage::forget(self.usage, constant);
-                self.function[self.before].slots[2] = Reg::NONE;
-                value
-            }
-            (Shortcut::Access, [.., Match::Address { fits, .. }]) => {
-                let offset = self.unfolded_offset(inst, *fits)?;
-                let slots = &mut self.function[self.before].slots;
-                (slots[2], slots[3]) = (Reg::NONE, Reg::NONE);
-                offset
-            }
-            _ if output.immediate == KEEP => inst.immediate,
-            _ => output.immediate.0.into(),
-        };
-        self.function.change_operation(self.before, output.opcode, immediate);
-        Some(true)
+    fn absorb_constant(&mut self, filter: Filter) -> Option<i32> {
+        let constant = self.function[self.before].right();
+        let value = filter(self.function.constant_definition(constant)?.wide())?;
+        Usage::forget(self.usage, constant);
+        self.function[self.before].set_right(Reg::NONE);
+        Some(value)
     }
 
     /// Says whether the pattern matched, with the first two uses `exchanged` or not.
@@ -113,6 +109,7 @@ impl Selection<'_, '_> {
     }
 
     #[cold]
+    #[inline(never)]
     fn opcode_of_new(&self, operand: Reg) -> u8 {
         self.function
             .definition(operand)
@@ -199,7 +196,7 @@ impl Selection<'_, '_> {
                 waiting >>= 16;
             }
             let earlier = core::mem::replace(self.binding(name), value);
-            if pattern.repeats_name {
+            if pattern.repeats_name() {
                 if named >> name & 1 != 0 && earlier != value {
                     return false;
                 }
@@ -212,7 +209,7 @@ impl Selection<'_, '_> {
     #[inline(always)]
     fn can_absorb(&self, inst: &Inst, types: Types, shared: bool) -> bool {
         let is_private = || {
-            let usage = self.usage.get(inst.slots[0].index());
+            let usage = self.usage.get(inst.result().index());
             usage.is_some_and(|used| used.count == 1 && used.defined_in == self.block)
         };
         let row = self.function.row(inst.opcode);

@@ -3,7 +3,7 @@
 //! Requires:   legal SSA.
 //! Guarantees: no generic operation; a class for every virtual register in use. Plain copies are
 //!             bypassed, and what nothing reads is deleted.
-//! Memory:     8 bytes a virtual register.
+//! Memory:     10 bytes a virtual register.
 //!
 //! The walk goes backward, so a pattern sees its operands' definitions while they are still
 //! generic, and those that it absorbs are dead by the time they are reached.
@@ -16,6 +16,7 @@ pub use selection::Selection;
 
 use super::pattern;
 use crate::arena::{Arena, Table};
+use crate::edit::Replacements;
 use crate::error::Failure;
 use crate::ir::generic::{COPY, PHI};
 use crate::ir::{Block, ClassId, Function, InstId, Mark, Reg, flag};
@@ -27,7 +28,7 @@ pub fn run(
     scratch: &mut Arena,
 ) -> Result<(), Failure> {
     let usage = scratch.table(function.registers.len(), Usage::NONE)?;
-    count_uses(function, usage);
+    count_uses(function, usage, &mut Replacements::new(function, scratch)?);
     let mut selection = Selection::new(function, *patterns, usage);
     for block in selection.function.block_ids().rev() {
         selection.select_block(block)?;
@@ -41,26 +42,27 @@ pub fn run(
     Ok(())
 }
 
+/// Also lets each operand that reads a plain copy read its origin.
 #[inline(never)]
-fn count_uses(function: &mut Function, usage: &mut Table<Usage>) {
+fn count_uses(function: &mut Function, usage: &mut Table<Usage>, origins: &mut Replacements) {
     for block in function.block_ids() {
         let mut cursor = function.forward(block);
         while let Some(id) = cursor.next(function) {
             let row = function.row(function[id].opcode);
             let inst = &mut function[id];
-            let (opcode, result) = (inst.opcode, inst.slots[0]);
-            for operand in inst.uses_mut(row) {
-                count_use(usage, operand);
+            let (opcode, result) = (inst.opcode, inst.result());
+            for slot in usize::from(row.defs)..usize::from(row.registers) {
+                count_use(usage, origins, &mut inst.slots[slot % 4]);
             }
             if let Some(defined) = usage.get_mut(result.index()).filter(|_| row.defs > 0) {
                 defined.defined_in = block;
                 if opcode.needs_selection() {
                     defined.opcode = opcode.0 as u8;
-                } else if opcode == COPY && is_plain_copy(function, result, function[id].slots[1]) {
-                    defined.origin = function[id].slots[1];
+                } else if opcode == COPY && is_plain_copy(function, result, function[id].source()) {
+                    origins.set(result, function[id].source());
                 }
             } else if row.has(flag::LIST) {
-                count_list(function, id, usage);
+                count_list(function, id, usage, origins);
             }
         }
     }
@@ -68,30 +70,33 @@ fn count_uses(function: &mut Function, usage: &mut Table<Usage>) {
     for block in function.block_ids() {
         let mut id = function.first(block);
         while function[id].opcode == PHI {
-            count_list(function, id, usage);
+            count_list(function, id, usage, origins);
             id = function[id].next();
         }
     }
 }
 
-/// Also lets an operand that reads a plain copy read its origin.
 #[inline(always)]
-fn count_use(usage: &mut Table<Usage>, operand: &mut Reg) {
-    while let Some(used) = usage.get_mut(operand.index()) {
-        if used.origin == Reg::NONE || operand.is_part() {
-            used.count += 1;
-            break;
-        }
-        *operand = used.origin;
+fn count_use(usage: &mut Table<Usage>, origins: &Replacements, operand: &mut Reg) {
+    if !origins.is_empty() && !operand.is_part() {
+        *operand = origins.resolve(*operand);
+    }
+    if let Some(used) = usage.get_mut(operand.index()) {
+        used.count += 1;
     }
 }
 
 #[inline(never)]
-fn count_list(function: &mut Function, id: InstId, usage: &mut Table<Usage>) {
+fn count_list(
+    function: &mut Function,
+    id: InstId,
+    usage: &mut Table<Usage>,
+    origins: &Replacements,
+) {
     let range = function[id].list_range();
     for entry in &mut function.pool[range] {
         if !entry.is_definition() {
-            count_use(usage, &mut entry.register);
+            count_use(usage, origins, &mut entry.register);
         }
     }
 }
@@ -113,7 +118,7 @@ impl Selection<'_, '_> {
             let inst = &self.function[id];
             let (row, mut earlier) = (self.function.row(inst.opcode), inst.previous());
             let is_dead =
-                self.usage.get(inst.slots[0].index()).is_some_and(|result| result.count == 0)
+                self.usage.get(inst.result().index()).is_some_and(|result| result.count == 0)
                     && row.defs == 1
                     && row.implicit_defs() == 0
                     && !row.has(flag::OBSERVABLE)

@@ -13,14 +13,12 @@ pub(super) struct Usage {
     /// How many operands read it.
     pub count: u16,
     pub defined_in: Block,
-    /// The register that it is a plain copy of.
-    pub origin: Reg,
     /// The generic operation that defines it, or 0.
     pub opcode: u8,
 }
 
 impl Usage {
-    pub const NONE: Self = Self { count: 0, defined_in: Block::NONE, origin: Reg::NONE, opcode: 0 };
+    pub const NONE: Self = Self { count: 0, defined_in: Block::NONE, opcode: 0 };
 
     #[inline(always)]
     pub fn forget(all: &mut [Self], operand: Reg) {

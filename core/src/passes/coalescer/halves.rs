@@ -38,7 +38,7 @@ pub(super) fn join_written_half(
     copy: &Candidate,
 ) -> bool {
     let is_private = !joiner.is_joined(half) && joiner.tally(half) == (1, 1);
-    let untouched = joiner.function[copy.id].slots[0] == part && joiner.tally(part).1 == 2;
+    let untouched = joiner.function[copy.id].result() == part && joiner.tally(part).1 == 2;
     let function = &mut *joiner.function;
     if !untouched
         || !is_private
@@ -58,9 +58,9 @@ pub(super) fn join_written_half(
         function[later].marks &= !Mark::on(0, Mark::UNDEF);
     }
     function[definition].marks |= if starts_pair { Mark::on(0, Mark::UNDEF) } else { 0 };
-    function[definition].slots[0] = part;
+    function[definition].set_result(part);
     function[copy.id].marks &= !Mark::on(0, Mark::UNDEF);
-    function[copy.id].slots[1] = part;
+    function[copy.id].set_source(part);
     // Its definition's slot is a value that no other register holds, so later joins stay apart.
     let value = joiner.intervals.of(half).next().map(|segment| segment.start);
     joiner.merge(half, part, value);
@@ -84,7 +84,7 @@ fn writer_between(
         if id == definition {
             return (function.def_slots(inst).len() == 1).then_some(writer);
         }
-        let is_identity = inst.opcode == crate::ir::generic::COPY && inst.slots[0] == inst.slots[1];
+        let is_identity = inst.is_idle_copy();
         if is_identity {
             continue;
         }
@@ -93,7 +93,7 @@ fn writer_between(
             return None;
         }
         if function.defs(inst).any(names_pair) {
-            if inst.slots[0] == part || inst.slots[0].is_whole_virtual() {
+            if inst.result() == part || inst.result().is_whole_virtual() {
                 return None;
             }
             writer = Some(id);

@@ -1,6 +1,6 @@
 //! Joining two virtual registers, on their intervals.
 
-use super::{Candidate, HOTTEST, JOINED, Joiner, halves, resolve};
+use super::{Candidate, HOTTEST, JOINED, Joiner, halves};
 use crate::analysis::Intervals;
 use crate::arena::Table;
 use crate::ir::Reg;
@@ -86,7 +86,7 @@ impl Joiner<'_, '_> {
         if !to.is_virtual() || !from.is_virtual() {
             return false;
         }
-        let (to, from) = (resolve(self.registers, to), resolve(self.registers, from));
+        let (to, from) = (self.leaders.shorten(to), self.leaders.shorten(from));
         match (!to.is_part(), !from.is_part()) {
             _ if to == from => true,
             _ if to.index() == from.index() => false,
@@ -175,7 +175,7 @@ impl Joiner<'_, '_> {
         // The copy itself defines nothing any more.
         lives[host].definitions += lives[guest].definitions.saturating_sub(1);
         self.registers[host].heat |= JOINED;
-        let joining = &mut self.registers[guest];
-        (joining.leader, joining.heat) = (host, JOINED);
+        self.registers[guest].heat = JOINED;
+        self.leaders.set(guest, host);
     }
 }

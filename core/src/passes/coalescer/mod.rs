@@ -16,6 +16,7 @@ mod rebuild;
 
 use crate::analysis::{BlockStart, Detail, Intervals, Life, Loops, Shape};
 use crate::arena::{Arena, Exhausted, List, Table};
+use crate::edit::Replacements;
 use crate::error::Failure;
 use crate::ir::generic::COPY;
 use crate::ir::{Function, Inst, InstId, Mark, Oddities, Reg, flag};
@@ -33,10 +34,8 @@ struct Candidate {
 const HOTTEST: u8 = 4;
 
 #[derive(Clone, Copy)]
-#[repr(align(4))]
+#[repr(align(2))]
 struct Register {
-    /// What stands for it: another register, a part of one, a physical register, or `NONE`.
-    leader: Reg,
     /// The number of calls before its last cheap definition.
     calls: u8,
     /// The heat there, and [`JOINED`].
@@ -53,6 +52,8 @@ struct Joiner<'j, 'f> {
     /// For the slot of a copy, the value that it copies; otherwise `MERGED` or `u16::MAX`.
     origins: &'j mut Table<u16>,
     registers: &'j mut Table<Register>,
+    /// What stands for a register: another, a part of one, or a physical register.
+    leaders: Replacements<'j>,
 }
 
 impl Joiner<'_, '_> {
@@ -77,8 +78,8 @@ fn coalesce(
     Shape { graph, loops }: &Shape,
     scratch: &mut Arena,
 ) -> Result<(), Exhausted> {
-    let registers = scratch
-        .table(function.registers.len(), Register { leader: Reg::NONE, calls: 0, heat: 0 })?;
+    let registers = scratch.table(function.registers.len(), Register { calls: 0, heat: 0 })?;
+    let leaders = Replacements::new(function, scratch)?;
     let lives = scratch.table(registers.len(), Life::UNWANTED)?;
     let blocks = scratch.table(graph.blocks() + 1, BlockStart { slot: 0, frequency: 1 })?;
     let copies = scratch
@@ -89,7 +90,7 @@ fn coalesce(
     let origins = scratch.table(blocks.last().map_or(0, |end| end.slot.into()), u16::MAX)?;
     let intervals =
         Intervals::new(function, graph, blocks, lives, Detail::Values, &mut |_, _, _| {}, scratch)?;
-    let mut joiner = Joiner { function, intervals, origins, registers };
+    let mut joiner = Joiner { function, intervals, origins, registers, leaders };
     if joiner.function.may_hold(Oddities::TWO_RESULTS) {
         joiner.note_shared_slots();
     }
@@ -127,7 +128,7 @@ fn find_copies(
             if inst.opcode == COPY {
                 if is_promising(function, inst) {
                     copies.push(Candidate { id, slot, heat, calls })?;
-                    for side in [inst.slots[0], inst.slots[1]] {
+                    for side in [inst.result(), inst.source()] {
                         lives
                             .get_mut(side.index())
                             .into_iter()
@@ -137,7 +138,7 @@ fn find_copies(
             } else if row.has(flag::CALLS) {
                 calls = calls.wrapping_add(1);
             } else if row.has(flag::REMATERIALISABLE)
-                && let Some(register) = registers.get_mut(inst.slots[0].index())
+                && let Some(register) = registers.get_mut(inst.result().index())
             {
                 (register.heat, register.calls) = (heat, calls);
             }
@@ -161,26 +162,12 @@ fn is_promising(function: &Function, copy: &Inst) -> bool {
         }
 }
 
-/// The register, or the part of one, that an operand has become.
-fn resolve(registers: &mut Table<Register>, operand: Reg) -> Reg {
-    let mut found = operand;
-    while let Some(leader) =
-        registers.get(found.index()).map(|row| row.leader).filter(|leader| leader.is_virtual())
-    {
-        found = found.moved_to(leader);
-    }
-    if found != operand && operand.is_whole_virtual() {
-        registers[operand].leader = found;
-    }
-    found
-}
-
 /// Renames up to the first instruction that needs more: a list, a fourth register, one that follows
 /// a physical register, or a copy to itself. Gives that, perhaps renamed in part.
 #[inline(never)]
 fn rename_plain(
     function: &mut Function,
-    registers: &Table<Register>,
+    leaders: &Replacements,
     mut id: InstId,
     end: InstId,
 ) -> InstId {
@@ -189,19 +176,16 @@ fn rename_plain(
         let inst = &mut function[id];
         let is_renamed = row.all_of_three(
             #[inline(always)]
-            |slot| match registers.get(inst.slots[slot].index()).map(|register| register.leader) {
-                None | Some(Reg::NONE) => true,
-                Some(leader) if leader.is_virtual() => {
+            |slot| match leaders.get(inst.slots[slot]) {
+                Reg::NONE => true,
+                leader if leader.is_virtual() => {
                     inst.slots[slot] = inst.slots[slot].moved_to(leader);
                     true
                 }
-                Some(_) => false,
+                _ => false,
             },
         );
-        if !is_renamed
-            || row.has(flag::LIST)
-            || (inst.opcode == COPY && inst.slots[0] == inst.slots[1])
-        {
+        if !is_renamed || row.has(flag::LIST) || (inst.is_idle_copy()) {
             break;
         }
         id = inst.next();
@@ -213,16 +197,16 @@ impl Joiner<'_, '_> {
     #[inline(never)]
     fn rename(&mut self) {
         // One step then reaches the last leader.
-        for index in 0..self.registers.len() {
-            if self.registers[index].leader.is_virtual() {
-                resolve(self.registers, Reg::from_index(index));
+        for register in (0..self.registers.len()).map(Reg::from_index) {
+            if self.leaders.get(register).is_virtual() {
+                self.leaders.shorten(register);
             }
         }
         for block in self.function.block_ids() {
             let end = self.function.end(block);
             let mut next = self.function[end].next();
             loop {
-                let id = rename_plain(self.function, self.registers, next, end);
+                let id = rename_plain(self.function, &self.leaders, next, end);
                 if id == end {
                     break;
                 }
@@ -237,19 +221,19 @@ impl Joiner<'_, '_> {
         let row = self.function.row(self.function[id].opcode);
         for slot in 0..usize::from(row.registers).min(4) {
             let operand = self.function[id].slots[slot];
-            match self.registers.get(operand.index()).map(|register| register.leader) {
-                None | Some(Reg::NONE) => {}
-                Some(leader) if leader.is_physical() => self.read_physical(id, slot, leader),
-                Some(leader) => self.function[id].slots[slot] = operand.moved_to(leader),
+            match self.leaders.get(operand) {
+                Reg::NONE => {}
+                leader if leader.is_physical() => self.read_physical(id, slot, leader),
+                leader => self.function[id].slots[slot] = operand.moved_to(leader),
             }
         }
         let inst = &self.function[id];
         if row.has(flag::LIST) {
             let range = inst.list_range();
             for entry in &mut self.function.pool[range] {
-                entry.register = resolve(self.registers, entry.register);
+                entry.register = self.leaders.resolve(entry.register);
             }
-        } else if inst.opcode == COPY && inst.slots[0] == inst.slots[1] {
+        } else if inst.is_idle_copy() {
             self.function.remove(id);
         }
     }

@@ -13,7 +13,7 @@ impl Joiner<'_, '_> {
         if from.is_physical() {
             let follows = to.is_whole_virtual() && self.tally(to).1 == 1 && !self.is_joined(to);
             if follows {
-                self.registers[to].leader = from;
+                self.leaders.set(to, from);
             }
             return follows;
         }
@@ -40,7 +40,7 @@ impl Joiner<'_, '_> {
             return;
         }
         let mut repeated = definition.detached();
-        repeated.slots[0] = to;
+        repeated.set_result(to);
         repeated.marks =
             repeated.marks & !Mark::on(0, 7) | function[copy.id].marks & Mark::on(0, 7);
         self.function.replace_from(copy.id, &repeated);
@@ -59,7 +59,7 @@ impl Joiner<'_, '_> {
         let is_special = |register: Reg| register.is_physical() && register.bank() == Bank::Special;
         let may_lack_code = self.function.may_hold(Oddities::SPECIAL_COPIES)
             && self.function[id].opcode == COPY
-            && (is_special(physical) || is_special(self.function[id].slots[0]));
+            && (is_special(physical) || is_special(self.function[id].result()));
         if slot >= row.defs.into()
             && !may_lack_code
             && operand.is_whole_virtual()
@@ -72,12 +72,8 @@ impl Joiner<'_, '_> {
 
     pub(super) fn remove_unread_copies(&mut self, copies: &Table<Candidate>) {
         for copy in copies {
-            let (opcode, to) = (self.function[copy.id].opcode, self.function[copy.id].slots[0]);
-            let follows = self
-                .registers
-                .get(to.index())
-                .is_some_and(|register| register.leader.is_physical());
-            if follows && opcode == COPY && self.tally(to).0 == 0 {
+            let (opcode, to) = (self.function[copy.id].opcode, self.function[copy.id].result());
+            if opcode == COPY && self.leaders.get(to).is_physical() && self.tally(to).0 == 0 {
                 self.function.remove(copy.id);
             }
         }

@@ -4,7 +4,7 @@
 //! 2³¹, and adding less than that to it cannot wrap. No check moves, so each trap keeps its code.
 
 use super::Combiner;
-use super::facts::{Facts, Link};
+use super::facts::Facts;
 use super::range::{BIAS, Range};
 use crate::ir::generic::*;
 use crate::ir::{Block, Inst, Kind, Reg};
@@ -20,8 +20,8 @@ pub struct Check {
     /// The memory's base plus the index.
     address: Reg,
     block: Block,
-    /// What the root's link was before.
-    outer: Link,
+    /// The root's check before this one.
+    outer: u16,
     bytes: u32,
 }
 
@@ -30,7 +30,7 @@ impl Combiner<'_, '_, '_> {
         while let Some(&check) = self.checks.last()
             && !self.dominators.dominates(check.block, self.block)
         {
-            self.facts[check.root].link = check.outer;
+            self.facts[check.root].check = check.outer;
             self.checks.pop();
         }
     }
@@ -43,21 +43,21 @@ impl Combiner<'_, '_, '_> {
 
     /// The last check on a root, and how far `root + constant` lies past its index.
     fn check_on(&self, root: Reg, constant: u32) -> Option<(Check, u32)> {
-        let check = *self.checks.get(self.facts.get(root.index())?.link.check())?;
+        let check = *self.checks.get(self.facts.get(root.index())?.check as usize)?;
         let checked = if check.index == root { 0 } else { self.decompose(check.index).1 };
         Some((check, constant.wrapping_sub(checked)))
     }
 
     fn record(&mut self, root: Reg, index: Reg, address: Reg, bytes: u32) {
         let Some(row) = self.facts.get_mut(root.index()) else { return };
-        let mut check = Check { root, index, address, block: self.block, outer: row.link, bytes };
-        match self.checks.get_mut(row.link.check()) {
+        let mut check = Check { root, index, address, block: self.block, outer: row.check, bytes };
+        match self.checks.get_mut(usize::from(row.check)) {
             Some(old) if old.block == check.block => {
                 check.outer = old.outer;
                 *old = check;
             }
             _ => match self.checks.push(check) {
-                Ok(position) => row.link = Link::checked_in(position),
+                Ok(position) => row.check = position as u16,
                 Err(_) => self.out.function.did_less = true,
             },
         }
@@ -125,9 +125,9 @@ impl Combiner<'_, '_, '_> {
 
     /// Writes a check that stands for `original`, only for its trap.
     fn check(&mut self, original: &Inst, index: Reg, end: u32) {
-        let unused = self.out.register(self.out.function.kind_of(original.slots[0]));
+        let unused = self.out.register(self.out.function.kind_of(original.result()));
         let check = Inst::new(G_CHECKED_ADDRESS, [unused, index], end as i32);
-        self.out.insert(check.with_upper(original.upper()));
+        self.out.insert(check.with_upper(original.trap_code()));
     }
 
     fn offset(&mut self, address: Reg, distance: u32) -> Reg {

@@ -56,11 +56,11 @@ impl Combiner<'_, '_, '_> {
     #[inline(never)]
     pub(super) fn branch(&mut self, id: InstId) {
         let inst = &self.out.function[id];
-        let condition = inst.slots[0];
+        let condition = inst.selector();
         if inst.is(Mark::TRAPS) && self.constant(condition) == Some(0) {
             self.out.function.remove(id);
         } else if let Some((NotEqual, tested)) = self.tested_for_zero(condition) {
-            self.out.function[id].slots[0] = tested;
+            self.out.function[id].set_selector(tested);
         }
     }
 

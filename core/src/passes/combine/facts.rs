@@ -5,39 +5,12 @@ use super::range::{BIAS, Range};
 use crate::ir::generic::*;
 use crate::ir::{Inst, Kind, Opcode, Reg};
 
-/// What has happened to a register: nothing, or it was replaced, or an index made from it was
-/// checked.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Link(u16);
-
-impl Link {
-    pub const NONE: Self = Self(u16::MAX);
-    const CHECKS: u16 = 1 << 15;
-
-    pub const fn replaced_by(register: Reg) -> Self {
-        Self(register.0)
-    }
-
-    pub const fn checked_in(row: usize) -> Self {
-        Self(Self::CHECKS + row as u16)
-    }
-
-    #[inline(always)]
-    pub fn replacement(self) -> Option<Reg> {
-        Reg(self.0).is_virtual().then_some(Reg(self.0))
-    }
-
-    /// The row among the checks: past their end if there is none.
-    pub const fn check(self) -> usize {
-        (self.0 ^ Self::CHECKS) as usize
-    }
-}
-
 /// The range and the zeros are about the low 32 bits, whatever the type.
 #[derive(Clone, Copy)]
 pub struct Facts {
     pub range: Range,
-    pub link: Link,
+    /// The row of the last check on an index that was made from it. It may be past their end.
+    pub check: u16,
     /// How many of the lowest bits are zero, up to 32.
     pub zeros: u8,
     /// Of a 64-bit value: the high half is zero.
@@ -51,7 +24,7 @@ impl Facts {
 
     #[inline(never)]
     pub const fn new(range: Range, zeros: u8, is_narrow: bool) -> Self {
-        Self { range, link: Link::NONE, zeros, is_narrow }
+        Self { range, check: u16::MAX, zeros, is_narrow }
     }
 
     #[inline(never)]
@@ -130,8 +103,8 @@ impl Combiner<'_, '_, '_> {
     /// What is known about an operation's result. `kind` is the type of its first operand.
     #[inline(never)]
     pub(super) fn infer(&self, inst: &Inst, kind: Kind) -> Facts {
-        let a = self.facts(inst.slots[1]);
-        let b = self.facts(inst.slots[2]);
+        let a = self.facts(inst.left());
+        let b = self.facts(inst.right());
         let (left, right) = (a.range, b.range);
         let fewest_zeros = a.zeros.min(b.zeros);
         let both_narrow = a.is_narrow & b.is_narrow;

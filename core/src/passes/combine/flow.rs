@@ -55,13 +55,13 @@ impl Combiner<'_, '_, '_> {
             return None;
         }
         let mut condition = if is_taken { IntCondition::NotEqual } else { IntCondition::Equal };
-        let (mut left, mut right) = (self.resolve(branch.slots[0]), Range::only(0));
+        let (mut left, mut right) = (self.resolve(branch.selector()), Range::only(0));
         // The walk may not have reached these compares, and so not have merged them yet.
         while let Some(compare) = function.definition(left).filter(|inst| inst.opcode == G_ICMP) {
             let negates = i32::from(condition == IntCondition::Equal);
             condition = IntCondition::from_number(compare.immediate ^ negates);
-            left = self.resolve(compare.slots[1]);
-            let other = self.resolve(compare.slots[2]);
+            left = self.resolve(compare.left());
+            let other = self.resolve(compare.right());
             right = self.facts(other).range;
             if right.span != 0 {
                 right = self.out.value(other).map_or(right, |value| Range::only(value as u32));
@@ -79,7 +79,7 @@ impl Combiner<'_, '_, '_> {
     #[inline(never)]
     pub(super) fn phi(&mut self, id: InstId) -> Option<Reg> {
         let inst = &self.out.function[id];
-        let result = inst.slots[0];
+        let result = inst.result();
         let inputs = self.out.function.list(inst);
         let mut others = inputs.iter().map(|input| input.register).filter(|&input| input != result);
         let first = others.next()?;

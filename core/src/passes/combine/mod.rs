@@ -3,7 +3,7 @@
 //! Requires:   SSA.
 //! Guarantees: the same results, memory and trap codes, on the same blocks and edges. What
 //!             becomes unused is left for the selector to delete.
-//! Memory:     12 bytes a virtual register, 6 an instruction, and the dominator tree.
+//! Memory:     14 bytes a virtual register, 6 an instruction, and the dominator tree.
 //!
 //! One walk down the dominator tree. What a branch or a check proves holds for the blocks that it
 //! dominates, and is forgotten on leaving them.
@@ -18,22 +18,23 @@ mod rules;
 
 use crate::analysis::{Dominators, Graph, Shape};
 use crate::arena::{Arena, List, Table};
-use crate::edit::Rewriter;
+use crate::edit::{Inserter, Replacements};
 use crate::error::Failure;
 use crate::ir::generic::*;
-use crate::ir::{Block, Function, Inst, InstId, Opcode, Reg};
+use crate::ir::{AlignmentHint, Block, Function, Inst, InstId, Opcode, Reg};
 use crate::machine::definition::Group;
 use checks::Check;
-use facts::{Facts, Link};
+use facts::Facts;
 use flow::Refinement;
 
 struct Combiner<'r, 'f, 'a> {
-    out: Rewriter<'r, 'f>,
+    out: Inserter<'r, 'f>,
     graph: &'a Graph<'a>,
     dominators: Dominators<'a>,
     block: Block,
     /// For each register that was there at the start.
     facts: &'a mut Table<Facts>,
+    replacements: Replacements<'a>,
     /// These two are stacks, with the innermost dominator's rows on top.
     checks: List<'a, Check>,
     refinements: List<'a, Refinement>,
@@ -53,24 +54,16 @@ pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Resul
         facts: scratch.table(function.registers.len(), Facts::UNKNOWN)?,
         checks: scratch.list(checks)?,
         refinements: scratch.list(function.blocks.len())?,
-        out: Rewriter::new(function),
+        replacements: Replacements::new(function, scratch)?,
+        out: Inserter::new(function, InstId::NONE),
     };
     for &block in combiner.dominators.preorder() {
         combiner.enter(block);
         combiner.walk(block);
     }
-    combiner.resolve_the_rest();
+    let Combiner { out, dominators, replacements, .. } = combiner;
+    replacements.apply_to_rest(out.function, &|block| dominators.is_reachable(block));
     Ok(())
-}
-
-/// Makes an operand name what stands for it.
-#[inline(never)]
-fn resolve_operand(facts: &Table<Facts>, operand: &mut Reg) {
-    if let Some(row) = facts.get(operand.index())
-        && let Some(replacement) = row.link.replacement()
-    {
-        *operand = operand.moved_to(replacement);
-    }
 }
 
 impl Combiner<'_, '_, '_> {
@@ -80,49 +73,46 @@ impl Combiner<'_, '_, '_> {
         loop {
             let id = next;
             self.out.start(id);
-            let (facts, inst) = (&*self.facts, &mut self.out.function[id]);
+            let (replacements, inst) = (&self.replacements, &mut self.out.function[id]);
             next = inst.next();
-            let (opcode, result) = (inst.opcode, inst.slots[0]);
+            let (opcode, result) = (inst.opcode, inst.result());
             let value = match opcode {
                 _ if opcode.is_in(Group::Operation) => {
                     // Slots that an operation does not use are empty.
-                    resolve_operand(facts, &mut inst.slots[1]);
-                    resolve_operand(facts, &mut inst.slots[2]);
-                    resolve_operand(facts, &mut inst.slots[3]);
+                    let [_, a, b, c] = &mut inst.slots;
+                    (*a, *b) = (replacements.resolve(*a), replacements.resolve(*b));
+                    *c = replacements.resolve(*c);
                     self.operation(id)
                 }
-                _ if opcode.is_in(Group::Access) || opcode == G_CHECKED_ADDRESS => {
-                    resolve_operand(facts, &mut inst.slots[0]);
-                    resolve_operand(facts, &mut inst.slots[1]);
+                _ if opcode.is_in(Group::Access) => {
+                    inst.set_value(replacements.resolve(inst.value()));
+                    inst.set_base(replacements.resolve(inst.base()));
                     let inst = inst.detached();
-                    if opcode != G_CHECKED_ADDRESS {
-                        self.access(id, &inst);
-                        continue;
-                    }
-                    self.checked_address(&inst)
+                    self.access(id, &inst);
+                    continue;
                 }
                 BLOCK_END => return,
                 G_BR => continue,
                 G_BRCOND => {
-                    resolve_operand(facts, &mut inst.slots[0]);
+                    replacements.apply(self.out.function, id);
                     self.branch(id);
                     continue;
                 }
                 G_CONSTANT => {
-                    let inst = inst.detached();
-                    if block == Block::ENTRY {
-                        self.out.remember(&inst);
-                    }
-                    self.learn(result, Facts::constant(&inst));
+                    let facts = Facts::constant(inst);
+                    self.learn(result, facts);
                     continue;
                 }
-                COPY => {
-                    resolve_operand(facts, &mut inst.slots[1]);
-                    let from = inst.slots[1];
-                    self.copy(result, from)
+                COPY | G_CHECKED_ADDRESS => {
+                    inst.set_source(replacements.resolve(inst.source()));
+                    let inst = inst.detached();
+                    match opcode {
+                        COPY => self.copy(result, inst.source()),
+                        _ => self.checked_address(&inst),
+                    }
                 }
                 _ => {
-                    self.resolve_uses(id);
+                    replacements.apply(self.out.function, id);
                     if opcode == PHI { self.phi(id) } else { None }
                 }
             };
@@ -133,31 +123,11 @@ impl Combiner<'_, '_, '_> {
     }
 
     #[inline(never)]
-    fn resolve_uses(&mut self, id: InstId) {
-        let facts = &*self.facts;
-        self.out.function.change_uses(id, |operand| resolve_operand(facts, operand));
+    fn resolve(&self, register: Reg) -> Reg {
+        self.replacements.resolve(register)
     }
 
-    /// The walk saw neither the inputs that reach phis from below, nor unreachable blocks.
-    #[inline(never)]
-    fn resolve_the_rest(&mut self) {
-        for block in self.out.function.block_ids() {
-            let is_reachable = self.dominators.is_reachable(block);
-            let mut cursor = self.out.function.forward(block);
-            while let Some(id) = cursor.next(self.out.function)
-                && (!is_reachable || self.out.function[id].opcode == PHI)
-            {
-                self.resolve_uses(id);
-            }
-        }
-    }
-
-    fn resolve(&self, mut register: Reg) -> Reg {
-        resolve_operand(self.facts, &mut register);
-        register
-    }
-
-    /// Deletes the instruction that defines `result`, whose readers get `value`. If the rewriter
+    /// Deletes the instruction that defines `result`, whose readers get `value`. If the inserter
     /// could not write everything, the instruction stays.
     #[inline(never)]
     fn replace(&mut self, id: InstId, result: Reg, value: Reg) {
@@ -176,11 +146,11 @@ impl Combiner<'_, '_, '_> {
                 return self.out.function.remove(id);
             }
         }
-        match self.facts.get_mut(result.index()) {
-            Some(row) if value.is_whole_virtual() => row.link = Link::replaced_by(value),
-            _ => return self.out.function.replace(id, Inst::new(COPY, [result, value], 0)),
+        if result.index() < self.facts.len() && value.is_whole_virtual() {
+            self.replacements.replace(self.out.function, id, value);
+        } else {
+            self.out.function.replace(id, Inst::new(COPY, [result, value], 0));
         }
-        self.out.function.remove(id);
     }
 
     #[inline(always)]
@@ -197,7 +167,7 @@ impl Combiner<'_, '_, '_> {
     #[inline(never)]
     fn inner(&self, register: Reg, opcode: Opcode) -> Option<&Inst> {
         let inst = self.out.function.definition(register).filter(|inst| inst.opcode == opcode)?;
-        (inst.slots[1].is_virtual() && !inst.slots[2].is_physical()).then_some(inst)
+        (inst.left().is_virtual() && !inst.right().is_physical()).then_some(inst)
     }
 
     /// The same for an operation with a constant on the right: its left side, and that constant.
@@ -205,8 +175,8 @@ impl Combiner<'_, '_, '_> {
     fn inner_with_constant(&self, register: Reg, opcode: Opcode) -> Option<(Reg, i64)> {
         let function = &*self.out.function;
         let inst = function.definition(register).filter(|inst| inst.opcode == opcode)?;
-        let constant = function.constant_value(inst.slots[2])?;
-        inst.slots[1].is_virtual().then_some((inst.slots[1], constant))
+        let constant = function.constant_value(inst.right())?;
+        inst.left().is_virtual().then_some((inst.left(), constant))
     }
 
     #[inline(always)]
@@ -218,20 +188,27 @@ impl Combiner<'_, '_, '_> {
             G_LOAD | G_STORE | G_STORE32 => {}
             G_STORE8 | G_STORE16 => {
                 let stored = if inst.opcode == G_STORE8 { 0xff } else { 0xffff };
-                if let Some((unmasked, mask)) = self.inner_with_constant(inst.slots[0], G_AND)
+                if let Some((unmasked, mask)) = self.inner_with_constant(inst.value(), G_AND)
                     && mask as u32 & stored == stored
                 {
-                    self.out.function[id].slots[0] = unmasked;
+                    self.out.function[id].set_value(unmasked);
                 }
             }
-            opcode => self.learn(inst.slots[0], Facts::loaded(opcode)),
+            opcode => self.learn(inst.value(), Facts::loaded(opcode)),
         }
     }
 
     #[inline(never)]
     fn raise_alignment(&mut self, id: InstId, inst: &Inst) {
-        let bits = 1 << self.facts(inst.slots[1]).zeros.min(3) | inst.immediate as u32;
-        let known = (bits & bits.wrapping_neg()).min(self.out.function.access_bytes(inst));
-        self.out.function[id].set_alignment(inst.alignment().max(known));
+        let bits = 1 << self.facts(inst.base()).zeros.min(3) | inst.immediate as u32;
+        let known = bits & bits.wrapping_neg();
+        if known > inst.alignment() {
+            let bytes = self.out.function.access_bytes(inst);
+            let inst = &mut self.out.function[id];
+            inst.set_alignment(inst.alignment().max(known.min(bytes)));
+            if known >= bytes {
+                inst.set_hint(AlignmentHint::None);
+            }
+        }
     }
 }

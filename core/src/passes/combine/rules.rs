@@ -35,7 +35,7 @@ impl Combiner<'_, '_, '_> {
             G_ICMP => return self.compare(&inst, kind),
             G_SELECT => return self.select(&inst),
             _ if b != Reg::NONE
-                && let Some(constant) = self.constant(inst.slots[2]) =>
+                && let Some(constant) = self.constant(inst.right()) =>
             {
                 self.with_constant(&inst, kind, constant)
             }
@@ -65,7 +65,7 @@ impl Combiner<'_, '_, '_> {
 
     #[inline(never)]
     fn with_constant(&mut self, inst: &Inst, kind: Kind, constant: i64) -> Option<Reg> {
-        let (opcode, a) = (inst.opcode, inst.slots[1]);
+        let (opcode, a) = (inst.opcode, inst.left());
         match opcode {
             G_SUB => return Some(self.add(a, constant.wrapping_neg())),
             G_ADD => {
@@ -98,7 +98,7 @@ impl Combiner<'_, '_, '_> {
             return Some(self.out.with_wide(opcode, inner, both));
         }
         let is_identity = constant == 0 || (constant == -1 && opcode != G_XOR);
-        is_identity.then(|| self.out.binary(opcode, a, inst.slots[2]))
+        is_identity.then(|| self.out.binary(opcode, a, inst.right()))
     }
 
     fn add(&mut self, a: Reg, constant: i64) -> Reg {
@@ -138,7 +138,7 @@ impl Combiner<'_, '_, '_> {
                 (fits && (kind == Kind::I32 || (facts.is_narrow && facts.range.highest() < BIAS)))
                     .then_some(a)
             }
-            G_TRUNC => Some(self.inner(a, G_ZEXT).or_else(|| self.inner(a, G_SEXT))?.slots[1]),
+            G_TRUNC => Some(self.inner(a, G_ZEXT).or_else(|| self.inner(a, G_SEXT))?.source()),
             G_ZEXT | G_SEXT => {
                 if inst.opcode == G_SEXT && self.facts(a).range.highest() >= BIAS {
                     return None;
@@ -154,8 +154,8 @@ impl Combiner<'_, '_, '_> {
                     .then(|| self.out.convert(cheapest, Kind::I64, a))
             }
             G_BITCAST => {
-                let source = self.inner(a, G_BITCAST)?.slots[1];
-                (self.out.kind(source) == self.out.kind(inst.slots[0])).then_some(source)
+                let source = self.inner(a, G_BITCAST)?.source();
+                (self.out.kind(source) == self.out.kind(inst.result())).then_some(source)
             }
             _ => None,
         }
@@ -184,7 +184,7 @@ impl Combiner<'_, '_, '_> {
     #[inline(never)]
     pub(super) fn low_half(&mut self, wide: Reg) -> Reg {
         match self.inner(wide, G_ZEXT) {
-            Some(extension) => extension.slots[1],
+            Some(extension) => extension.source(),
             None => self.out.convert(G_TRUNC, Kind::I32, wide),
         }
     }

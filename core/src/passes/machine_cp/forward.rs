@@ -41,7 +41,7 @@ pub fn run(function: &mut Function, block: Block) -> (usize, bool) {
         if named != 0
             && (row.has(flag::CALLS)
                 || row.defs > 1
-                || (row.defs == 1 && inst.slots[0].mask() & named != 0))
+                || (row.defs == 1 && inst.result().mask() & named != 0))
         {
             named = forget(&mut tracker, function.units_changed(inst));
         }

@@ -7,9 +7,10 @@
 
 mod survey;
 
-use super::values::{Replacements, compute_alike, is_memory_size, only_computes};
+use super::values::{compute_alike, is_memory_size, only_computes};
 use crate::analysis::{Graph, Loop, Shape};
 use crate::arena::{Arena, Table};
+use crate::edit::Replacements;
 use crate::error::Failure;
 use crate::ir::{Block, Function, Inst, InstId, Mark, flag};
 use survey::{ENTERED, GOES_ROUND, OWN, RESIZES, Survey, WRITES_MEMORY, demand};
@@ -153,7 +154,7 @@ impl Motion<'_> {
         reserve: i32,
         survey: &mut Survey,
     ) {
-        let result = function[id].slots[0];
+        let result = function[id].result();
         let reads = self.values[result].reads;
         // Where the value only feeds a copy, hoisting it would just leave the copy in its place.
         if reads == 0 {
@@ -164,7 +165,7 @@ impl Motion<'_> {
         let twin = self.hoisted.iter().map(|&other| &function[other]).find(|other| {
             other.immediate == inst.immediate && compute_alike(function, other, inst)
         });
-        let holder = twin.map_or(result, |twin| twin.slots[0]);
+        let holder = twin.map_or(result, |twin| twin.result());
 
         // An operand that nothing else reads hands its register on.
         let (bank, mut units) = demand(function, holder);

@@ -107,11 +107,11 @@ impl Motion<'_> {
             if may_resize(function, row, inst) {
                 facts |= RESIZES;
             }
-            if let Some(value) = self.values.get(inst.slots[0].index())
+            if let Some(value) = self.values.get(inst.result().index())
                 && row.defs > 0
                 && value.counted_in == found.header
             {
-                let (bank, units) = demand(function, inst.slots[0]);
+                let (bank, units) = demand(function, inst.result());
                 let pressure = &mut pressures[bank & 1];
                 pressure.most = pressure.most.max(pressure.live);
                 pressure.live -= units;
@@ -125,7 +125,7 @@ impl Motion<'_> {
                     pressure.most_across_calls = pressure.most_across_calls.max(pressure.live);
                 }
             }
-            let profit = u8::from(inst.opcode != COPY || inst.slots[0].is_virtual());
+            let profit = u8::from(inst.opcode != COPY || inst.result().is_virtual());
             for slot in row.defs..row.registers {
                 let read = inst.slots[usize::from(slot & 3)];
                 if let Some(value) = self.values.get_mut(read.index()) {

@@ -34,13 +34,24 @@ const STRAIGHT_LINE: u16 = 2;
 struct Candidate {
     /// Its register. For a spilled one, the register that last held it.
     assigned: Reg,
-    /// A register that it is copied to or from. Once spilled, its slot's offset in words.
+    /// A register that it is copied to or from.
     hint: Reg,
     /// Until it has chosen, the next of its rank. Afterwards, the one that chose before it. The
     /// survey borrows it for the first slot of the hint's block.
     next: Reg,
     hint_merit: u8,
     flags: u8,
+}
+
+impl Candidate {
+    /// Where a spilled one lies in the spill area. It takes the place of the hint, which is spent.
+    fn slot_offset_words(&self) -> u16 {
+        self.hint.0
+    }
+
+    fn set_slot_offset_words(&mut self, words: u16) {
+        self.hint = Reg(words);
+    }
 }
 
 /// It has one definition, which can be repeated.

@@ -84,7 +84,7 @@ impl Allocator<'_, '_> {
 
     /// Whether an instruction is the definition of a spilled value that is rebuilt at its uses.
     pub(super) fn is_rebuilt_elsewhere(&self, id: InstId) -> bool {
-        let result = self.function[id].slots[0].index();
+        let result = self.function[id].result().index();
         self.candidates
             .get(result)
             .is_some_and(|candidate| candidate.flags & (SPILLED | CHEAP) == SPILLED | CHEAP)
@@ -94,7 +94,7 @@ impl Allocator<'_, '_> {
     /// For a copy between a spilled register and one that could hold it: the slot of the spilled
     /// one, and the other's physical register. Such a copy becomes the load or the store itself.
     pub(super) fn direct_copy(&self, inst: &Inst) -> Option<(usize, Reg)> {
-        let slot = usize::from(self.is_spilled(inst.slots[1]));
+        let slot = usize::from(self.is_spilled(inst.source()));
         let (spilled, other) = (inst.slots[slot], inst.slots[1 - slot]);
         if inst.opcode != COPY || !spilled.is_whole_virtual() || self.is_spilled(other) {
             return None;

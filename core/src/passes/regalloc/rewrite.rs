@@ -64,7 +64,7 @@ impl Allocator<'_, '_> {
             substitute_slot(inst, slot, candidates, 0);
         }
         forget_undefined_rest(inst, row);
-        if inst.opcode == COPY && inst.slots[0] == inst.slots[1] {
+        if inst.is_idle_copy() {
             function.remove(id);
         } else if row.has(flag::LIST) {
             let range = inst.list_range();
@@ -322,7 +322,7 @@ impl Rewriter<'_, '_, '_> {
             return self.access(value, register, function.class_of(value).reload);
         }
         let mut definition = function[function.registers[value].definition].detached();
-        definition.slots[0] = register;
+        definition.set_result(register);
         definition.marked(Mark::RENAMABLE)
     }
 
@@ -331,7 +331,7 @@ impl Rewriter<'_, '_, '_> {
     }
 
     fn access(&self, value: Reg, register: Reg, opcode: crate::ir::Opcode) -> Inst {
-        let offset = u32::from(self.allocator.candidates[value].hint.0) * WORD_BYTES;
+        let offset = u32::from(self.allocator.candidates[value].slot_offset_words()) * WORD_BYTES;
         Inst::new(opcode, [register, self.spill_area], offset as i32).marked(Mark::RENAMABLE)
     }
 }

@@ -18,7 +18,7 @@ struct Slot {
 }
 
 impl Allocator<'_, '_> {
-    /// Leaves each spilled register's offset in its `hint`, and gives the object that holds them.
+    /// Gives each spilled register an offset, and gives the object that holds them.
     #[inline(never)]
     pub(super) fn share_slots(&mut self, scratch: &mut Arena) -> Result<Reg, Failure> {
         let mut total_words = 0u16;
@@ -36,14 +36,21 @@ impl Allocator<'_, '_> {
                 let is_free = |slot: &&mut Slot| {
                     slot.words == words && (slot.end <= start || end <= slot.start)
                 };
-                candidate.hint = Reg(if let Some(slot) = slots.iter_mut().find(is_free) {
-                    (slot.start, slot.end) = (slot.start.min(start), slot.end.max(end));
-                    slot.offset_words
-                } else {
-                    total_words += (total_words & (words - 1)) + words;
-                    slots.push(Slot { start, end, offset_words: total_words - words, words })?;
-                    total_words - words
-                });
+                candidate.set_slot_offset_words(
+                    if let Some(slot) = slots.iter_mut().find(is_free) {
+                        (slot.start, slot.end) = (slot.start.min(start), slot.end.max(end));
+                        slot.offset_words
+                    } else {
+                        total_words += (total_words & (words - 1)) + words;
+                        slots.push(Slot {
+                            start,
+                            end,
+                            offset_words: total_words - words,
+                            words,
+                        })?;
+                        total_words - words
+                    },
+                );
             }
             Ok(())
         })?;

@@ -38,7 +38,7 @@ pub fn note(
     block: BlockStart,
 ) {
     if inst.opcode == COPY {
-        hint(function, candidates, [inst.slots[0], inst.slots[1]], block);
+        hint(function, candidates, [inst.result(), inst.source()], block);
     }
     let row = function.row(inst.opcode);
     let calls = row.has(flag::CALLS);

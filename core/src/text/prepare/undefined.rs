@@ -22,7 +22,7 @@ pub fn simplify(function: &mut Function) {
             let inst = function[id];
             if inst.opcode == COPY && inst.is(Mark::on(1, Mark::UNDEF)) {
                 let marks = inst.marks & Mark::on(0, Mark::UNDEF | Mark::RENAMABLE);
-                function.replace(id, Inst::new(IMPLICIT_DEF, [inst.slots[0]], 0).marked(marks));
+                function.replace(id, Inst::new(IMPLICIT_DEF, [inst.result()], 0).marked(marks));
             }
         }
     }
@@ -114,7 +114,7 @@ pub fn define_halves(function: &mut Function) -> Result<(), Failure> {
     for block in function.block_ids() {
         let ids: Vec<_> = function.instructions(block).collect();
         for (index, &id) in ids.iter().enumerate() {
-            let half = function[id].slots[0];
+            let half = function[id].result();
             if !starts_pair(function, &function[id]) {
                 continue;
             }

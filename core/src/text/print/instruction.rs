@@ -19,15 +19,15 @@ impl Printer<'_> {
         let row = self.function.row(inst.opcode);
         let remark = self.names.remarks.instructions.get(&(id.index() as u16));
         let (name, spelling) = self.spelling(inst);
-        if name == EXTENDING_COPY && inst.slots[0].is_physical() && inst.slots[1].is_physical() {
+        if name == EXTENDING_COPY && inst.result().is_physical() && inst.source().is_physical() {
             let mut narrow = *inst;
-            narrow.slots[0] = inst.slots[0].with_view(View::Narrow);
+            narrow.set_result(inst.result().with_view(View::Narrow));
             let [to, from] = [(0, Role::Definition), (1, Role::Use)]
                 .map(|(slot, role)| self.slot(&narrow, slot, role));
             return write!(
                 out,
                 "{to} = COPY {from}, implicit-def {}",
-                self.register(inst.slots[0])
+                self.register(inst.result())
             );
         }
         let defs: Vec<_> =
@@ -123,7 +123,7 @@ impl Printer<'_> {
             Field::Immediate(_) => format!("offset({})", inst.immediate),
             Field::Wide => inst.wide().to_string(),
             Field::Place => self.place(inst.place()),
-            Field::Constant => constant(self.function.kind_of(inst.slots[0]), inst.wide()),
+            Field::Constant => constant(self.function.kind_of(inst.result()), inst.wide()),
             Field::IntPredicate => format!("intpred({})", predicate(&INT_PREDICATES)),
             Field::FloatPredicate => format!("floatpred({})", predicate(&FLOAT_PREDICATES)),
             Field::Offset if inst.immediate == 0 => return None,
@@ -175,7 +175,7 @@ impl Printer<'_> {
         let volatile = if inst.is(Mark::VOLATILE) { "volatile " } else { "" };
         let invariant = if inst.is(Mark::INVARIANT) { "dereferenceable invariant " } else { "" };
         write!(out, " :: ({volatile}{invariant}{access} ")?;
-        let kind = function.kind_of(inst.slots[0]);
+        let kind = function.kind_of(inst.result());
         let bytes = if row.access_bytes == 0 { kind.bytes() } else { row.access_bytes.into() };
         if row.access_bytes == 0 && matches!(kind, Kind::P32 | Kind::P64) {
             out.write_str("(p0)")?;

@@ -123,7 +123,7 @@ impl<'t> Reader<'_, 't> {
     ) -> Reading<'t, ()> {
         let mut definitions = Vec::new();
         for item in blocks.iter_mut().flatten() {
-            let Some(&model) = self.registers.rows.get(item.inst.slots[0].index()) else {
+            let Some(&model) = self.registers.rows.get(item.inst.result().index()) else {
                 continue;
             };
             for &index in &item.undefined_inputs {

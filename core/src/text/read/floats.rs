@@ -32,7 +32,7 @@ impl<'t> Reader<'_, 't> {
             let mut again = true;
             while core::mem::take(&mut again) {
                 for item in blocks.iter().flatten() {
-                    let result = item.inst.slots[0];
+                    let result = item.inst.result();
                     for source in sources(item) {
                         again |= self.decide(result, self.is_float(source));
                         again |= from_uses && self.decide(source, self.is_float(result));
@@ -99,7 +99,7 @@ impl<'t> Reader<'_, 't> {
     fn cast_phi_inputs(&mut self, blocks: &mut [Vec<Item<'t>>]) -> Reading<'t, ()> {
         let mut casts = Vec::new();
         for item in blocks.iter_mut().flatten().filter(|item| item.inst.opcode == PHI) {
-            let wanted = self.registers.generic_kind(item.inst.slots[0]).map(Kind::is_float);
+            let wanted = self.registers.generic_kind(item.inst.result()).map(Kind::is_float);
             for entry in &mut item.list {
                 if let Some(twin) = self.twin(item.at, entry.register, wanted)? {
                     let cast = Inst::new(G_BITCAST, [twin, entry.register], 0);

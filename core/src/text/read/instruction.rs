@@ -188,7 +188,7 @@ impl<'t> Reader<'_, 't> {
                 "'{text}' is outside the supported subset of MIR: only calls and returns take extra implicit operands"
             );
         }
-        let narrow = item.inst.slots[0];
+        let narrow = item.inst.result();
         if item.inst.opcode == COPY && operand.defines && narrow.view() == View::Narrow {
             self.extend_copy(item, register)?;
         }
@@ -198,7 +198,7 @@ impl<'t> Reader<'_, 't> {
     /// A copy that also defines the wider register clears its upper half, which `COPY` never does.
     fn extend_copy(&self, item: &mut Item<'t>, wide: Reg) -> Reading<'t, ()> {
         let index = self.syntax.instructions.iter().position(|row| row.name == EXTENDING_COPY);
-        let source = item.inst.slots[1];
+        let source = item.inst.source();
         match index {
             _ if wide.view() == View::Narrow || wide.bank() != Bank::General => {}
             Some(index) if source.is_physical() && source.bank() != Bank::Second => {

@@ -103,7 +103,7 @@ impl<'t> Reader<'_, 't> {
             Field::Wide => *inst = inst.with_wide(number(text, DOUBLE_WORD)? as i64),
             Field::Place => *inst = inst.with_place(self.place(text)?),
             Field::Constant => {
-                let kind = self.registers.rows.get(inst.slots[0].index()).map(|row| row.kind);
+                let kind = self.registers.rows.get(inst.result().index()).map(|row| row.kind);
                 *inst = inst.with_wide(constant(text, kind)?);
             }
             Field::IntPredicate => inst.immediate = predicate("intpred", &INT_PREDICATES)?,

@@ -30,7 +30,7 @@ pub const PATTERNS: &[Pattern] = patterns! {
 };
 
 fn width(selection: &Selection) -> u32 {
-    selection.function.kind_of(selection.root.slots[0]).bits()
+    selection.function.kind_of(selection.root.result()).bits()
 }
 
 /// A register rotated right, of which only the bits in `mask` are kept.
@@ -47,7 +47,7 @@ impl Field {
         if !matches!(inst.opcode, G_SHL | G_LSHR | G_ROTL | G_ROTR | G_AND) {
             return None;
         }
-        let (top, constant) = (width(selection) - 1, constant_in(selection, inst.slots[2])?);
+        let (top, constant) = (width(selection) - 1, constant_in(selection, inst.right())?);
         let (ones, amount) = (u64::MAX >> (63 - top), constant as u32 & top);
         let (rotation, mask) = match inst.opcode {
             G_SHL => (amount.wrapping_neg() & top, ones << amount),
@@ -56,7 +56,7 @@ impl Field {
             G_ROTR => (amount, ones),
             _ => (0, constant as u64),
         };
-        Some(Self { register: inst.slots[1], rotation, mask: mask & ones })
+        Some(Self { register: inst.left(), rotation, mask: mask & ones })
     }
 
     /// The same as `after_source`, if one instruction can do it.

@@ -48,7 +48,7 @@ fn test_zero(selection: &mut Selection, value: Reg) -> Result<(), Failure> {
     let wide = is_wide(selection, value);
     match sole_source(selection, value) {
         Some(and) if and.opcode == G_AND => {
-            operate(selection, ANDSWrr, [zero(wide), and.slots[1], and.slots[2]])
+            operate(selection, ANDSWrr, [zero(wide), and.left(), and.right()])
         }
         _ => selection.emit(Inst::new(sized(SUBSWri, wide), [zero(wide), value, Reg(0)], 0)),
     }
@@ -126,7 +126,7 @@ fn link(selection: &Selection, inst: &Inst) -> Option<(Inst, Inst)> {
         return None;
     }
     let (first, second) =
-        (sole_source(selection, inst.slots[1])?, sole_source(selection, inst.slots[2])?);
+        (sole_source(selection, inst.left())?, sole_source(selection, inst.right())?);
     let pair = if second.opcode == G_ICMP { (first, second) } else { (second, first) };
     (pair.1.opcode == G_ICMP).then_some(pair)
 }
@@ -174,10 +174,10 @@ fn tested(selection: &Selection, mut value: Reg) -> (Reg, bool) {
     while let Some(inst) = source(selection, value)
         && inst.opcode == G_ICMP
         && inst.immediate <= IntCondition::NotEqual as i32
-        && constant_in(selection, inst.slots[2]) == Some(0)
+        && constant_in(selection, inst.right()) == Some(0)
     {
         reversed ^= inst.immediate == IntCondition::Equal as i32;
-        value = inst.slots[1];
+        value = inst.left();
     }
     (value, reversed)
 }
@@ -198,14 +198,14 @@ fn set_flags(selection: &mut Selection, condition: Reg) -> Result<i32, Failure> 
 pub fn materialise(selection: &mut Selection) -> Result<(), Failure> {
     let root = selection.root;
     let code = compare(selection, &root)?;
-    selection.emit(Inst::new(CSINCWr, [root.slots[0], WZR, WZR], code ^ 1))
+    selection.emit(Inst::new(CSINCWr, [root.result(), WZR, WZR], code ^ 1))
 }
 
 /// Selects a sum in which one side is a comparison's result, if this is one.
 pub fn increment(selection: &mut Selection, [result, a, b]: [Reg; 3]) -> Result<bool, Failure> {
     for (base, step) in [(a, b), (b, a)] {
         let inst = sole_source(selection, step).and_then(|inst| match inst.opcode {
-            G_ZEXT => sole_source(selection, inst.slots[1]),
+            G_ZEXT => sole_source(selection, inst.left()),
             _ => Some(inst),
         });
         if let Some(inst) = inst.filter(|inst| is_comparison(inst) && base.is_virtual()) {
@@ -268,7 +268,7 @@ fn single_bit(selection: &Selection, inst: &Inst) -> Option<(Reg, u32, bool)> {
     if !matches!(inst.opcode, G_AND | G_ICMP) {
         return None;
     }
-    let (value, constant) = (inst.slots[1], constant_in(selection, inst.slots[2])?);
+    let (value, constant) = (inst.left(), constant_in(selection, inst.right())?);
     let top = selection.function.kind_of(value).bits() - 1;
     if inst.opcode == G_ICMP {
         return match (IntCondition::from_number(inst.immediate), constant) {
@@ -281,8 +281,8 @@ fn single_bit(selection: &Selection, inst: &Inst) -> Option<(Reg, u32, bool)> {
     let bit = mask.is_power_of_two().then(|| mask.trailing_zeros())?;
     let shifted =
         sole_source(selection, value).filter(|inst| inst.opcode == G_LSHR).and_then(|inst| {
-            let bit = bit + (constant_in(selection, inst.slots[2])? as u32 & top);
-            (bit <= top).then_some((inst.slots[1], bit, false))
+            let bit = bit + (constant_in(selection, inst.right())? as u32 & top);
+            (bit <= top).then_some((inst.left(), bit, false))
         });
     shifted.or(Some((value, bit, false)))
 }

@@ -57,7 +57,7 @@ impl Address {
 /// An upper bound on how many bits a 32-bit value has, from its definition alone.
 fn own_bits(selection: &Selection, value: Reg) -> u32 {
     let Some(inst) = selection.function.definition(value) else { return 32 };
-    let operand = || constant_in(selection, inst.slots[2]).map(|constant| constant as u32);
+    let operand = || constant_in(selection, inst.right()).map(|constant| constant as u32);
     match inst.opcode {
         G_ZEXTLOAD8 => 8,
         G_ZEXTLOAD16 => 16,
@@ -84,7 +84,7 @@ fn elements(selection: &mut Selection, offset: Reg, scale: u32) -> Result<Option
     let with_constant = |register| {
         let inst = sole_source(selection, register)
             .filter(|i| matches!(i.opcode, G_SHL | G_LSHR | G_AND))?;
-        Some((inst.opcode, inst.slots[1], constant_in(selection, inst.slots[2])? as u32))
+        Some((inst.opcode, inst.left(), constant_in(selection, inst.right())? as u32))
     };
     match with_constant(offset) {
         Some((G_SHL, index, count)) if count == scale => {
@@ -107,16 +107,16 @@ fn elements(selection: &mut Selection, offset: Reg, scale: u32) -> Result<Option
 
 /// Adds constants and frame offsets that make up a pointer to the access's own offset.
 fn base_and_offset(selection: &Selection) -> (Reg, i32) {
-    let (mut base, mut offset_bytes) = (selection.root.slots[1], selection.root.immediate);
+    let (mut base, mut offset_bytes) = (selection.root.base(), selection.root.immediate);
     while let Some(inst) = source(selection, base) {
         let step = match inst.opcode {
-            G_ADD => constant_in(selection, inst.slots[2]),
+            G_ADD => constant_in(selection, inst.right()),
             G_FRAME_INDEX => Some(inst.immediate.into()),
             _ => None,
         };
         match step.map(|step| step.wrapping_add(offset_bytes.into())) {
             Some(sum) if (-256..Frame::LARGEST_BYTES.into()).contains(&sum) => {
-                (base, offset_bytes) = (inst.slots[1], sum as i32);
+                (base, offset_bytes) = (inst.left(), sum as i32);
             }
             _ => break,
         }
@@ -180,7 +180,7 @@ fn address(selection: &mut Selection, size: u8) -> Result<Address, Failure> {
 /// Selects the root load or store, given the access's first row.
 pub fn access(selection: &mut Selection, mut first: Opcode) -> Result<(), Failure> {
     let row = &ROWS[first.index()];
-    let whole = selection.root.slots[0];
+    let whole = selection.root.value();
     // Rows that move fewer than 64 bits without a sign have only a W form.
     let narrowed = row.classes[0] == class::W && is_wide(selection, whole);
     let value = if row.has(flag::LOADS) {

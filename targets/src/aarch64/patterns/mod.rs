@@ -256,11 +256,11 @@ fn multiply_add(selection: &mut Selection) -> Result<(), Failure> {
 fn narrow_factor(selection: &Selection, factor: Reg) -> Option<(Reg, Opcode)> {
     let inst = source(selection, factor)?;
     let low = |register: Reg| register.with_part(Part::Low);
-    match (inst.opcode, constant_in(selection, inst.slots[2])) {
-        (G_ZEXT, _) => Some((inst.slots[1], UMADDLrrr)),
-        (G_SEXT, _) => Some((inst.slots[1], SMADDLrrr)),
-        (G_SEXT_INREG, _) if inst.immediate == 32 => Some((low(inst.slots[1]), SMADDLrrr)),
-        (G_AND, Some(0xffff_ffff)) => Some((low(inst.slots[1]), UMADDLrrr)),
+    match (inst.opcode, constant_in(selection, inst.right())) {
+        (G_ZEXT, _) => Some((inst.left(), UMADDLrrr)),
+        (G_SEXT, _) => Some((inst.left(), SMADDLrrr)),
+        (G_SEXT_INREG, _) if inst.immediate == 32 => Some((low(inst.left()), SMADDLrrr)),
+        (G_AND, Some(0xffff_ffff)) => Some((low(inst.left()), UMADDLrrr)),
         (G_LSHR, Some(32..64)) | (G_ZEXTLOAD32, _) => Some((low(factor), UMADDLrrr)),
         (G_ASHR, Some(32..64)) | (G_SEXTLOAD32, _) => Some((low(factor), SMADDLrrr)),
         _ => None,

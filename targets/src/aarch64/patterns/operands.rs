@@ -22,16 +22,16 @@ pub struct Second {
 /// The W register that an instruction extends, and how.
 fn extension(selection: &Selection, inst: &Inst) -> Option<(Reg, i32)> {
     let kind = match inst.opcode {
-        G_ZEXT => return Some((inst.slots[1], extend::UXTW)),
-        G_SEXT => return Some((inst.slots[1], extend::SXTW)),
-        _ if !selection.has_one_use(inst.slots[0]) => return None,
+        G_ZEXT => return Some((inst.left(), extend::UXTW)),
+        G_SEXT => return Some((inst.left(), extend::SXTW)),
+        _ if !selection.has_one_use(inst.result()) => return None,
         G_SEXT_INREG => match inst.immediate {
             8 => extend::SXTB,
             16 => extend::SXTH,
             32 => extend::SXTW,
             _ => return None,
         },
-        G_AND => match constant_in(selection, inst.slots[2])? {
+        G_AND => match constant_in(selection, inst.right())? {
             0xff => extend::UXTB,
             0xffff => extend::UXTH,
             0xffff_ffff => extend::UXTW,
@@ -39,8 +39,8 @@ fn extension(selection: &Selection, inst: &Inst) -> Option<(Reg, i32)> {
         },
         _ => return None,
     };
-    let part = if is_wide(selection, inst.slots[1]) { Part::Low } else { Part::Whole };
-    Some((inst.slots[1].with_part(part), kind))
+    let part = if is_wide(selection, inst.left()) { Part::Low } else { Part::Whole };
+    Some((inst.left().with_part(part), kind))
 }
 
 /// What an instruction of a family can do in place of the one that defines an operand.
@@ -57,11 +57,11 @@ pub fn folded(selection: &Selection, operand: Reg, is_arithmetic: bool) -> Optio
         G_ROTL | G_ROTR if !is_arithmetic => shift::ROR,
         _ => return extended(&inst, 0),
     };
-    let amount = constant_in(selection, inst.slots[2])? as i32;
+    let amount = constant_in(selection, inst.right())? as i32;
     let amount = if inst.opcode == G_ROTL { amount.wrapping_neg() } else { amount };
     let amount = amount & (selection.function.kind_of(operand).bits() as i32 - 1);
     let is_scale = kind == shift::LSL && amount <= 4;
-    let register = inst.slots[1];
+    let register = inst.left();
     if is_scale && let Some(both) = source(selection, register).and_then(|i| extended(&i, amount)) {
         return Some(both);
     }

@@ -124,13 +124,13 @@ fn recognise(function: &Function, latch: Block) -> Option<Counted> {
             written |= writes(inst);
         }
     }
-    let on_left = written & set_of(test.slots[1]) != 0;
+    let on_left = written & set_of(test.left()) != 0;
     let [counter, other] = if on_left { [1, 2] } else { [2, 1] }.map(|slot| test.slots[slot]);
     let other = if relation < 3 { other } else { on_left.then_some(Reg::NONE)? };
     let increment = function[last_write(function, latch, compare, counter)?];
     let step = increment.immediate;
     let is_counted = increment.opcode == A2_addi
-        && increment.slots[1] == counter
+        && increment.left() == counter
         && step.unsigned_abs().is_power_of_two()
         && written_twice & set_of(counter) == 0
         && written & set_of(other) == 0;

@@ -36,7 +36,7 @@ use rules::{Set, reads, set_of, set_of_units, writes};
 use thimble_core::arena::Arena;
 use thimble_core::error::Failure;
 use thimble_core::ir::generic::IMPLICIT_DEF;
-use thimble_core::ir::{Block, Function, Inst, InstId, Mark, Place, Reg, flag};
+use thimble_core::ir::{Block, Function, Inst, InstId, Mark, Place, Reg, flag, linked};
 
 /// How many packets stay open.
 const WINDOW: usize = 16;
@@ -61,10 +61,10 @@ struct Scheduler<'s, 'f, 'a> {
 }
 
 pub fn run(function: &mut Function, arena: &mut Arena) -> Result<(), Failure> {
-    if function.block_ids().any(|block| is_packed(function, block)) {
+    if linked::TEXT && function.block_ids().any(|block| is_packed(function, block)) {
         return Ok(());
     }
-    if function.optimising && !(thimble_core::ir::linked::TEXT && loops::has_one(function)) {
+    if function.optimising && !(linked::TEXT && loops::has_one(function)) {
         loops::run(function, &mut arena.scope())?;
     }
     let (block, empty) = (Block::ENTRY, Usage::empty(is_tiny(function.target)));

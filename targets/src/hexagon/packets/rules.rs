@@ -25,8 +25,13 @@ pub const fn index_of(register: Reg) -> usize {
 
 #[inline(always)]
 pub const fn set_of(register: Reg) -> Set {
-    let units = if register.is_physical() { 1 | register.0 as u32 >> 7 & 2 } else { 0 };
-    (units as Set) << index_of(register)
+    if register.is_physical() { set_of_operand(register) } else { 0 }
+}
+
+/// The same for a slot that is known to hold a register.
+#[inline(always)]
+pub const fn set_of_operand(register: Reg) -> Set {
+    ((1 | register.0 as u32 >> 7 & 2) as Set) << index_of(register)
 }
 
 const _: () = {
@@ -46,7 +51,8 @@ pub fn reads(inst: &Inst) -> Set {
 /// The same, less those that no operand names, which are all reserved.
 #[inline(always)]
 pub fn operands_read(inst: &Inst, row: &Row) -> Set {
-    inst.uses(row).iter().fold(0, |set, &register| set | set_of(register))
+    let slots = usize::from(row.defs)..usize::from(row.registers);
+    slots.fold(0, |set, slot| set | set_of_operand(inst.slots[slot % 4]))
 }
 
 /// The registers that no other instruction of the packet may write. Any number may set the sticky
@@ -73,5 +79,5 @@ pub fn writes(inst: &Inst) -> Set {
 /// The same, less those that no operand names, which are all reserved.
 #[inline(always)]
 pub fn operand_written(inst: &Inst, row: &Row) -> Set {
-    if row.defs == 0 { 0 } else { set_of(inst.slots[0]) }
+    if row.defs == 0 { 0 } else { set_of_operand(inst.result()) }
 }

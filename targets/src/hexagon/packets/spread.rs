@@ -7,7 +7,7 @@ use super::super::forms::IF;
 use super::super::instructions::*;
 use super::super::registers::CLASSES;
 use super::flow::{Flow, needs_and_changes};
-use super::rules::{Set, index_of, operands_read, set_of, set_of_units};
+use super::rules::{Set, index_of, operands_read, set_of, set_of_operand, set_of_units};
 use thimble_core::ir::generic::BLOCK_END;
 use thimble_core::ir::{Bank, Block, Function, InstId, Reg, View, flag};
 
@@ -55,7 +55,7 @@ impl Spreader {
             if needs & !live != 0 && !row.has(flag::LIST | flag::EFFECTS) {
                 for slot in row.defs + u8::from(row.has(flag::TIED))..row.registers {
                     let value = function[id].slots[usize::from(slot) % 4];
-                    if set_of(value) & live == 0 {
+                    if set_of_operand(value) & live == 0 {
                         self.value(function, id, value, live);
                     }
                 }
@@ -63,7 +63,8 @@ impl Spreader {
             }
             live |= needs;
             self.clock += TICK;
-            for &register in function[id].registers(row) {
+            for slot in 0..row.registers {
+                let register = function[id].slots[usize::from(slot & 3)];
                 let index = index_of(register);
                 let seen = self.clock + (REGISTERS - index) as u32;
                 self.seen[index] = seen;
@@ -79,7 +80,7 @@ impl Spreader {
     fn value(&self, function: &mut Function, last: InstId, value: Reg, live: Set) {
         let Some((first, touched)) = stretch(function, last, value) else { return };
         let (reader, reader_row) = (&function[last], row(function[last].opcode));
-        let mut result = if reader_row.defs == 0 { Reg::NONE } else { reader.slots[0] };
+        let mut result = if reader_row.defs == 0 { Reg::NONE } else { reader.result() };
         let mut free = self.spare & !(live | touched | set_of(value));
         // A tested load that overwrites its own address has a longer detour.
         if reader_row.format & IF != 0 {
@@ -89,7 +90,7 @@ impl Spreader {
         if new == value {
             return;
         }
-        function[first].slots[0] = new;
+        function[first].set_result(new);
         let mut id = function[first].next();
         loop {
             let inst = &mut function[id];
@@ -152,22 +153,23 @@ fn stretch(function: &Function, last: InstId, value: Reg) -> Option<(InstId, Set
     let (mut inst, mut touched) = (&function[last], 0);
     let mut row = row(inst.opcode);
     if row.defs != 0 {
-        let stays_tied = inst.slots[0] == value && row.has(flag::TIED);
-        let is_partial = inst.slots[0] != value && inst.slots[0].overlaps(value);
+        let stays_tied = inst.result() == value && row.has(flag::TIED);
+        let is_partial = inst.result() != value && inst.result().overlaps(value);
         (!stays_tied && !is_partial).then_some(())?;
     }
-    let mut operands = inst.uses(row);
+    let mut first_slot = row.defs;
     for _ in 1..LONGEST {
-        for &register in operands {
-            touched |= if register == value { 0 } else { set_of(register) };
+        for slot in first_slot..row.registers {
+            let register = inst.slots[usize::from(slot & 3)];
+            touched |= if register == value { 0 } else { set_of_operand(register) };
         }
         let id = inst.previous();
         inst = &function[id];
         row = super::row(inst.opcode);
-        operands = inst.registers(row);
+        first_slot = 0;
         if row.has(flag::LIST) || inst.opcode == BLOCK_END {
             return None;
-        } else if inst.slots[0] == value && row.defs != 0 && !row.has(flag::TIED) {
+        } else if inst.result() == value && row.defs != 0 && !row.has(flag::TIED) {
             let is_whole = touched & set_of(value) == 0;
             return is_whole.then(|| (id, touched | operands_read(inst, row)));
         }

@@ -64,7 +64,7 @@ fn access(
     address: &[Reg],
     immediate: i32,
 ) -> Result<(), Failure> {
-    let (value, size) = (selection.root.slots[0], access_bytes(selection).ilog2() as u16);
+    let (value, size) = (selection.root.value(), access_bytes(selection).ilog2() as u16);
     let is_partial = size < 3 && is_wide(selection, value);
     let [base, index] = [0, 1].map(|slot| address.get(slot).copied().unwrap_or(Reg::NONE));
     let mut inst = Inst::new(after(store, size), [value, base, index], immediate);

@@ -63,7 +63,7 @@ fn build_constant(selection: &mut Selection, value: i64, wide: bool) -> Result<R
 /// hold the same values here.
 fn sole_operands(selection: &Selection, register: Reg, opcode: Opcode) -> Option<[Reg; 2]> {
     let inst = selection.function.definition(register).filter(|inst| inst.opcode == opcode)?;
-    let operands = [inst.slots[1], inst.slots[2]];
+    let operands = [inst.left(), inst.right()];
     (selection.has_one_use(register) && operands.iter().all(|one| one.is_virtual()))
         .then_some(operands)
 }

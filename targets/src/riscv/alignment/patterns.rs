@@ -6,12 +6,12 @@ use crate::riscv::patterns::integer::SIMM12;
 use crate::riscv::registers::{ROUTINE_ADDRESS, ROUTINE_VALUE, routine_operands};
 use thimble_core::error::Failure;
 use thimble_core::ir::generic::*;
-use thimble_core::ir::{Inst, Kind, flag, linked};
+use thimble_core::ir::{AlignmentHint, Inst, Kind, flag, linked};
 use thimble_core::patterns;
 use thimble_core::target::pattern::*;
 
 fn is_unlikely(selection: &Selection) -> bool {
-    selection.root.likely_alignment() == Some(1)
+    selection.root.hint() == AlignmentHint::Unlikely
 }
 
 fn is_doubtful(selection: &Selection) -> bool {
@@ -23,7 +23,7 @@ fn is_doubtful(selection: &Selection) -> bool {
 
 /// Calls a shared routine, which moves a whole register or a sign-extended word.
 fn shared(selection: &mut Selection) -> Result<(), Failure> {
-    let (opcode, mut value) = (selection.root.opcode, selection.root.slots[0]);
+    let (opcode, mut value) = (selection.root.opcode, selection.root.value());
     let (kind, loads) =
         (selection.function.kind_of(value), selection.function.row(opcode).has(flag::LOADS));
     let is_double = selection.function.access_bytes(&selection.root) == 8;
@@ -54,7 +54,7 @@ fn tested(selection: &mut Selection) -> Result<(), Failure> {
     if is_unlikely(selection) {
         return shared(selection);
     }
-    let value = selection.root.slots[0];
+    let value = selection.root.value();
     let opcode = match (selection.root.opcode, selection.function.kind_of(value).machine()) {
         (G_SEXTLOAD16, _) => TestedLH,
         (G_ZEXTLOAD16, _) => TestedLHU,
@@ -81,12 +81,12 @@ fn tested(selection: &mut Selection) -> Result<(), Failure> {
 pub const TESTED: &[Pattern] = if linked::CONVENTIONS { PATTERNS } else { &[] };
 
 const PATTERNS: &[Pattern] = patterns! {
-    G_LOAD ANY [when(is_doubtful), any_address(A, B, SIMM12)] => {tested};
-    G_SEXTLOAD16 ANY [when(is_doubtful), any_address(A, B, SIMM12)] => {tested};
-    G_ZEXTLOAD16 ANY [when(is_doubtful), any_address(A, B, SIMM12)] => {tested};
-    G_SEXTLOAD32 ANY [when(is_doubtful), any_address(A, B, SIMM12)] => {tested};
-    G_ZEXTLOAD32 ANY [when(is_doubtful), any_address(A, B, SIMM12)] => {tested};
-    G_STORE ANY [when(is_doubtful), reg(C), any_address(A, B, SIMM12)] => {tested};
-    G_STORE16 ANY [when(is_doubtful), reg(C), any_address(A, B, SIMM12)] => {tested};
-    G_STORE32 ANY [when(is_doubtful), reg(C), any_address(A, B, SIMM12)] => {tested};
+    G_LOAD ANY [when(is_doubtful), any_address(A, B, SIMM12)] if HINTED => {tested};
+    G_SEXTLOAD16 ANY [when(is_doubtful), any_address(A, B, SIMM12)] if HINTED => {tested};
+    G_ZEXTLOAD16 ANY [when(is_doubtful), any_address(A, B, SIMM12)] if HINTED => {tested};
+    G_SEXTLOAD32 ANY [when(is_doubtful), any_address(A, B, SIMM12)] if HINTED => {tested};
+    G_ZEXTLOAD32 ANY [when(is_doubtful), any_address(A, B, SIMM12)] if HINTED => {tested};
+    G_STORE ANY [when(is_doubtful), reg(C), any_address(A, B, SIMM12)] if HINTED => {tested};
+    G_STORE16 ANY [when(is_doubtful), reg(C), any_address(A, B, SIMM12)] if HINTED => {tested};
+    G_STORE32 ANY [when(is_doubtful), reg(C), any_address(A, B, SIMM12)] if HINTED => {tested};
 };

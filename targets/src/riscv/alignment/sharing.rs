@@ -132,7 +132,9 @@ pub(super) fn is_stepped(inst: &Inst, row: &Row, features: u16) -> bool {
         MULW | SH1ADD | SH2ADD | SH3ADD | PseudoBR | PseudoLLA | PseudoMoveIf => true,
         EBREAK | UNIMP => false,
         Opcode(number) => {
-            (LUI.0..=MULHU.0).contains(&number) || (TestedLH.0..=FSD.0).contains(&number)
+            (LUI.0..=MULHU.0).contains(&number)
+                || (TestedLH.0..=SRAW.0).contains(&number)
+                || (FLW.0..=FSD.0).contains(&number)
         }
     };
     is_known && (row.defs == 0 || !matches!(inst.slots[0], SCRATCH | STACK_POINTER))

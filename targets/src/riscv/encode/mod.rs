@@ -3,18 +3,18 @@
 mod alignment;
 mod compressed;
 mod jumps;
+mod plain;
 mod sequences;
 
 pub use alignment::{detour, shared_routines};
 pub use jumps::{invert_branch, relink};
 
-use super::features::{C, MISALIGNED_HANDLER, RV64};
+use super::features::{MISALIGNED_HANDLER, RV64};
 use super::instructions::{format, required_features, rows};
 use super::registers::ZERO;
-use crate::shared::fits_signed;
 use thimble_core::arena;
 use thimble_core::error::Failure;
-use thimble_core::ir::{Function, InstId, Opcode, Reg, Row, linked};
+use thimble_core::ir::{Function, Inst, InstId, Opcode, Reg, Row, generic, linked};
 use thimble_core::target::{Description, Encoding};
 
 pub fn encode<const POSSIBLE: u16>(
@@ -26,9 +26,7 @@ pub fn encode<const POSSIBLE: u16>(
     let inst = &function[id];
     let row = Assembler::<POSSIBLE>::row(inst.opcode);
     let code = &mut Assembler::<POSSIBLE>::new(function.target, out);
-    if inst.opcode.index() < thimble_core::ir::generic::COUNT
-        || required_features(row) & !code.features != 0
-    {
+    if !is_available(inst.opcode, row, code.features) {
         return Err(Failure::UNENCODABLE);
     }
     let (first, second) = (inst.slots[0], inst.slots[1]);
@@ -49,6 +47,32 @@ pub fn encode<const POSSIBLE: u16>(
         format::SHARED => code.shared_access(inst, distance),
         _ => code.sequence(inst, distance, function.far),
     }
+}
+
+#[inline(always)]
+fn is_available(opcode: Opcode, row: &Row, features: u16) -> bool {
+    opcode.index() >= generic::COUNT && required_features(row) & !features == 0
+}
+
+pub fn write_run<const POSSIBLE: u16>(
+    function: &Function,
+    mut id: InstId,
+    room: &mut [u8],
+) -> (InstId, usize) {
+    let (features, mut length) = (function.target.features, 0);
+    while let Some(word) = room.get_mut(length..length + 4) {
+        let inst = &function[id];
+        let row = Assembler::<POSSIBLE>::row(inst.opcode);
+        if row.format & format::LAYOUT >= format::BRANCH
+            || !is_available(inst.opcode, row, features)
+        {
+            break;
+        }
+        let Some(bits) = plain::bits::<POSSIBLE>(inst, row, features) else { break };
+        [word[0], word[1], word[2], word[3]] = bits.to_le_bytes();
+        (id, length) = (inst.next(), length + if plain::is_compressed(bits) { 2 } else { 4 });
+    }
+    (id, length)
 }
 
 /// The 20-bit field of `lui` or `auipc`, and the 12-bit immediate that completes a value.
@@ -121,39 +145,11 @@ impl<'o, const POSSIBLE: u16> Assembler<'o, POSSIBLE> {
         third: Reg,
         immediate: i32,
     ) -> Result<(), Failure> {
-        let row = Self::row(opcode);
-        let (first, second, third) = (at(first, 0), at(second, 0), at(third, 0));
-        let (two, bits) = (first << 7 | second << 15, immediate as u32);
-        let layout = row.format & format::LAYOUT;
-        // The commonest layouts come first, and each looks only for its own compressed forms.
-        let (operands, short) = if layout == format::IMMEDIATE && fits_signed(immediate, 12) {
-            let short = match row.access_bytes {
-                0 => compressed::with_immediate(opcode, first, second, immediate),
-                _ => compressed::access(row, first, second, immediate, self.has(RV64)),
-            };
-            (two | bits << 20, short)
-        } else if layout == format::REGISTERS && row.registers == 3 {
-            (two | third << 20, compressed::on_registers(opcode, first, second, third))
-        } else if layout == format::STORE && fits_signed(immediate, 12) {
-            let offset = field(immediate, 0, 5, 7) | field(immediate, 5, 7, 25);
-            let short = compressed::access(row, first, second, immediate, self.has(RV64));
-            (first << 20 | second << 15 | offset, short)
-        } else {
-            let last = if row.registers == 3 { third << 20 } else { 0 };
-            let widest = if layout == format::SHIFT && self.has(RV64) { 64 } else { 32 };
-            let operands = match layout {
-                format::SHIFT | format::WORD_SHIFT if bits < widest => two | bits << 20,
-                format::UPPER if bits >> 20 == 0 => first << 7 | bits << 12,
-                format::REGISTERS if row.registers == 0 => 0,
-                format::REGISTERS => two,
-                format::ROUNDED if bits <= 4 || bits == 7 => two | last | bits << 12,
-                _ => return Err(Failure::UNENCODABLE),
-            };
-            (operands, compressed::other(opcode, first, second, immediate))
-        };
-        match short {
-            Some(half) if self.has(C) => self.half(half),
-            _ => self.word(row.bits | operands),
+        let inst = Inst::new(opcode, [first, second, third], immediate);
+        let bits = plain::bits::<POSSIBLE>(&inst, Self::row(opcode), self.features);
+        match bits.ok_or(Failure::UNENCODABLE)? {
+            bits if plain::is_compressed(bits) => self.half(bits),
+            bits => self.word(bits),
         }
         Ok(())
     }

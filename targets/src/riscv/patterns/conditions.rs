@@ -20,7 +20,7 @@ struct Relation {
 fn cheapest(function: &Function, register: Reg) -> Reg {
     match function.definition(register) {
         Some(inst) if inst.opcode == G_CONSTANT && inst.wide() == 0 => ZERO,
-        Some(inst) if inst.opcode == G_SEXT && inst.slots[1].is_virtual() => inst.slots[1],
+        Some(inst) if inst.opcode == G_SEXT && inst.left().is_virtual() => inst.left(),
         _ => register,
     }
 }
@@ -119,7 +119,7 @@ pub fn compare(selection: &mut Selection) -> Result<(), Failure> {
         (NotEqual, _) => Inst::new(SLTU, [result, ZERO, relation.evaluate(selection)?.0], 0),
         (_, (_, true)) => Inst::new(XORI, [result, relation.evaluate(selection)?.0], 1),
         (_, (mut inst, false)) => {
-            inst.slots[0] = result;
+            inst.set_result(result);
             inst
         }
     };
@@ -136,10 +136,10 @@ pub fn select(selection: &mut Selection) -> Result<(), Failure> {
     let mut relation = Relation { condition: NotEqual, left: condition, right: ZERO };
     let mut shares_condition = true;
     if let Some(inst) = function.definition(condition).filter(|inst| inst.opcode == G_ICMP)
-        && inst.slots[1].is_virtual()
-        && inst.slots[2].is_virtual()
+        && inst.left().is_virtual()
+        && inst.right().is_virtual()
     {
-        relation = Relation::new(function, inst.immediate, inst.slots[1], inst.slots[2]);
+        relation = Relation::new(function, inst.immediate, inst.left(), inst.right());
         shares_condition = !selection.has_one_use(condition);
     }
     // The kept value is overwritten, so it costs a copy unless this is its last use.

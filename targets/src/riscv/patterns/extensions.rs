@@ -12,7 +12,7 @@ use thimble_core::target::pattern::{A, D, Selection};
 /// extensions of its low half give the same.
 fn is_small(function: &Function, value: Reg) -> bool {
     let Some(inst) = function.definition(value) else { return false };
-    let constant = || function.constant_value(inst.slots[2]);
+    let constant = || function.constant_value(inst.right());
     let bits = i64::from(function.kind_of(value).bits());
     match inst.opcode {
         G_ICMP | G_FCMP | G_ZEXTLOAD8 | G_ZEXTLOAD16 | G_CTLZ | G_CTTZ | G_CTPOP => true,
