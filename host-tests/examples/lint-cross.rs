@@ -23,7 +23,6 @@ fn main() -> Result<()> {
     lint_firmware()?;
     lint_benchmark()?;
     lint_simulator()?;
-    lint_fuzzers()?;
     lint_workloads_and_scripts()
 }
 
@@ -103,20 +102,6 @@ fn analyser() -> Result<Command> {
     analyser.args(["--analyze", "--analyzer-output", "text", "-Xclang", "-analyzer-werror"]);
     analyser.args(["-Wall", "-Wextra", "-Werror"]);
     Ok(analyser)
-}
-
-fn lint_fuzzers() -> Result<()> {
-    announce("linting the fuzzers' entry points");
-    let mut fuzzers = Command::new(env!("CARGO"));
-    fuzzers.current_dir(checkout_dir().join("host-tests/fuzz/libfuzzer"));
-    fuzzers.args([
-        "clippy",
-        "--locked",
-        "--no-default-features",
-        "--target-dir",
-        "../../../target",
-    ]);
-    run(fuzzers.args(DENY_WARNINGS))
 }
 
 fn lint_workloads_and_scripts() -> Result<()> {

@@ -4,7 +4,6 @@
 
 pub mod builder;
 pub mod mir;
-pub mod random;
 #[cfg(feature = "seeds")]
 pub mod seeds;
 pub mod wasm;

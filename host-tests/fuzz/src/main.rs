@@ -49,7 +49,9 @@ fn fuzz(name: &str, seconds: u32) -> Result<bool> {
     let mut command = Command::new("cargo");
     // Without a sanitizer it needs no nightly compiler.
     command.args(["fuzz", "run", "--sanitizer=none", "--codegen-units=16"]);
-    command.args(["--fuzz-dir=host-tests/fuzz/libfuzzer", "--target-dir=target/fuzz"]);
+    command.args(["--fuzz-dir=host-tests/fuzz", "--target-dir=target/fuzz"]);
+    command.args(["--no-default-features", "--features=libfuzzer,libfuzzer-sys/link_libfuzzer"]);
+    command.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "2");
     command.args([name, &corpus, "--", "-timeout=10", "-max_len=4096", "-print_final_stats=1"]);
     command.arg(format!("-max_total_time={seconds}"));
     command.arg(format!("-artifact_prefix={failures}/{name}-"));

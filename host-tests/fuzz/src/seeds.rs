@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use thimble_core::Pass;
 use thimble_core::compiler::pipeline::STAGES;
+use thimble_protocol::generator::random::Random;
 use wast::parser::{ParseBuffer, parse};
 use wast::{Wast, WastDirective};
-
-use crate::random::Random;
 
 /// In the order in which an input's first byte chooses them.
 const TARGET_NAMES: [&str; 4] = ["riscv32", "riscv64", "aarch64", "hexagon"];
@@ -33,8 +32,8 @@ pub fn kept(subject: &str) -> Result<Vec<PathBuf>> {
 pub fn of(subject: &str) -> Result<Vec<Vec<u8>>> {
     let mut seeds: Vec<_> = kept(subject)?.iter().map(fs::read).collect::<Result<_, _>>()?;
     if subject == "builder" {
-        let random = &mut Random(1);
-        seeds.extend((0..200).map(|length| (0..8 + length).map(|_| random.byte()).collect()));
+        let random = &mut Random::new(1);
+        seeds.extend((0..200).map(|length| (0..8 + length).map(|_| random.word() as u8).collect()));
     }
     for path in files_under(&checkout_dir())? {
         let text = || fs::read_to_string(&path).with_context(|| path.display().to_string());

@@ -2,8 +2,8 @@
 
 use std::panic::catch_unwind;
 
-use fuzz_subjects::random::Random;
 use fuzz_subjects::{SUBJECTS, Subject, mir, seeds, wasm};
+use thimble_protocol::generator::random::Random;
 
 const MUTANTS: usize = 2000;
 /// For each seed.
@@ -20,9 +20,9 @@ fn inputs_that_once_failed() {
 }
 
 fn damage(input: &mut Vec<u8>, random: &mut Random) {
-    let (at, from) = (random.below(input.len()), random.below(input.len()));
-    match random.below(4) {
-        0 => input[at] = random.byte(),
+    let (at, from) = (random.index(input.len()), random.index(input.len()));
+    match random.index(4) {
+        0 => input[at] = random.word() as u8,
         1 => input[at] = input[from],
         2 => input[at] ^= 1,
         _ => drop(input.splice(at..at, input[from..input.len().min(from + 6)].to_vec())),
@@ -35,7 +35,7 @@ fn compiles(check: fn(&[u8]) -> bool, input: &[u8]) -> bool {
 
 fn survives_damage(subject: &str) {
     let Subject { check, .. } = SUBJECTS.into_iter().find(|known| known.name == subject).unwrap();
-    let (seeds, random) = (seeds::of(subject).unwrap(), &mut Random(7));
+    let (seeds, random) = (seeds::of(subject).unwrap(), &mut Random::new(7));
     let mutants = seeds.iter().cycle().take(MUTANTS).map(|seed| {
         let mut mutant = seed.clone();
         damage(&mut mutant, random);
@@ -76,7 +76,7 @@ fn mir() {
 /// Each change that compiles is kept, so that the texts drift far from their seeds.
 #[test]
 fn reworded_mir() {
-    let (random, mut tried, mut compiled) = (&mut Random(7), 0, 0);
+    let (random, mut tried, mut compiled) = (&mut Random::new(7), 0, 0);
     for mut input in seeds::of("mir").unwrap() {
         for _ in 0..REWORDINGS {
             let reworded = mir::reword(&input, random).unwrap();

@@ -10,8 +10,8 @@ use thimble_core::compiler::pipeline::{Need, STAGES};
 use thimble_core::ir::Function;
 use thimble_core::text::{self, Opt, Problem};
 use thimble_core::{Error, Pass, Target};
+use thimble_protocol::generator::random::Random;
 
-use crate::random::Random;
 use crate::setup::{CODE_BYTES, Setup};
 
 pub fn check(input: &[u8]) -> bool {
@@ -37,11 +37,11 @@ fn chosen_passes(choice: u8, source: &[u8]) -> Vec<Pass> {
     if let Some(stage) = STAGES.get(usize::from(choice)) {
         return vec![stage.pass];
     }
-    let random = &mut Random(u64::from(choice) << 32 | source.len() as u64);
-    let first = random.below(STAGES.len()).min(random.below(STAGES.len()));
-    let kept = STAGES[first..].iter().filter(|it| it.need == Need::Always || random.below(4) > 0);
+    let random = &mut Random::new(u64::from(choice) << 32 | source.len() as u64);
+    let first = random.index(STAGES.len()).min(random.index(STAGES.len()));
+    let kept = STAGES[first..].iter().filter(|it| it.need == Need::Always || random.index(4) > 0);
     let mut passes: Vec<_> = kept.map(|stage| stage.pass).collect();
-    passes.insert(random.below(passes.len() + 1), STAGES[random.below(STAGES.len())].pass);
+    passes.insert(random.index(passes.len() + 1), STAGES[random.index(STAGES.len())].pass);
     passes
 }
 

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use thimble_core::ir::{Opcode, Reg, flag, generic};
 use thimble_core::target::{Class, Machine, Syntax};
+use thimble_protocol::generator::random::Random;
 
-use crate::random::Random;
 use crate::setup;
 
 const NUMBERS: &str = "0 1 2 3 4 7 8 15 16 31 32 63 64 255 256 2047 2048 4095 4096 32767 65535 \
@@ -34,14 +34,14 @@ const KEYS: [&str; 12] = [
 /// Makes one to three changes to an input of the `mir` subject.
 pub fn reword(input: &[u8], random: &mut Random) -> Option<Vec<u8>> {
     let (&(mut header), text) = input.split_first_chunk::<2>()?;
-    if random.below(2) == 0 {
-        header[1] = random.byte();
+    if random.index(2) == 0 {
+        header[1] = random.word() as u8;
     }
     let machine = setup::target(header[0]).machine;
     let text = String::from_utf8_lossy(text).into_owned();
     let mut editor = Editor { text, random, machine, syntax: machine.syntax? };
-    for _ in 0..=editor.random.below(3) {
-        match editor.random.below(10) {
+    for _ in 0..=editor.random.index(3) {
+        match editor.random.index(10) {
             0..4 => editor.replace_word(),
             4..6 => editor.add_instruction(),
             6..8 => editor.add_operation(),
@@ -78,7 +78,7 @@ impl Editor<'_> {
         let words = self.body().split(|c: char| !c.is_alphanumeric() && !"_%$.-".contains(c));
         let spans: Vec<_> =
             words.filter(|word| !word.is_empty() && fits(word)).map(|it| self.span(it)).collect();
-        self.random.pick(&spans).cloned()
+        self.random.choose(&spans).cloned()
     }
 
     fn copy_of_word(&mut self, fits: impl Fn(&str) -> bool) -> Option<String> {
@@ -88,11 +88,11 @@ impl Editor<'_> {
     fn line(&mut self) -> Option<Range<usize>> {
         let lines = self.body().split_inclusive('\n').filter(|line| line.starts_with("  "));
         let spans: Vec<_> = lines.map(|line| self.span(line)).collect();
-        self.random.pick(&spans).cloned()
+        self.random.choose(&spans).cloned()
     }
 
     fn one_of(&mut self, words: &str) -> Option<String> {
-        self.random.pick(&words.split(' ').collect::<Vec<_>>()).map(|&word| word.into())
+        self.random.choose(&words.split(' ').collect::<Vec<_>>()).map(|&word| word.into())
     }
 
     fn replace_word(&mut self) -> Option<()> {
@@ -102,9 +102,9 @@ impl Editor<'_> {
         let new = if old.starts_with("%bb.") {
             self.one_of(PLACES)?
         } else if old.starts_with(['%', '$']) {
-            match self.random.below(8) {
+            match self.random.index(8) {
                 0 => format!("{} {old}", self.one_of(REGISTER_FLAGS)?),
-                1 => format!("{old}.{}", self.random.pick(&self.syntax.parts)?),
+                1 => format!("{old}.{}", self.random.choose(&self.syntax.parts)?),
                 _ => self.register(None)?,
             }
         } else if old.parse::<i64>().is_ok() {
@@ -112,13 +112,13 @@ impl Editor<'_> {
         } else if TYPES.split(' ').any(|name| name == old) {
             self.one_of(TYPES)?
         } else if self.syntax.classes.contains(&old.as_str()) || old == "_" {
-            self.random.pick(self.syntax.classes)?.to_string()
+            self.random.choose(self.syntax.classes)?.to_string()
         } else if let Some(model) = spellings.iter().find(|spelling| spelling.name == old) {
             let alike: Vec<_> =
                 spellings.iter().filter(|it| it.operands == model.operands).collect();
-            self.random.pick(&alike)?.name.into()
+            self.random.choose(&alike)?.name.into()
         } else if old.starts_with(char::is_uppercase) {
-            generic::name(Opcode(self.random.below(generic::COUNT) as u16))?.into()
+            generic::name(Opcode(self.random.index(generic::COUNT) as u16))?.into()
         } else {
             String::new()
         };
@@ -128,31 +128,31 @@ impl Editor<'_> {
 
     /// Mostly one that the text has already, as that may hold a value.
     fn register(&mut self, class: Option<&Class>) -> Option<String> {
-        let found = match self.random.below(8) {
+        let found = match self.random.index(8) {
             0..3 => self.copy_of_word(is_virtual),
             3 | 4 => self.copy_of_word(|word| word.starts_with('$')),
             5 if self.text.contains("stack:") => Some("%stack.0".into()),
             _ => None,
         };
         found.or_else(|| {
-            let flag = ["", "undef "][self.random.below(2)];
+            let flag = ["", "undef "][self.random.index(2)];
             Some(format!("{flag}{}", self.physical(class)?))
         })
     }
 
     fn physical(&mut self, class: Option<&Class>) -> Option<String> {
-        let class = class.or(self.random.pick(self.machine.classes))?;
+        let class = class.or(self.random.choose(self.machine.classes))?;
         let members = (0..32).map(|unit| class.register(unit)).filter(|&it| class.contains(it));
         let members: Vec<_> =
             members.chain([class.special]).filter(|&it| it != Reg::NONE).collect();
         let mut name = String::from("$");
-        (self.syntax.write_register)(*self.random.pick(&members)?, &mut name).ok()?;
+        (self.syntax.write_register)(*self.random.choose(&members)?, &mut name).ok()?;
         Some(name)
     }
 
     /// Any row of the target's table, with operands of the right sorts.
     fn add_instruction(&mut self) -> Option<()> {
-        let index = self.random.below(self.syntax.instructions.len());
+        let index = self.random.index(self.syntax.instructions.len());
         let (spelling, row) =
             (self.syntax.instructions[index], self.machine.rows[generic::COUNT + index]);
         let classes = self.machine.classes;
@@ -160,8 +160,8 @@ impl Editor<'_> {
         let mut results = Vec::new();
         for slot in 0..usize::from(row.defs) {
             let name = self.syntax.classes.get(usize::from(row.classes[slot].0));
-            results.push(match name.filter(|_| self.random.below(2) == 0) {
-                Some(name) => format!("%{}:{name}", self.random.below(100)),
+            results.push(match name.filter(|_| self.random.index(2) == 0) {
+                Some(name) => format!("%{}:{name}", self.random.index(100)),
                 None => self.physical(class(slot))?,
             });
         }
@@ -190,22 +190,22 @@ impl Editor<'_> {
         let (defined, _) = self.text[span.clone()].trim().split_once(" = ")?;
         let (value, about) = defined.split_once(':')?;
         let (value, own_type) = (value.to_owned(), about.split(['(', ')']).nth(1)?.to_owned());
-        let opcode = Opcode(self.random.below(generic::COUNT) as u16);
-        let name = match self.random.below(6) {
+        let opcode = Opcode(self.random.index(generic::COUNT) as u16);
+        let name = match self.random.index(6) {
             0 => self.one_of(LLVM_OPERATIONS)?,
             _ => generic::name(opcode)?.into(),
         };
         let mut kind =
-            || if self.random.below(2) == 0 { self.one_of(TYPES) } else { Some(own_type.clone()) };
+            || if self.random.index(2) == 0 { self.one_of(TYPES) } else { Some(own_type.clone()) };
         let (first, second) = (kind()?, kind()?);
-        let result = format!("%{}", 100 + self.random.below(900));
+        let result = format!("%{}", 100 + self.random.index(900));
         let results = match name.ends_with('O') || name == "G_UNMERGE_VALUES" {
             true => format!("{result}:_({first}), {result}0:_({second})"),
             false => format!("{result}:_({first})"),
         };
-        let other = self.copy_of_word(is_virtual).filter(|_| self.random.below(2) == 0);
+        let other = self.copy_of_word(is_virtual).filter(|_| self.random.index(2) == 0);
         let other = other.unwrap_or(value.clone());
-        let operands = match (name.as_str(), self.random.below(5)) {
+        let operands = match (name.as_str(), self.random.index(5)) {
             ("G_ICMP", _) => format!("intpred({}), {value}, {other}", self.one_of("eq slt uge")?),
             ("G_FCMP", _) => format!("floatpred({}), {value}, {other}", self.one_of("une ole")?),
             ("G_SELECT", _) => format!("{other}, {value}, {value}"),
@@ -226,7 +226,7 @@ impl Editor<'_> {
     fn change_line(&mut self) -> Option<()> {
         let (span, elsewhere) = (self.line()?, self.line()?.end);
         let line = self.text[span.clone()].trim_end().to_owned();
-        match self.random.below(8) {
+        match self.random.index(8) {
             0 | 1 => self.text.replace_range(span, ""),
             2 => self.text.insert_str(elsewhere, &format!("{line}\n")),
             3 => {
@@ -243,11 +243,11 @@ impl Editor<'_> {
                 self.text.replace_range(span, &format!("{result} = IMPLICIT_DEF\n"));
             }
             6 => {
-                let label = format!("  bb.{}:\n", self.random.below(6));
+                let label = format!("  bb.{}:\n", self.random.index(6));
                 self.text.insert_str(elsewhere, &label);
             }
             _ => {
-                let (at, key) = (self.text.find("body:")?, self.random.pick(&KEYS)?);
+                let (at, key) = (self.text.find("body:")?, self.random.choose(&KEYS)?);
                 self.text.insert_str(at, &format!("{key}\n"));
             }
         }

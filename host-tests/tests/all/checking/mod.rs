@@ -13,26 +13,6 @@ use thimble_core::compiler::pipeline::Stage;
 use thimble_core::ir::{Function, InstId};
 use thimble_core::{Pass, Target, text};
 
-/// Xorshift, so that a seed names one test for good.
-struct Random(u64);
-
-impl Random {
-    fn new(seed: u64) -> Self {
-        Self(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15))
-    }
-
-    fn word(&mut self) -> u32 {
-        self.0 ^= self.0 << 13;
-        self.0 ^= self.0 >> 7;
-        self.0 ^= self.0 << 17;
-        (self.0 >> 20) as u32
-    }
-
-    fn below(&mut self, limit: usize) -> usize {
-        self.word() as usize % limit
-    }
-}
-
 fn target(architecture: Architecture) -> Target {
     thimble_cli::workstation::target(&Board::new(architecture)).unwrap()
 }

@@ -8,8 +8,9 @@ use thimble_core::ir::generic::{COPY, PHI};
 use thimble_core::ir::{Block, ClassId, Form, Function, InstId, Opcode, Place, Reg};
 use thimble_core::verifier::{self, Rule, verify, verify_intervals};
 use thimble_core::{Compiler, Level, Options, Pass, Report, text};
+use thimble_protocol::generator::random::Random;
 
-use super::{Random, apply, crowded_loop, ids, target, with_function};
+use super::{apply, crowded_loop, ids, target, with_function};
 
 const DIAMOND: &str = "
 name: diamond
@@ -247,7 +248,7 @@ fn a_use_is_checked_in_whichever_batch_its_register_falls() {
 #[test]
 fn no_damage_to_an_instruction_makes_it_panic() {
     let mut source = Random::new(1);
-    let mut random = || source.word();
+    let mut random = || source.word() as u32;
     let (mut tried, mut rejected) = (0, 0);
     for architecture in Architecture::ALL {
         at_each_stage(architecture, &mut |function, arena| {

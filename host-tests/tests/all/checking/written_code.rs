@@ -6,8 +6,9 @@ use thimble_cli::board::Architecture;
 use thimble_core::checker::Checker;
 use thimble_core::ir::Function;
 use thimble_core::text::{self, Opt};
+use thimble_protocol::generator::random::Random;
 
-use super::{Random, target};
+use super::target;
 
 /// In a template `N` is a narrow virtual register, `W` a wide one, `P` a callee-saved physical one
 /// and `K` a small number. `B` is a block.
@@ -87,8 +88,8 @@ const HEXAGON: Templates = Templates {
 };
 
 fn generate(templates: &Templates, random: &mut Random) -> String {
-    let registers = [2, 3, 5, 16][random.below(4)];
-    let blocks = 1 + random.below(6);
+    let registers = [2, 3, 5, 16][random.index(4)];
+    let blocks = 1 + random.index(6);
     let mut lines = vec!["bb.0:".to_owned()];
     for number in 0..registers {
         for (index, prefix) in ["n", "w"].into_iter().enumerate() {
@@ -100,11 +101,11 @@ fn generate(templates: &Templates, random: &mut Random) -> String {
     for block in 1..=blocks {
         // A line that two blocks in a row start with is one that could be hoisted.
         let shared = format!("%n0 = COPY %n{}", registers - 1);
-        lines.extend((random.below(2) == 0).then_some(shared));
+        lines.extend((random.index(2) == 0).then_some(shared));
         lines.extend(
-            (0..random.below(4 + registers)).map(|_| choices[random.below(choices.len())].into()),
+            (0..random.index(4 + registers)).map(|_| choices[random.index(choices.len())].into()),
         );
-        match if block == blocks { 0 } else { random.below(7) } {
+        match if block == blocks { 0 } else { random.index(7) } {
             0 => lines.push(templates.end.into()),
             1 => lines.push(templates.jump.into()),
             2 => lines.extend([templates.branch.into(), templates.jump.into()]),
@@ -116,11 +117,11 @@ fn generate(templates: &Templates, random: &mut Random) -> String {
     let mut text = String::from("name: f\nbody: |\n  ");
     for piece in lines.join("\n").replace('\n', "\n  ").split(['{', '}']) {
         text += &match piece {
-            "N" => format!("%n{}", random.below(registers)),
-            "W" => format!("%w{}", random.below(registers)),
-            "P" => templates.physical[random.below(2)].into(),
-            "K" => random.below(3).to_string(),
-            "B" => format!("%bb.{}", random.below(blocks)),
+            "N" => format!("%n{}", random.index(registers)),
+            "W" => format!("%w{}", random.index(registers)),
+            "P" => templates.physical[random.index(2)].into(),
+            "K" => random.index(3).to_string(),
+            "B" => format!("%bb.{}", random.index(blocks)),
             _ => piece.into(),
         };
     }

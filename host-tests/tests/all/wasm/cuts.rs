@@ -8,6 +8,7 @@ use std::fmt::Write;
 use thimble_cli::board::{Architecture, Board};
 use thimble_cli::device::Device;
 use thimble_cli::script::Script;
+use thimble_protocol::generator::random::Random;
 
 /// More than one word of liveness bits.
 const LOCALS: usize = 40;
@@ -33,17 +34,18 @@ enum Node {
     Observe(Box<Node>),
 }
 
-struct Generator(u32);
+struct Generator {
+    random: Random,
+}
 
 impl Generator {
-    fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-        (self.0 >> 12) as usize % bound
-    }
-
     /// Most accesses go to a few locals, on both sides of the word's boundary.
     fn local(&mut self) -> usize {
-        if self.below(4) == 0 { self.below(LOCALS) } else { 27 + self.below(10) }
+        if self.random.index(4) == 0 {
+            self.random.index(LOCALS)
+        } else {
+            27 + self.random.index(10)
+        }
     }
 
     fn pair(&mut self, size: usize, labels: usize) -> Box<[Node; 2]> {
@@ -51,12 +53,16 @@ impl Generator {
     }
 
     fn value(&mut self, size: usize, labels: usize) -> Node {
-        match if size < 2 { self.below(3) } else { 3 + self.below(if size < 8 { 4 } else { 9 }) } {
-            0 => Node::Constant(self.below(1000) as u32),
+        match if size < 2 {
+            self.random.index(3)
+        } else {
+            3 + self.random.index(if size < 8 { 4 } else { 9 })
+        } {
+            0 => Node::Constant(self.random.index(1000) as u32),
             1 | 2 => Node::Get(self.local()),
             3 => Node::Tee(self.local(), self.value(size - 1, labels).into()),
             4 | 5 => Node::Mix(self.pair(size, labels)),
-            6 => Node::BranchIf(self.below(labels.min(4)), self.pair(size, labels)),
+            6 => Node::BranchIf(self.random.index(labels.min(4)), self.pair(size, labels)),
             7 | 8 => Node::Block(self.body(size, labels + 1)),
             9 => {
                 Node::Loop(self.value(1, labels).into(), self.local(), self.body(size, labels + 1))
@@ -67,8 +73,8 @@ impl Generator {
                 Node::If(self.value(2, labels).into(), first, second)
             }
             _ => {
-                let length = if self.below(8) == 0 { 40 } else { 2 + self.below(5) };
-                let targets = (0..length).map(|_| self.below((labels + 1).min(3))).collect();
+                let length = if self.random.index(8) == 0 { 40 } else { 2 + self.random.index(5) };
+                let targets = (0..length).map(|_| self.random.index((labels + 1).min(3))).collect();
                 let mut body = self.body(size, labels + 1);
                 body.pop();
                 body.push(Node::Table(targets, self.pair(2, labels + 1)));
@@ -81,10 +87,10 @@ impl Generator {
     fn body(&mut self, mut size: usize, labels: usize) -> Vec<Node> {
         let mut nodes = Vec::new();
         while size > 1 {
-            let share = if self.below(3) == 0 { 1 + self.below(size / 2) } else { 2 };
+            let share = if self.random.index(3) == 0 { 1 + self.random.index(size / 2) } else { 2 };
             size -= share.min(size);
             let value = self.value(share, labels).into();
-            nodes.push(if self.below(4) == 0 {
+            nodes.push(if self.random.index(4) == 0 {
                 Node::Observe(value)
             } else {
                 Node::Set(self.local(), value)
@@ -197,8 +203,8 @@ impl Evaluator {
     }
 }
 
-fn script(seed: u32) -> String {
-    let generator = &mut Generator(seed);
+fn script(seed: u64) -> String {
+    let generator = &mut Generator { random: Random::new(seed) };
     // Blocks and loops around the parts keep a branch from ending the call early.
     let part = |generator: &mut Generator| {
         Node::Observe(Node::Block(vec![Node::Block(generator.body(60, 2))]).into())
@@ -229,7 +235,7 @@ fn script(seed: u32) -> String {
 
 #[test]
 fn tangled_functions_agree_with_an_evaluator_in_any_arena() {
-    const MODULES: u32 = 40;
+    const MODULES: u64 = 40;
     let Some(_) = host_tests::tool(host_tests::Tool::QEMU_RISCV32) else { return };
     let file = tempfile::Builder::new().suffix(".wast").tempfile().unwrap();
     std::fs::write(&file, (0..MODULES).map(script).collect::<Vec<_>>().join("\n")).unwrap();

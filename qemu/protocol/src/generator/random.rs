@@ -1,4 +1,5 @@
-//! A seeded source of numbers that is the same on every machine, and leans toward edges.
+//! The tests' source of numbers. A seed gives the same on every machine, and the table of planted
+//! faults in `docs/testing.md` holds only for these streams.
 
 use alloc::vec::Vec;
 
@@ -21,12 +22,21 @@ impl Random {
         (((self.word() >> 32) * u64::from(limit)) >> 32) as u32
     }
 
+    pub fn index(&mut self, length: usize) -> usize {
+        self.below(length as u32) as usize
+    }
+
     pub fn percent(&mut self, chance: u32) -> bool {
         self.below(100) < chance
     }
 
-    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len() as u32) as usize]
+    pub fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.index(choices.len())].clone()
+    }
+
+    /// As [`Self::pick`], where there may be no choices.
+    pub fn choose<'a, T>(&mut self, choices: &'a [T]) -> Option<&'a T> {
+        choices.get(self.index(choices.len()))
     }
 
     fn integer(&mut self, bits: u32) -> u64 {
@@ -42,7 +52,7 @@ impl Random {
         if self.percent(25) { magnitude.wrapping_neg() } else { magnitude }
     }
 
-    /// The bits of a value, zero-extended.
+    /// The bits of a value, zero-extended. They lean toward edges.
     pub fn bits(&mut self, of: Type) -> u64 {
         let (width, fraction_bits, bias) = match of {
             Type::I32 => return self.integer(32) & 0xffff_ffff,

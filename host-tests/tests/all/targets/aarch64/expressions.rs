@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use thimble_protocol::generator::random::Random;
+
 const PARAMETERS: usize = 3;
 const MEMORY_BYTES: usize = 2 << 16;
 const EDGES: [u64; 12] =
@@ -70,44 +72,30 @@ fn byte_at(address: u64) -> u64 {
 }
 
 struct Generator {
-    state: u64,
+    random: Random,
     /// The parameters and locals of the function so far.
     variables: Vec<Expression>,
 }
 
 impl Generator {
-    fn next(&mut self) -> u64 {
-        self.state = self.state.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.state ^ self.state >> 31).wrapping_mul(0xd6e8_feb8_6659_fd93);
-        mixed ^ mixed >> 32
-    }
-
-    fn below(&mut self, limit: u32) -> u32 {
-        (self.next() % u64::from(limit)) as u32
-    }
-
-    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len() as u32) as usize].clone()
-    }
-
     fn run_of_ones(&mut self, width: u32) -> u64 {
-        let start = self.below(width) * self.below(2);
-        !0 >> (63 - self.below(width)) << start
+        let start = self.random.below(width) * self.random.below(2);
+        !0 >> (63 - self.random.below(width)) << start
     }
 
     fn number(&mut self, width: u32) -> u64 {
-        let number = match self.below(6) {
-            0 => self.next(),
+        let number = match self.random.below(6) {
+            0 => self.random.word(),
             1 => self.run_of_ones(width),
-            2 => (1 << self.below(width)) + u64::from(self.below(2)),
-            3 => self.pick(&[0, 1, 0xff]),
-            _ => self.pick(&EDGES).wrapping_sub(self.below(2).into()),
+            2 => (1 << self.random.below(width)) + u64::from(self.random.below(2)),
+            3 => self.random.pick(&[0, 1, 0xff]),
+            _ => self.random.pick(&EDGES).wrapping_sub(self.random.below(2).into()),
         };
-        if self.below(4) == 0 { !number } else { number }
+        if self.random.below(4) == 0 { !number } else { number }
     }
 
     fn operand(&mut self, width: u32, depth: u32) -> Expression {
-        if self.below(2) == 0 {
+        if self.random.below(2) == 0 {
             constant(width, self.number(width))
         } else {
             self.value(width, depth)
@@ -115,44 +103,46 @@ impl Generator {
     }
 
     fn shifted(&mut self, width: u32, depth: u32) -> Expression {
-        let limit = self.pick(&[5, width + 2]);
-        let count = constant(width, self.below(limit).into());
-        binary(self.pick(&SHIFTS), self.value(width, depth), count)
+        let limit = self.random.pick(&[5, width + 2]);
+        let count = constant(width, self.random.below(limit).into());
+        binary(self.random.pick(&SHIFTS), self.value(width, depth), count)
     }
 
     fn condition(&mut self, depth: u32) -> Expression {
-        let width = self.pick(&[32, 64]);
-        match self.below(6) {
+        let width = self.random.pick(&[32, 64]);
+        match self.random.below(6) {
             0 if depth > 0 => binary(
-                self.pick(&["and", "or"]),
+                self.random.pick(&["and", "or"]),
                 self.condition(depth - 1),
                 self.condition(depth - 1),
             ),
             1 if depth > 0 => binary("eq", self.condition(depth - 1), constant(32, 0)),
             2 => {
-                let bit = constant(width, 1 << self.below(width));
+                let bit = constant(width, 1 << self.random.below(width));
                 binary("ne", binary("and", self.value(width, depth), bit), constant(width, 0))
             }
-            _ => {
-                binary(self.pick(&RELATIONS), self.value(width, depth), self.operand(width, depth))
-            }
+            _ => binary(
+                self.random.pick(&RELATIONS),
+                self.value(width, depth),
+                self.operand(width, depth),
+            ),
         }
     }
 
     fn load(&mut self, width: u32, depth: u32) -> Expression {
-        let mask = constant(32, self.pick(&[0xff, 0x3fc, 0x7fff]));
+        let mask = constant(32, self.random.pick(&[0xff, 0x3fc, 0x7fff]));
         let index = binary("and", self.value(32, depth), mask);
-        let index = binary("shl", index, constant(32, self.below(2).into()));
-        let index = match self.below(3) {
+        let index = binary("shl", index, constant(32, self.random.below(2).into()));
+        let index = match self.random.below(3) {
             0 => {
-                let count = constant(32, self.below(32).into());
-                let mask = constant(32, self.pick(&[0x1fe, 0x3fc, 0x7f8, 0x6f8]));
+                let count = constant(32, self.random.below(32).into());
+                let mask = constant(32, self.random.pick(&[0x1fe, 0x3fc, 0x7f8, 0x6f8]));
                 binary("and", binary("shr_u", self.value(32, depth), count), mask)
             }
             // The shift drops some top bits, which scaling in 64 bits would not.
             1 => {
                 let (count, mask) =
-                    self.pick(&[(1, 0x8000_00ff), (2, 0xff), (2, 0x4000_00ff), (3, 0xff)]);
+                    self.random.pick(&[(1, 0x8000_00ff), (2, 0xff), (2, 0x4000_00ff), (3, 0xff)]);
                 let small = binary("shr_u", self.value(32, depth), constant(32, 24));
                 let index =
                     binary("xor", binary("and", self.value(32, depth), constant(32, mask)), small);
@@ -160,8 +150,8 @@ impl Generator {
             }
             _ => index,
         };
-        let offset = self.pick(&[0, 0, 1, 8, 255, 257, 4096, 4097, 32768, 0xff00]);
-        let (bits, sign) = (self.pick(&[8, 16, 32, width]), self.pick(&["s", "u"]));
+        let offset = self.random.pick(&[0, 0, 1, 8, 255, 257, 4096, 4097, 32768, 0xff00]);
+        let (bits, sign) = (self.random.pick(&[8, 16, 32, width]), self.random.pick(&["s", "u"]));
         let suffix = if bits == width { String::new() } else { format!("{bits}_{sign}") };
         expression(
             width,
@@ -175,7 +165,7 @@ impl Generator {
     }
 
     fn conversion(&mut self, width: u32, depth: u32) -> Expression {
-        let (name, from, bits) = self.pick(match width {
+        let (name, from, bits) = self.random.pick(match width {
             32 => &[("wrap_i64", 64, 64), ("extend8_s", 32, 8), ("extend16_s", 32, 16)][..],
             _ => &[("extend_i32_u", 32, 64), ("extend_i32_s", 32, 32), ("extend32_s", 64, 32)],
         });
@@ -186,10 +176,10 @@ impl Generator {
 
     /// A variable's bytes in reverse, or nearly: half the time one is out of place.
     fn swap(&mut self, width: u32) -> Expression {
-        let (source, flawed) = (self.value(width, 0), self.below(2 * width / 8) * 8);
+        let (source, flawed) = (self.value(width, 0), self.random.below(2 * width / 8) * 8);
         let byte = |to: u32| {
             let turn = (2 * width - 8 - 2 * to
-                + if to == flawed { self.pick(&[8, 16, 1, width - 1]) } else { 0 })
+                + if to == flawed { self.random.pick(&[8, 16, 1, width - 1]) } else { 0 })
                 % width;
             let moved = binary("rotr", source.clone(), constant(width, turn.into()));
             binary("and", moved, constant(width, 0xff << to))
@@ -201,7 +191,7 @@ impl Generator {
         let (test, yes, no) =
             (self.condition(depth), self.operand(width, depth), self.operand(width, depth));
         let (c, a, b) = (&test.text, &yes.text, &no.text);
-        let text = match self.below(2) {
+        let text = match self.random.below(2) {
             0 => format!("(select {a} {b} {c})"),
             _ => format!("(if (result i{width}) {c} (then {a}) (else {b}))"),
         };
@@ -209,11 +199,11 @@ impl Generator {
     }
 
     fn value(&mut self, width: u32, depth: u32) -> Expression {
-        let Some(depth) = depth.checked_sub(1 + self.below(5) / 4) else {
+        let Some(depth) = depth.checked_sub(1 + self.random.below(5) / 4) else {
             let variables = self.variables.iter().filter(|variable| variable.width == width);
-            return self.pick(&variables.cloned().collect::<Vec<_>>());
+            return self.random.pick(&variables.cloned().collect::<Vec<_>>());
         };
-        match self.below(18) {
+        match self.random.below(18) {
             0..=2 => self.shifted(width, depth),
             3 | 4 => self.conversion(width, depth),
             5 | 6 => self.choice(width, depth),
@@ -223,35 +213,38 @@ impl Generator {
                 let room = self.run_of_ones(width);
                 let kept = binary("and", self.value(width, depth), constant(width, !room));
                 let start = constant(width, room.trailing_zeros().into());
-                let field = binary(self.pick(&["shl", "shr_u"]), self.value(width, depth), start);
+                let field =
+                    binary(self.random.pick(&["shl", "shr_u"]), self.value(width, depth), start);
                 binary("or", kept, binary("and", field, constant(width, room)))
             }
             10 => {
-                let count = u64::from(self.below(width));
+                let count = u64::from(self.random.below(width));
                 let high = binary("shl", self.value(width, depth), constant(width, count));
                 let rest = constant(width, u64::from(width) - count);
                 binary("or", high, binary("shr_u", self.value(width, depth), rest))
             }
             12 => self.swap(width),
             13 if width == 64 => {
-                let mut half = || match self.below(4) {
+                let mut half = || match self.random.below(4) {
                     0 => binary("and", self.value(64, depth), constant(64, 0xffff_ffff)),
                     1 => self.conversion(64, depth),
                     _ => binary(
-                        self.pick(&["shr_u", "shr_s"]),
+                        self.random.pick(&["shr_u", "shr_s"]),
                         self.value(64, depth),
-                        constant(64, self.pick(&[31, 32, 40])),
+                        constant(64, self.random.pick(&[31, 32, 40])),
                     ),
                 };
                 binary("mul", half(), half())
             }
-            11 if self.below(2) == 0 => {
+            11 if self.random.below(2) == 0 => {
                 binary("div_u", self.value(width, depth), constant(width, self.number(width) | 1))
             }
             11 => binary("sub", constant(width, 0), self.value(width, depth)),
-            _ => {
-                binary(self.pick(&ARITHMETIC), self.value(width, depth), self.operand(width, depth))
-            }
+            _ => binary(
+                self.random.pick(&ARITHMETIC),
+                self.value(width, depth),
+                self.operand(width, depth),
+            ),
         }
     }
 
@@ -270,7 +263,7 @@ impl Generator {
             write!(body, "(local.set {index} {}) ", shared.text).unwrap();
             self.variables.push(Expression { text: format!("(local.get {index})"), ..shared });
         }
-        let width = self.pick(&[32, 64]);
+        let width = self.random.pick(&[32, 64]);
         let result = self.value(width, 4);
         let assertion = |call: usize| {
             let spell = |value: &Expression| constant(value.width, value.values[call]).text;
@@ -286,7 +279,7 @@ impl Generator {
 
 /// A script with this many functions, and its number of assertions.
 pub fn script(seed: u64, functions: usize) -> (String, usize) {
-    let mut generator = Generator { state: seed, variables: Vec::new() };
+    let mut generator = Generator { random: Random::new(seed), variables: Vec::new() };
     let (functions_text, assertions): (String, String) =
         (0..functions).map(|name| generator.function(name)).unzip();
     let fill = format!(
