@@ -1,6 +1,6 @@
 //! Runs clippy, with warnings denied, on all that plain `cargo clippy` cannot reach: each feature of
-//! the libraries, the firmware for every board, the benchmark, the fuzzers and the workloads. It
-//! also lints the C, the C++, the Verilog and the shell scripts.
+//! the libraries, the firmware for every board, the benchmark's images and the workloads. It also
+//! lints the C, the C++, the Verilog and the shell scripts.
 
 use std::process::Command;
 
@@ -21,7 +21,7 @@ const OTHER_TARGETS: [&str; 2] = ["riscv64imac-unknown-none-elf", "riscv32imc-un
 fn main() -> Result<()> {
     lint_features()?;
     lint_firmware()?;
-    lint_benchmark()?;
+    lint_benchmark_images()?;
     lint_simulator()?;
     lint_workloads_and_scripts()
 }
@@ -71,15 +71,11 @@ fn lint_firmware() -> Result<()> {
         .args(DENY_WARNINGS))
 }
 
-fn lint_benchmark() -> Result<()> {
-    announce("linting the benchmark, without the peers' images");
-    let folder = checkout_dir().join("host-tests/benchmark");
-    let mut benchmark = Command::new(env!("CARGO"));
-    benchmark.current_dir(&folder).args(["clippy", "--locked", "--target-dir", "../../target"]);
-    run(benchmark.args(DENY_WARNINGS))?;
+fn lint_benchmark_images() -> Result<()> {
+    announce("linting the benchmark's images, without the peers");
     let mut images = firmware::cargo("clippy", &Board::new(Architecture::Riscv32), &[])?;
-    images.current_dir(folder.join("images")).args(["--locked", "--features", "thimble"]);
-    run(images.args(["--features", "vexriscv"]).args(DENY_WARNINGS))
+    images.args(["--locked", "--package=benchmark-images", "--features=thimble,vexriscv"]);
+    run(images.args(DENY_WARNINGS))
 }
 
 fn lint_simulator() -> Result<()> {

@@ -56,7 +56,7 @@ fn build_image(board: &Board, programs: &[Program]) -> Result<PathBuf> {
     writeln!(index, "const void *checked_workload(unsigned position) {{\n{cases}  return 0;\n}}")?;
     fs::write(folder.join("index.c"), index)?;
     objects.push(compile(board, &folder.join("index.c"), 0)?);
-    images::build(board, "checked", "release", "", &objects)
+    images::build(board, "checked", "fast", "", &objects)
 }
 
 fn translate(program: &Program, source: &Path) -> Result<()> {

@@ -27,7 +27,7 @@ type Segment = (u64, Vec<u8>);
 
 pub fn measure(workloads: &[Workload]) -> Result<Table> {
     let board = Board::new(Architecture::Riscv32).on(Model::VexRiscv)?;
-    let image = images::build(&board, "resumed", "small", "vexriscv,thimble", &[])?;
+    let image = images::build(&board, "resumed", "release", "vexriscv,thimble", &[])?;
     let mut table = Table::new([
         "Workload",
         "n",
@@ -77,7 +77,7 @@ fn native(board: &Board, program: &Program) -> Result<Figures> {
     let (entry, workload) = read_elf(&program.workload.riscv32()?)?;
     let recipe = (include_str!("../images/src/bin/native.rs"), &workload);
     let figures = images::cached(recipe, program, || {
-        let (_, caller) = read_elf(&images::build(board, "native", "small", "vexriscv", &[])?)?;
+        let (_, caller) = read_elf(&images::build(board, "native", "release", "vexriscv", &[])?)?;
         simulate(board, &[caller, workload.clone()].concat(), program, entry as u32)
     })?;
     figures.checked(program, "native code")

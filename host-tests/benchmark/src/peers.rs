@@ -31,10 +31,11 @@ pub const ALL: [Peer; 2] = [
 impl Peer {
     pub fn measure(&self, programs: &[Program]) -> Result<Vec<Figures>> {
         let board = Board::new(Architecture::Riscv32);
-        let recipe = (self.source, include_str!("../images/Cargo.toml"));
+        let profiles = include_str!("../../../qemu/firmware/Cargo.toml");
+        let recipe = (self.source, include_str!("../images/Cargo.toml"), profiles);
         let measure_one = |program| {
             let figures = images::cached(recipe, program, || {
-                let image = images::build(&board, self.image, "release", self.feature, &[])?;
+                let image = images::build(&board, self.image, "fast", self.feature, &[])?;
                 images::run(&board, &image, program, 0)
             })?;
             figures.checked(program, self.name)

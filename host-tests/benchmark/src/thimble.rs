@@ -53,7 +53,7 @@ impl Thimble {
 /// Compiles and runs each program on RV32, once with every pass and once without each of `left_out`.
 pub fn profile(programs: &[Program], left_out: &[Pass]) -> Result<Vec<Vec<Figures>>> {
     let board = Board::new(Architecture::Riscv32);
-    let image = images::build(&board, "passes", "small", "thimble", &[])?;
+    let image = images::build(&board, "passes", "release", "thimble", &[])?;
     let masks = [0].into_iter().chain(left_out.iter().map(|&pass| 1 << pass as u32));
     let run = |program, mask| {
         Figures::parse(&images::run(&board, &image, program, mask)?).checked(program, "Thimble")

@@ -39,9 +39,10 @@ impl Sources {
             for &(place, contents) in CARRIED {
                 let file = draft.join(place);
                 fs::create_dir_all(file.parent().unwrap_or(draft))?;
-                match place {
-                    "Cargo.toml" => fs::write(file, without_members(str::from_utf8(contents)?))?,
-                    _ => fs::write(file, contents)?,
+                if place.ends_with("Cargo.toml") {
+                    fs::write(file, without_members(str::from_utf8(contents)?))?;
+                } else {
+                    fs::write(file, contents)?;
                 }
             }
             Ok(())
@@ -58,7 +59,7 @@ pub fn own_target_folder() -> Option<PathBuf> {
     std::env::current_exe().ok()?.canonicalize().ok()?.starts_with(profile).then_some(target)
 }
 
-/// The libraries inherit from the workspace's manifest, but most of its members are not carried.
+/// The workspaces' manifests are needed, but they list members that are not carried.
 fn without_members(manifest: &str) -> String {
     let Some((before, rest)) = manifest.split_once("\nmembers = [") else {
         return manifest.to_owned();
