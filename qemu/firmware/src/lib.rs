@@ -15,9 +15,6 @@
 
 extern crate alloc;
 
-#[cfg_attr(target_arch = "aarch64", path = "arch/aarch64.rs")]
-#[cfg_attr(target_arch = "hexagon", path = "arch/hexagon.rs")]
-#[cfg_attr(any(target_arch = "riscv32", target_arch = "riscv64"), path = "arch/riscv.rs")]
 pub mod arch;
 pub mod counters;
 mod failure;

@@ -4,9 +4,6 @@ use core::arch::{asm, global_asm};
 
 use crate::counters::Counts;
 
-#[path = "semihosting.rs"]
-pub(crate) mod host;
-
 /// `CPACR_EL1`: a soft-float image leaves the float and vector registers trapping.
 const FLOAT_ACCESS: u64 = if cfg!(target_feature = "neon") { 3 << 20 } else { 0 };
 
@@ -118,7 +115,7 @@ extern "C" fn fault(syndrome: usize, code_address: usize, data_address: usize) -
 /// # Safety
 ///
 /// `block` must be what `operation` expects, with addresses that are valid for it.
-unsafe fn call_host(operation: usize, block: &[usize]) -> usize {
+pub(super) unsafe fn call_host(operation: usize, block: &[usize]) -> usize {
     let result;
     // SAFETY: the caller vouches for the block.
     unsafe {

@@ -4,14 +4,6 @@ use core::arch::{asm, global_asm};
 
 use crate::counters::Counts;
 
-#[cfg_attr(vexriscv, path = "ports.rs")]
-#[cfg_attr(not(vexriscv), path = "semihosting.rs")]
-pub(crate) mod host;
-#[path = "misaligned.rs"]
-mod misaligned;
-
-pub use misaligned::finish_misaligned_accesses;
-
 global_asm!(
     ".section .text.start, \"ax\"",
     ".globl _start, __fault_entry",
@@ -54,7 +46,7 @@ extern "C" fn fault(cause: usize, code_address: usize, data_address: usize) -> !
 ///
 /// `block` must be what `operation` expects, with addresses that are valid for it.
 #[cfg(not(vexriscv))]
-unsafe fn call_host(operation: usize, block: &[usize]) -> usize {
+pub(super) unsafe fn call_host(operation: usize, block: &[usize]) -> usize {
     let result;
     // SAFETY: the caller vouches for the block. QEMU recognises the three instructions only
     // uncompressed and on one page.

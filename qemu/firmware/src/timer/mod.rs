@@ -1,11 +1,20 @@
 //! A one-shot timer interrupt. It has vectors of its own, so other images do not pay for it.
 
+#[cfg(target_arch = "aarch64")]
+mod aarch64;
+#[cfg(target_arch = "hexagon")]
+mod hexagon;
+#[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
+mod riscv;
+
 use core::sync::atomic::{AtomicPtr, Ordering};
 
-#[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
-#[cfg_attr(target_arch = "hexagon", path = "hexagon.rs")]
-#[cfg_attr(any(target_arch = "riscv32", target_arch = "riscv64"), path = "riscv.rs")]
-mod hardware;
+#[cfg(target_arch = "aarch64")]
+use aarch64::arm;
+#[cfg(target_arch = "hexagon")]
+use hexagon::arm;
+#[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
+use riscv::arm;
 
 static HANDLER: AtomicPtr<()> = AtomicPtr::new(core::ptr::null_mut());
 
@@ -17,7 +26,7 @@ static HANDLER: AtomicPtr<()> = AtomicPtr::new(core::ptr::null_mut());
 /// `handler` must not allocate, log or touch a float register, which the interrupt does not save.
 pub unsafe fn after(microseconds: u32, handler: fn()) {
     HANDLER.store(handler as *mut (), Ordering::SeqCst);
-    hardware::arm(microseconds.max(1));
+    arm(microseconds.max(1));
 }
 
 fn fire() {

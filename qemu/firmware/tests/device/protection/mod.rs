@@ -1,5 +1,16 @@
 //! Compiling, running and retiring code on a board where no byte is both writable and executable.
 
+#[cfg(target_arch = "aarch64")]
+mod aarch64 {
+    pub mod mmu;
+    pub mod traps;
+}
+#[cfg(not(target_arch = "aarch64"))]
+mod riscv {
+    pub mod pmp;
+    pub mod traps;
+}
+
 use core::mem::MaybeUninit;
 
 use thimble_core::code::{CodeBuffer, CodeSlot, Function, Platform};
@@ -8,20 +19,10 @@ use thimble_firmware::memory;
 use thimble_firmware::native::{Architecture, PLATFORM};
 use thimble_wasm::{Instance, Module, StackLimit, Store};
 
-core::cfg_select! {
-    target_arch = "aarch64" => {
-        #[path = "aarch64/mmu.rs"]
-        mod hook;
-        #[path = "aarch64/traps.rs"]
-        mod traps;
-    }
-    _ => {
-        #[path = "riscv/pmp.rs"]
-        mod hook;
-        #[path = "riscv/traps.rs"]
-        mod traps;
-    }
-}
+#[cfg(target_arch = "aarch64")]
+use aarch64::{mmu as hook, traps};
+#[cfg(not(target_arch = "aarch64"))]
+use riscv::{pmp as hook, traps};
 
 const PAGE_BYTES: usize = 4096;
 const PAGES: usize = 8;

@@ -16,7 +16,7 @@ use thimble_core::code::{CodeRange, Platform, PlatformError};
 use thimble_firmware::memory;
 use thimble_firmware::native::PLATFORM;
 
-use super::PAGE_BYTES;
+use crate::protection::PAGE_BYTES;
 
 const ALIAS_DISTANCE: usize = 2 << 30;
 

@@ -18,7 +18,8 @@ use thimble_core::code::{CodeRange, Platform, PlatformError};
 use thimble_firmware::memory;
 use thimble_firmware::native::PLATFORM;
 
-use super::{PAGE_BYTES, traps};
+use super::traps;
+use crate::protection::PAGE_BYTES;
 
 /// Every pair of entries holds live code.
 pub const NO_ENTRY: PlatformError = PlatformError::new(1);

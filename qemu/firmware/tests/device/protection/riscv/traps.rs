@@ -2,7 +2,7 @@
 
 use core::arch::{asm, global_asm, naked_asm};
 
-use super::{Fault, FaultKind};
+use crate::protection::{Fault, FaultKind};
 
 pub const RETURN: u32 = 0x0000_8067;
 
