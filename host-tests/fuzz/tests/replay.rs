@@ -76,8 +76,10 @@ fn mir() {
 /// Each change that compiles is kept, so that the texts drift far from their seeds.
 #[test]
 fn reworded_mir() {
-    let (random, mut tried, mut compiled) = (&mut Random::new(7), 0, 0);
+    let (mut tried, mut compiled) = (0, 0);
     for mut input in seeds::of("mir").unwrap() {
+        // A stream for each, so that a new file test does not change what is tried on the others.
+        let random = &mut Random::new(input.len() as u64);
         for _ in 0..REWORDINGS {
             let reworded = mir::reword(&input, random).unwrap();
             tried += 1;
