@@ -55,7 +55,7 @@ impl Spreader {
             if needs & !live != 0 && !row.has(flag::LIST | flag::EFFECTS) {
                 for slot in row.defs + u8::from(row.has(flag::TIED))..row.registers {
                     let value = function[id].slots[usize::from(slot) % 4];
-                    if set_of_operand(value) & live == 0 {
+                    if set_of_operand(value) & live == 0 && !self.is_well_placed(value) {
                         self.value(function, id, value, live);
                     }
                 }
@@ -63,8 +63,7 @@ impl Spreader {
             }
             live |= needs;
             self.clock += TICK;
-            for slot in 0..row.registers {
-                let register = function[id].slots[usize::from(slot & 3)];
+            for &register in function[id].registers(row) {
                 let index = index_of(register);
                 let seen = self.clock + (REGISTERS - index) as u32;
                 self.seen[index] = seen;
@@ -73,6 +72,14 @@ impl Spreader {
                 }
             }
         }
+    }
+
+    /// Whether no other register could be better for a value that ends here.
+    #[inline(always)]
+    fn is_well_placed(&self, value: Reg) -> bool {
+        value.view() != View::Pair
+            && self.seen[index_of(value)] / TICK + FAR_ENOUGH <= self.clock / TICK
+            && set_of_operand(value) & self.beside == 0
     }
 
     /// Moves a value whose last reader is `last`, if it starts nearby.
@@ -157,16 +164,15 @@ fn stretch(function: &Function, last: InstId, value: Reg) -> Option<(InstId, Set
         let is_partial = inst.result() != value && inst.result().overlaps(value);
         (!stays_tied && !is_partial).then_some(())?;
     }
-    let mut first_slot = row.defs;
+    let mut operands = inst.uses(row);
     for _ in 1..LONGEST {
-        for slot in first_slot..row.registers {
-            let register = inst.slots[usize::from(slot & 3)];
+        for &register in operands {
             touched |= if register == value { 0 } else { set_of_operand(register) };
         }
         let id = inst.previous();
         inst = &function[id];
         row = super::row(inst.opcode);
-        first_slot = 0;
+        operands = inst.registers(row);
         if row.has(flag::LIST) || inst.opcode == BLOCK_END {
             return None;
         } else if inst.result() == value && row.defs != 0 && !row.has(flag::TIED) {
