@@ -24,7 +24,10 @@ impl<'t> Reader<'_, 't> {
         let first = self.items.len();
         let spellings = self.syntax.instructions.iter().enumerate();
         let mut rows = spellings.filter(|(_, spelling)| spelling.name == line.opcode).peekable();
-        if rows.peek().is_none() {
+        if line.opcode == "INSERT_SUBREG" {
+            let item = self.insertion(line)?;
+            self.items.push(item);
+        } else if rows.peek().is_none() {
             if !self.is_dropped(line)? {
                 self.generic(line)?;
             }
@@ -197,12 +200,10 @@ impl<'t> Reader<'_, 't> {
 
     /// A copy that also defines the wider register clears its upper half, which `COPY` never does.
     fn extend_copy(&self, item: &mut Item<'t>, wide: Reg) -> Reading<'t, ()> {
-        let index = self.syntax.instructions.iter().position(|row| row.name == EXTENDING_COPY);
         let source = item.inst.source();
-        match index {
+        match self.row_named(EXTENDING_COPY) {
             _ if wide.view() == View::Narrow || wide.bank() != Bank::General => {}
-            Some(index) if source.is_physical() && source.bank() != Bank::Second => {
-                let opcode = Opcode((generic::COUNT + index) as u16);
+            Some(opcode) if source.is_physical() && source.bank() != Bank::Second => {
                 item.inst = Inst::new(opcode, [wide, source], 0).marked(item.inst.marks);
             }
             _ => {

@@ -4,6 +4,7 @@ mod blocks;
 mod error;
 mod floats;
 mod generic;
+mod insertion;
 mod instruction;
 mod keys;
 mod operands;

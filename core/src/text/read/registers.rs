@@ -77,7 +77,9 @@ impl<'t> Registers<'t> {
             for operand in operands.filter(|operand| operand.is_virtual()) {
                 let name = &operand.value[1..];
                 let entry = found.entry(name).or_insert(Declaration { name, ..Default::default() });
-                entry.needs_class |= operand.part.is_some() || own.contains(line.opcode);
+                entry.needs_class |= operand.part.is_some()
+                    || own.contains(line.opcode)
+                    || line.opcode == "INSERT_SUBREG";
                 entry.note(target, operand)?;
             }
         }
