@@ -42,7 +42,7 @@ fn main() -> Result<()> {
 
 fn run_all(arena_kib: u64) -> Result<Vec<Call>> {
     let mut device = Device::new(Board::new(Architecture::Riscv32))?;
-    (device.settings.arena_bytes, device.settings.count_passes) = (arena_kib << 10, true);
+    device.settings.arena_bytes = arena_kib << 10;
     let run = |workload: &workloads::Workload| {
         let (wasm, n) = (std::fs::read(workload.wasm()?)?, workload.size);
         let run =

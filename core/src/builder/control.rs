@@ -1,6 +1,5 @@
 //! Labels, branches and traps.
 
-use super::variables::{Variable, VariableData};
 use super::{Builder, Value};
 use crate::arena::{Arena, Exhausted, List, at};
 use crate::emit::Symbol;
@@ -94,6 +93,12 @@ impl<'a> LabelTable<'a> {
         self.rows[index].block = core::mem::replace(&mut self.first_free, Block(index as u16));
         self.rows[index].state = State::Free;
     }
+
+    pub fn keep_first(&mut self, count: usize) {
+        self.rows.truncate(count);
+        self.symbols.truncate(count);
+        self.first_free = Block::NONE;
+    }
 }
 
 /// Up to this many cases are compared one by one, which is shorter than a table.
@@ -148,24 +153,11 @@ impl Builder<'_> {
     /// Says that no more branches go to a loop's label. Loops still open at the function's end are
     /// sealed then, but one that is open at a cut passes its variables through the frame.
     pub fn seal(&mut self, label: Label) {
-        self.seal_with(label, &mut |_| true);
-    }
-
-    /// As [`Self::seal`], with the variables that may be read after a branch to the label.
-    #[doc(hidden)]
-    pub fn seal_with(&mut self, label: Label, is_live: &mut dyn FnMut(Variable) -> bool) {
         let Some(index) = self.label_index(label) else { return };
         let row = &mut self.labels.rows[index];
         match row.state {
             State::Unbound => self.fail(Misuse::NotALoop.into()),
-            State::OuterLoop if row.block != Block::NONE => {
-                row.state = State::SealedOuterLoop;
-                for (index, data) in self.variables.iter_mut().enumerate() {
-                    if is_live(Variable::from_index(index as u32)) {
-                        data.flags |= VariableData::LIVE_AT_SEALED_LOOP;
-                    }
-                }
-            }
+            State::OuterLoop if row.block != Block::NONE => row.state = State::SealedOuterLoop,
             _ => self.labels.free(index),
         }
     }

@@ -5,7 +5,7 @@ use super::variables::VariableData;
 use super::{Access, Builder, Type};
 use crate::error::{Failure, Resource};
 use crate::ir::generic::*;
-use crate::ir::{Block, Frame, Inst, IntCondition, Reg};
+use crate::ir::{Block, Frame, Inst, IntCondition, Reg, linked};
 
 /// With more homes than this to clear, a loop clears all the locals.
 const FEW_HOMES: usize = 32;
@@ -49,7 +49,8 @@ impl Builder<'_> {
         };
         let parameters = self.function.parameters.len();
         let zeros = self.variables.iter().skip(parameters).filter(|data| is_wanted(data)).count();
-        let few = zeros <= FEW_HOMES.min(self.sizing.region_weight / 4);
+        let few = zeros <= FEW_HOMES.min(self.sizing.region_weight / 4)
+            && !(linked::CONVENTIONS && self.clears_frame);
         self.end = self.function.end(Block::ENTRY);
         if !few {
             self.clear_locals()?;

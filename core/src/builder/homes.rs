@@ -33,8 +33,7 @@ pub fn lower(
             is_loaded |= note.opcode == READ_VARIABLE && !is_initial(note);
             id = InstId(note.slots[NOTE_EARLIER].0);
         }
-        let is_stored =
-            is_loaded || region.exits.iter().any(|exit| region.is_live_at(exit, index, data));
+        let is_stored = is_loaded || region.exits.iter().any(|exit| region.is_live_at(exit, index));
         let mut starts_unset = is_loaded && is_whole;
         let mut next = data.notes;
         while next != InstId::NONE {

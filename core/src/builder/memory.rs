@@ -81,15 +81,15 @@ impl Access {
 /// Bytes in the function's frame. They start with any contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StackSlot {
-    offset_bytes: u32,
+    pub(super) offset_bytes: u32,
     function_tag: u16,
 }
 
 /// Read-only bytes beside the function's code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Data {
-    offset_bytes: u32,
-    function_tag: u16,
+    pub(super) offset_bytes: u32,
+    pub(super) function_tag: u16,
 }
 
 impl Builder<'_> {
@@ -173,7 +173,7 @@ impl Builder<'_> {
 
     /// Copies bytes into the code buffer, aligned to 8.
     pub fn data(&mut self, bytes: &[u8]) -> Data {
-        let written = self.sink.append_data(bytes);
+        let written = self.sink.code().append_data(bytes);
         Data { offset_bytes: self.keep(written).unwrap_or(0), function_tag: self.function_tag }
     }
 

@@ -9,6 +9,7 @@ mod memory;
 mod operations;
 mod pinned;
 mod regions;
+mod resume;
 mod sink;
 mod ssa;
 mod types;
@@ -17,6 +18,7 @@ mod variables;
 pub use control::Label;
 pub use memory::{Access, Data, StackSlot};
 pub use operations::{BinaryOp, UnaryOp};
+pub use resume::JumpTable;
 pub use sink::Request;
 pub(crate) use sink::{IN_FRAME, IN_SSA, Method, RegionSink, Sizing};
 pub use types::{Signature, Type, Value};
@@ -85,6 +87,14 @@ pub struct Builder<'a> {
     region_tag: u16,
     function_tag: u16,
     regions: u32,
+    /// The offset of the function's entry, or of its last region, once that is compiled.
+    last_region: Option<u32>,
+    /// How long the code was when a client that can go back last entered a region.
+    kept_code_bytes: u32,
+    /// If not `NONE`, the next cut goes on by a jump to this address.
+    onward_address: Reg,
+    /// Stack slots start as zeros.
+    clears_frame: bool,
     /// The front end is not trusted to keep values dominated, or has made blocks that may be
     /// unreachable.
     check_dominance: bool,

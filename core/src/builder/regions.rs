@@ -9,18 +9,19 @@ use super::{Builder, Label, RegionSink, Request, Sizing, Variable, dominance};
 use crate::arena::{Arena, Exhausted, List};
 use crate::emit::Symbol;
 use crate::error::{Failure, Misuse, Pass};
-use crate::ir::generic::{G_BR, REGION_ENTRIES};
-use crate::ir::{Block, Entry, Function, Inst, InstId, Kind, ObjectKind, Place, Reg};
+use crate::ir::generic::{G_BR, G_BRINDIRECT, REGION_ENTRIES};
+use crate::ir::{Block, Entry, Function, Inst, InstId, Kind, ObjectKind, Place, Reg, linked};
 use crate::machine::Description;
 
 /// The labels that every function starts with, for use if it is cut.
 pub(super) const BODY_LABEL: u16 = 0;
 pub(super) const EPILOGUE_LABEL: u16 = 1;
+pub(super) const RESERVED_LABELS: usize = 2;
 /// Those two, and the two that lead into and out of a region.
 const OWN_LABELS: usize = 4;
 
 /// Whether a variable may be read after a branch to a label, or with `None` after the cut itself.
-type Liveness<'l> = dyn FnMut(Variable, Option<Label>) -> bool + 'l;
+pub(super) type Liveness<'l> = dyn FnMut(Variable, Option<Label>) -> bool + 'l;
 
 impl<'a> Builder<'a> {
     /// Runs a front end once, and compiles what it builds. Gives the entry's offset and the frame's size.
@@ -46,6 +47,10 @@ impl<'a> Builder<'a> {
             weight: 0,
             region_tag: 0,
             regions: 0,
+            last_region: None,
+            kept_code_bytes: 0,
+            onward_address: Reg::NONE,
+            clears_frame: false,
             check_dominance: !request.trusted,
             own_symbol: request.symbol,
             failure: None,
@@ -56,9 +61,12 @@ impl<'a> Builder<'a> {
         };
         builder.begin(request).map_err(|exhausted| (exhausted.into(), Pass::Build))?;
         front_end(&mut builder);
-        builder.require(!builder.is_reachable(), Misuse::MissingReturn);
         let entry = builder.finish();
         builder.sizing.last_weight = builder.weight;
+        if linked::CONVENTIONS && builder.kept_code_bytes != 0 {
+            // Were regions to grow again, the next attempt could fail in the same place.
+            builder.sizing.recovers = false;
+        }
         builder.failure.map_or(Ok((entry, builder.function.frame.total_bytes)), Err)
     }
 
@@ -137,8 +145,16 @@ impl Builder<'_> {
     /// As [`Self::cut`], but stores only the variables for which `is_live` says that they may be
     /// read before they are next set: after a branch to the label, or with `None` after the cut.
     pub fn cut_with(&mut self, is_live: &mut dyn FnMut(Variable, Option<Label>) -> bool) {
+        let onward = self.end_region(is_live);
+        self.open_region();
+        self.bind(onward);
+    }
+
+    /// Compiles the region, and gives the label at which control goes on.
+    #[inline]
+    pub(super) fn end_region(&mut self, is_live: &mut Liveness) -> Label {
         if self.has_failed() {
-            return;
+            return Label::NONE;
         }
         if self.regions == 0 {
             self.function.epilogue_label = Some(EPILOGUE_LABEL);
@@ -146,24 +162,33 @@ impl Builder<'_> {
         }
         let onward = self.label();
         self.jump(onward);
-        self.close_region(true, &mut |variable, label| {
+        self.close_region(onward, &mut |variable, label| {
             is_live(variable, label.filter(|&label| label != onward))
         });
-        self.open_region();
-        self.bind(onward);
+        onward
     }
 
     /// Gives the offset of the function's entry.
     fn finish(&mut self) -> u32 {
+        if !linked::CONVENTIONS || self.last_region.is_none() {
+            self.close_last_region(&mut |_, _| true);
+        }
+        match self.function.epilogue_label {
+            None => self.last_region.unwrap_or(0),
+            Some(_) => self.add_prologue_and_epilogue(),
+        }
+    }
+
+    pub(super) fn close_last_region(&mut self, is_live: &mut Liveness) {
+        self.require(!self.is_reachable(), Misuse::MissingReturn);
         let labels = &self.labels;
-        let dangling =
-            labels.rows.iter().zip(labels.symbols.iter()).skip(2).any(|(row, &symbol)| {
+        let dangling = labels.rows.iter().zip(labels.symbols.iter()).skip(RESERVED_LABELS).any(
+            |(row, &symbol)| {
                 row.state == State::Unbound && (row.block != Block::NONE || symbol != Symbol::NEW)
-            });
+            },
+        );
         self.require(!dangling, Misuse::UnboundLabel);
-        let whole = self.regions == 0;
-        let entry = self.close_region(false, &mut |_, _| true);
-        if whole { entry } else { self.add_prologue_and_epilogue() }
+        self.last_region = Some(self.close_region(Label::NONE, is_live));
     }
 
     pub(super) fn open_region(&mut self) {
@@ -185,16 +210,16 @@ impl Builder<'_> {
         self.end = InstId::NONE;
     }
 
-    /// Gives the offset of the region's code.
+    /// Gives the offset of the region's code. The last region has no `onward` label.
     #[inline(never)]
-    fn close_region(&mut self, more_follows: bool, is_live: &mut Liveness) -> u32 {
+    fn close_region(&mut self, onward: Label, is_live: &mut Liveness) -> u32 {
         if self.failure.is_none() {
-            let connected = self.connect(more_follows, is_live);
+            let connected = self.connect(onward, is_live);
             self.keep(connected);
         }
         // A region that nothing enters has no code.
         let start = if self.function.blocks.len() > 1 { self.compile_region() } else { 0 };
-        for index in 2..self.labels.rows.len() {
+        for index in RESERVED_LABELS..self.labels.rows.len() {
             let row = &mut self.labels.rows[index];
             match row.state {
                 State::Free => {}
@@ -225,7 +250,8 @@ impl Builder<'_> {
 
     /// Gives the region its exits and entries, puts its blocks in order, and resolves its variables.
     #[inline(never)]
-    fn connect(&mut self, more_follows: bool, is_live: &mut Liveness) -> Result<(), Failure> {
+    fn connect(&mut self, onward: Label, is_live: &mut Liveness) -> Result<(), Failure> {
+        let more_follows = onward != Label::NONE;
         let (function, mut scratch) = (&mut self.function, self.scratch.scope());
         let leaves = |row: &super::control::LabelData| match row.state {
             State::Free | State::Entered => false,
@@ -233,15 +259,38 @@ impl Builder<'_> {
             _ => row.block != Block::NONE,
         };
         let mut exits = scratch.list(self.labels.rows.iter().filter(|row| leaves(row)).count())?;
+        let stand_ins =
+            scratch.table(if more_follows { function.blocks.len() } else { 0 }, Block::NONE)?;
         for (index, row) in self.labels.rows.iter().enumerate().filter(|(_, row)| leaves(row)) {
             let block = match row.state {
-                State::Loop => turn_into_entry(function, row.block, index as u16)?,
+                State::Loop => {
+                    // Later regions will branch to an open loop's header, so this one must go the
+                    // same way.
+                    function.blocks[row.block].label = Some(index as u16);
+                    stand_ins[row.block] = function.add_block()?;
+                    stand_ins[row.block]
+                }
                 _ => row.block,
             };
-            function.insert(function.end(block), jump_to_label(index as u16))?;
+            let is_indirect =
+                linked::CONVENTIONS && index == onward.index() && self.onward_address != Reg::NONE;
+            let jump = match is_indirect {
+                true => Inst::new(G_BRINDIRECT, [self.onward_address], 0)
+                    .with_list(function.pool.len(), 0),
+                false => jump_to_label(index as u16),
+            };
+            function.insert(function.end(block), jump)?;
             let position = Block(self.order.push(block)? as u16);
             let label = (row.state != State::SealedOuterLoop).then(|| self.labels.handle(index));
             exits.push(Exit { block: position, label })?;
+        }
+        if function.blocks.len() > stand_ins.len() && more_follows {
+            for block in function.block_ids() {
+                function.change_successors(block, &mut |next| match stand_ins[next] {
+                    Block::NONE => next,
+                    exit => exit,
+                });
+            }
         }
         link_entries(function, &self.order, self.regions == 0)?;
         function.reorder_blocks(&self.order, &mut scratch)?;
@@ -256,13 +305,11 @@ impl Builder<'_> {
             (0, true) => Start::FirstRegion,
             _ => Start::LaterRegion,
         };
-        let region = &mut Region { start, exits: &exits, is_live };
+        let step = if linked::CONVENTIONS { self.sink.code().step } else { None };
+        let region = &mut Region { start, exits: &exits, is_live, step };
         let resolve = self.sizing.method.resolve_variables;
         resolve(function, &mut self.variables, region, &mut scratch.scope())?;
-        for data in self.variables.iter_mut() {
-            (data.notes, data.block) = (InstId::NONE, Block::ENTRY);
-            data.flags &= !VariableData::LIVE_AT_SEALED_LOOP;
-        }
+        self.variables.iter_mut().for_each(VariableData::forget_notes);
         if self.check_dominance {
             dominance::remove_unreachable(function, &mut scratch)?;
         }
@@ -272,17 +319,6 @@ impl Builder<'_> {
 
 pub(super) fn jump_to_label(label: u16) -> Inst {
     Inst::new(G_BR, [], 0).with_place(Place::Label(label.into()))
-}
-
-/// Later regions will branch to an open loop's header, so this one must go the same way.
-/// Gives the new block that its branches go to instead.
-fn turn_into_entry(function: &mut Function, header: Block, label: u16) -> Result<Block, Failure> {
-    let exit = function.add_block()?;
-    for block in function.block_ids() {
-        function.change_successors(block, &mut |next| if next == header { exit } else { next });
-    }
-    function.blocks[header.index()].label = Some(label);
-    Ok(exit)
 }
 
 /// Ends the entry block with a way to each block that control can come in by. SSA construction

@@ -3,7 +3,7 @@
 use super::variables::Resolver;
 use super::{Signature, homes, ssa};
 use crate::arena::{Arena, Exhausted};
-use crate::emit::Symbol;
+use crate::emit::{Assembly, Symbol};
 use crate::error::{Failure, Pass};
 use crate::ir::{Capacity, Convention, Function, Reg};
 
@@ -67,6 +67,12 @@ pub(crate) struct Sizing {
     pub outgoing_bytes: u32,
     /// What the builder lets a region hold.
     pub region_weight: usize,
+    /// What the tables would let it hold.
+    pub most_weight: usize,
+    /// How often regions have been made smaller since one last fitted.
+    pub shrinks: u8,
+    /// Whether regions grow again after one has fitted.
+    pub recovers: bool,
     /// What the last region of the attempt held.
     pub last_weight: usize,
     /// Whether the front end has asked when to cut. If not, smaller regions cannot be had.
@@ -81,8 +87,8 @@ impl Sizing {
         if rows < FEWEST_ROWS {
             return Err(Exhausted);
         }
-        let built_rows = rows * usize::from(self.method.built_sixteenths) / 16;
-        self.region_weight = self.region_weight.min(built_rows);
+        self.most_weight = rows * usize::from(self.method.built_sixteenths) / 16;
+        self.region_weight = self.region_weight.min(self.most_weight);
         Ok(Capacity {
             instructions: rows,
             registers: rows,
@@ -90,6 +96,15 @@ impl Sizing {
             entries: rows * 3 / 4,
             objects: 4,
         })
+    }
+
+    /// Lets the next region be a little larger, so that one dense stretch does not slow the rest.
+    pub(super) fn recover(&mut self) {
+        if self.recovers {
+            self.shrinks = 0;
+            self.region_weight =
+                self.most_weight.min(self.region_weight + self.region_weight / 16 + 1);
+        }
     }
 }
 
@@ -101,8 +116,17 @@ pub(crate) trait RegionSink {
     /// How many functions a call can name.
     fn symbol_count(&self) -> usize;
 
-    /// Writes read-only bytes beside the code, and gives their offset.
-    fn append_data(&mut self, bytes: &[u8]) -> Result<u32, Failure>;
+    /// The code so far, for what goes beside it.
+    fn code(&mut self) -> Assembly<'_>;
+
+    /// Steps down after a failure and drops the code past `kept_bytes`, unless no step is left.
+    fn retry_region(
+        &mut self,
+        sizing: &mut Sizing,
+        kept_bytes: u32,
+        failure: Failure,
+        during: Pass,
+    ) -> bool;
 
     /// Is shown the function once it has its tables.
     fn prepare(&self, function: &mut Function);

@@ -17,6 +17,9 @@ use crate::ir::{Block, Entry, Function, Inst, InstId, Opcode, Reg, linked};
 /// The variable is only in its home.
 const AT_HOME: Reg = Reg::NONE;
 
+/// Visiting this many blocks takes less than a pass over a region.
+const BLOCKS_PER_STEP: usize = 1024;
+
 /// What is known of one variable in one block.
 #[derive(Clone, Copy)]
 #[repr(align(4))]
@@ -55,6 +58,7 @@ pub fn construct(
     let flows = scratch.table(graph.blocks(), UNTOUCHED)?;
     let work = scratch.list(graph.blocks())?;
     let mut solver = Solver { function, graph, loops, flows, work, start, span: (0, 0) };
+    let mut blocks_visited = 0;
     for (index, data) in variables.iter_mut().enumerate() {
         if data.notes == InstId::NONE && start != Start::FirstRegion {
             continue;
@@ -63,7 +67,7 @@ pub fn construct(
         if start == Start::FirstRegion || first_write != Block::NONE {
             let mut unfilled = false;
             for exit in exits {
-                if region.is_live_at(exit, index, data) {
+                if region.is_live_at(exit, index) {
                     unfilled |= solver.fill_home_before(exit.block, first_write, data)?;
                 }
             }
@@ -75,6 +79,11 @@ pub fn construct(
         solver.mark_live_blocks()?;
         solver.find_values(index, data)?;
         solver.finish(data)?;
+        blocks_visited += solver.span.1.saturating_sub(solver.span.0) + exits.len();
+        if linked::CONVENTIONS && blocks_visited >= BLOCKS_PER_STEP {
+            blocks_visited = 0;
+            region.step.is_none_or(|step| step()).then_some(()).ok_or(Failure::ABANDONED)?;
+        }
     }
     Ok(())
 }

@@ -47,9 +47,11 @@ impl VariableData {
     pub const LOADED: u8 = 1;
     /// Wherever the first region is left, its home is filled or will not be read.
     pub const FILLED_EARLY: u8 = 2;
-    /// A loop of an earlier region that was sealed in this one may read it.
-    pub const LIVE_AT_SEALED_LOOP: u8 = 4;
-    pub const MULTIPLE_OF_8: u8 = 8;
+    pub const MULTIPLE_OF_8: u8 = 4;
+
+    pub fn forget_notes(&mut self) {
+        (self.notes, self.block) = (InstId::NONE, Block::ENTRY);
+    }
 
     /// A load or store of its home.
     #[inline(never)]
@@ -87,7 +89,7 @@ impl VariableData {
 #[derive(Clone, Copy)]
 pub(crate) struct Exit {
     pub block: Block,
-    /// `None` for a loop that has been sealed: the variables' flags say what is live there.
+    /// `None` for a loop that has been sealed, where everything counts as live.
     pub label: Option<Label>,
 }
 
@@ -103,16 +105,15 @@ pub(crate) struct Region<'r> {
     pub start: Start,
     pub exits: &'r [Exit],
     pub is_live: &'r mut dyn FnMut(Variable, Option<Label>) -> bool,
+    /// Lets the client feed its watchdog. False gives the function up.
+    pub step: Option<&'r dyn Fn() -> bool>,
 }
 
 impl Region<'_> {
     /// Whether the variable with this index may be read after an exit.
     #[inline]
-    pub fn is_live_at(&mut self, exit: &Exit, index: usize, data: &VariableData) -> bool {
-        match exit.label {
-            None => data.flags & VariableData::LIVE_AT_SEALED_LOOP != 0,
-            label => (self.is_live)(Variable(index as u32), label),
-        }
+    pub fn is_live_at(&mut self, exit: &Exit, index: usize) -> bool {
+        exit.label.is_none() || (self.is_live)(Variable(index as u32), exit.label)
     }
 }
 

@@ -5,10 +5,13 @@ use super::pipeline::Stage;
 use super::plan::Plan;
 use crate::arena::Arena;
 use crate::builder::{RegionSink, Sizing};
-use crate::emit::{self, Symbol};
+use crate::emit::{self, Assembly, Symbol};
 use crate::error::{Failure, Misuse, Pass, Resource};
-use crate::ir::{Form, Function, Oddities};
+use crate::ir::{Form, Function, Oddities, linked};
 use core::slice;
+
+/// A region with fewer rows passes through the whole pipeline in one step.
+const ROWS_WORTH_STEPS: usize = 128;
 
 pub(super) struct Attempt<'a, 's> {
     pub session: &'a mut Session<'s>,
@@ -26,8 +29,34 @@ impl RegionSink for Attempt<'_, '_> {
         self.session.symbols.len()
     }
 
-    fn append_data(&mut self, bytes: &[u8]) -> Result<u32, Failure> {
-        self.session.code.append_data(bytes)
+    fn code(&mut self) -> Assembly<'_> {
+        let code = &mut self.session.code;
+        Assembly { bytes: code.bytes, length: code.length, ..*code }
+    }
+
+    fn retry_region(
+        &mut self,
+        sizing: &mut Sizing,
+        kept_bytes: u32,
+        failure: Failure,
+        during: Pass,
+    ) -> bool {
+        // Larger tables need a new attempt, but a smaller region needs less of them.
+        let failure = match failure.resource() {
+            Some(Resource::Variables | Resource::Labels) => Failure::full(Resource::Arena),
+            _ => failure,
+        };
+        if !linked::CONVENTIONS
+            || self.plan.frame_grew
+            || !self.plan.step_down(sizing, failure, during)
+        {
+            return false;
+        }
+        // A region's branches are linked last, so none of them waits for a symbol.
+        self.session.code.roll_back(kept_bytes, &mut []);
+        self.session.state.shared_routines.take_if(|offset| *offset >= kept_bytes);
+        self.session.state.statistics.retries += 1;
+        true
     }
 
     fn prepare(&self, function: &mut Function) {
@@ -137,6 +166,9 @@ impl Attempt<'_, '_> {
         scratch: &mut Arena,
     ) -> Result<(), (Failure, Pass)> {
         self.report_pass(pass, function, scratch);
+        if function.instruction_rows() >= ROWS_WORTH_STEPS {
+            self.session.code.step().map_err(|failure| (failure, pass))?;
+        }
         #[cfg(feature = "verifier")]
         if self.session.state.options.verify_each {
             let verified = crate::verifier::verify(

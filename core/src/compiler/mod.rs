@@ -9,7 +9,7 @@ mod publish;
 mod session;
 mod statistics;
 
-pub use crate::builder::Request;
+pub use crate::builder::{JumpTable, Request};
 pub use crate::emit::Symbol;
 pub use observer::Observer;
 pub use options::{Level, Options};
@@ -21,7 +21,17 @@ use crate::emit::Assembly;
 use crate::error::Error;
 use crate::target::Target;
 use alloc::boxed::Box;
+use core::sync::atomic::{AtomicBool, Ordering};
 use pipeline::{OPTIMISING, Pipeline, QUICK};
+
+static OPTIMISER_IS_LINKED: AtomicBool = AtomicBool::new(false);
+
+/// Whether [`Compiler::new`] has been called. In an image that never calls it, link-time
+/// optimisation sees that this stays false, and drops what a client does only for the optimiser.
+#[inline(always)]
+pub fn optimiser_is_linked() -> bool {
+    OPTIMISER_IS_LINKED.load(Ordering::Relaxed)
+}
 
 /// Compiles functions, one after another, in a fixed amount of memory.
 ///
@@ -56,6 +66,7 @@ impl Compiler {
     ///
     /// [`Error::NoArena`] if the allocator refuses, or the arena is under 512 bytes.
     pub fn new(target: impl Into<Target>, options: Options) -> Result<Self, Error> {
+        OPTIMISER_IS_LINKED.store(true, Ordering::Relaxed);
         let pipeline = if options.level == Level::O0 { &QUICK } else { &OPTIMISING };
         Self::with_pipeline(target.into(), options, pipeline)
     }
@@ -154,6 +165,7 @@ impl Compiler {
             length: &mut self.code_length,
             encoder: &self.target.backend().encoder,
             far,
+            step: None,
         };
         (Session::new(&self.target, &mut self.state, code, symbols), self.budget.arena())
     }

@@ -12,8 +12,9 @@ pub trait Observer {
     /// The attempt is over. Unless it is kept, all that was reported since it began is void.
     fn end_function(&mut self, kept: bool) {}
 
-    /// A pass is done with a region. `Build` comes first and `Emit` last. The peak is the most of
-    /// the arena that was in use during the pass, beyond the function's own tables.
+    /// A pass is done with a region. `Build` comes first and `Emit` last; a region that does not
+    /// get that far was given up. The peak is the most of the arena that was in use during the
+    /// pass, beyond the function's own tables.
     fn after_pass(&mut self, pass: Pass, function: &Function, scratch_peak_bytes: usize) {}
 
     /// Whether to keep the front end's positions and to call [`Self::placed`]. Needs the `text`

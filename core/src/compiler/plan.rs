@@ -18,7 +18,6 @@ pub(super) struct Plan {
     /// A later region needed more room for outgoing arguments.
     pub frame_grew: bool,
     skipped: u32,
-    shrinks: u8,
 }
 
 /// The sizes of a first attempt.
@@ -30,6 +29,9 @@ pub(super) fn first_sizing(options: &Options, plan: &Plan, request: &Request) ->
         labels: request.labels.unwrap_or(share / 2),
         outgoing_bytes: 0,
         region_weight: usize::MAX,
+        most_weight: 0,
+        shrinks: 0,
+        recovers: true,
         last_weight: 0,
         front_end_cuts: false,
     }
@@ -43,7 +45,6 @@ impl Plan {
             reduced: false,
             frame_grew: false,
             skipped: options.skipped & OPTIONAL,
-            shrinks: 0,
         }
     }
 
@@ -53,7 +54,7 @@ impl Plan {
 
     pub fn can_shrink(&self, sizing: &Sizing) -> bool {
         sizing.front_end_cuts
-            && self.shrinks < MOST_SHRINKS
+            && sizing.shrinks < MOST_SHRINKS
             && sizing.region_weight > LEAST_REGION_WEIGHT
     }
 
@@ -67,8 +68,8 @@ impl Plan {
             Resource::Labels if sizing.labels > usize::from(u16::MAX) => return false,
             Resource::Labels => sizing.labels = (sizing.labels * 2).max(8),
             _ if self.can_shrink(sizing) => {
-                self.shrinks += 1;
-                let kept_eighths = if self.shrinks == 1 { 6 } else { 4 };
+                sizing.shrinks += 1;
+                let kept_eighths = if sizing.shrinks == 1 { 6 } else { 4 };
                 let weight =
                     sizing.region_weight.min(sizing.last_weight.max(sizing.region_weight / 2));
                 sizing.region_weight = (weight * kept_eighths / 8).max(LEAST_REGION_WEIGHT);

@@ -49,6 +49,12 @@ impl<'a> Session<'a> {
         self.target
     }
 
+    /// Calls `step` between the passes over a long region, and during other long work. If it gives
+    /// false, the function is abandoned.
+    pub fn set_step(&mut self, step: &'a dyn Fn() -> bool) {
+        self.code.step = Some(step);
+    }
+
     pub fn symbols(&self) -> &[Symbol] {
         self.symbols
     }

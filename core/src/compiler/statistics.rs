@@ -15,8 +15,8 @@ pub struct Statistics {
     pub code_bytes: u32,
     /// The most of the arena that was in use at once.
     pub arena_peak_bytes: u32,
-    /// The first step down: how often a function was started again with smaller regions or
-    /// larger tables.
+    /// The first step down: how often a region or a function was started again, with less in a
+    /// region or with larger tables.
     pub retries: u32,
     /// The second: functions for which an optional pass did less, or was left out.
     pub reduced_functions: u32,

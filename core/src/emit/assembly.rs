@@ -6,13 +6,13 @@
 use super::Encoder;
 use crate::arena::span_mut;
 use crate::error::{Failure, Resource};
-use crate::ir::Place;
+use crate::ir::{Place, linked};
 use core::hint::black_box;
 
 /// A place in the code that may be branched to before it is known.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(transparent)]
-pub struct Symbol(u32);
+pub struct Symbol(pub(crate) u32);
 
 const BOUND: u32 = 1 << 31;
 const AWAITED: u32 = 1 << 30;
@@ -41,7 +41,12 @@ pub struct Assembly<'a> {
     pub(crate) length: &'a mut usize,
     pub(crate) encoder: &'static Encoder,
     pub(crate) far: bool,
+    /// Called now and then during long work. False abandons it.
+    pub(crate) step: Option<&'a dyn Fn() -> bool>,
 }
+
+/// Pointing this many branches at their destination takes less than a pass over a region.
+const BRANCHES_PER_STEP: u32 = 4096;
 
 /// Copies between slices of one length. For one instruction, a call to `memcpy` costs ten times as much.
 #[inline(never)]
@@ -59,6 +64,13 @@ pub fn overwrite(to: &mut [u8], from: &[u8]) {
 impl Assembly<'_> {
     pub fn length(&self) -> u32 {
         *self.length as u32
+    }
+
+    /// Lets the client feed its watchdog, or give up.
+    #[inline]
+    pub(crate) fn step(&self) -> Result<(), Failure> {
+        let gives_up = linked::CONVENTIONS && self.step.is_some_and(|step| !step());
+        if gives_up { Err(Failure::ABANDONED) } else { Ok(()) }
     }
 
     /// Everything, the unwritten part included.
@@ -115,8 +127,13 @@ impl Assembly<'_> {
 
     /// Places a symbol, and points the branches that wait for it there.
     pub fn bind(&mut self, symbol: &mut Symbol, offset: u32) -> Result<(), Failure> {
+        let mut count = 0;
         while let Some(branch) = symbol.last_branch() {
             *symbol = self.redirect(branch, offset)?;
+            count += 1;
+            if count % BRANCHES_PER_STEP == 0 {
+                self.step()?;
+            }
         }
         *symbol = Symbol(BOUND | offset);
         Ok(())

@@ -66,7 +66,10 @@ fn check_place(verifier: &mut Verifier, id: InstId) {
     let row = verifier.function.row(inst.opcode);
     if !row.has(flag::PLACE) {
         verifier.require(!inst.is(Mark::TRAPS), Rule::WrongPlace);
-        let has_targets = !row.has(flag::BRANCHES) || !verifier.function.list(inst).is_empty();
+        // In a function that was cut, an indirect jump may lead to other regions alone.
+        let has_targets = !row.has(flag::BRANCHES)
+            || !verifier.function.list(inst).is_empty()
+            || verifier.function.epilogue_label.is_some();
         return verifier.require(has_targets, Rule::EmptyTable);
     }
     let fits = match inst.place() {

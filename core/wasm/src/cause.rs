@@ -126,6 +126,8 @@ causes! {
         TooManyLocals "too many locals: more than 50,000"
         NestingTooDeep "nesting more than 10,000 deep"
         TooManyOperands "more than 10,000 values on the operand stack"
+        TableTooLarge "a table starts with more than 10,000,000 elements"
+        MemoryTooLarge "a memory starts with 2 GiB or more"
         ArenaForDeclarations "the arena is too small for this many types or exports"
         ArenaForLocals "the arena is too small for this many locals"
         ArenaForNesting "the arena is too small for nesting this deep"

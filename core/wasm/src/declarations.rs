@@ -4,8 +4,11 @@
 
 #![allow(unsafe_code)]
 
-use crate::decode::entries::{BlockType, Description, Space};
+use crate::decode::Reader;
+use crate::decode::entries::{BlockType, Description, Export, Space};
 use crate::decode::outline::{Contents, Outline, Section};
+use crate::interning;
+use crate::pace::Pace;
 use crate::storage::{Plain, Storage, bytes_for};
 use crate::types::{Bounds, EXTERN_REF, F32, F64, FUNC_REF, I32, I64, TypeCode};
 use crate::{ExternType, FuncType, GlobalType, MemoryType, Mutability, TableType};
@@ -100,6 +103,9 @@ pub(crate) struct Declarations<'m> {
     pub elements: &'m mut [ElementRow],
     /// Where the length of each data segment is in the module.
     pub data: &'m mut [u32],
+    /// A hash table of where each export is in the module.
+    pub exports: &'m mut [u32],
+    pub export_seed: u32,
     pub memory: Option<MemoryType>,
     /// How many defined functions have a record.
     pub records: u16,
@@ -116,6 +122,7 @@ impl<'m> Declarations<'m> {
             + bytes_for::<GlobalRow>(outline.total(Section::Global))
             + bytes_for::<ElementRow>(outline.total(Section::Element))
             + bytes_for::<u32>(outline.total(Section::Data))
+            + bytes_for::<u32>(interning::slot_count(outline.count(Section::Export)))
     }
 
     /// Blank rows, for validation to fill.
@@ -127,6 +134,8 @@ impl<'m> Declarations<'m> {
             globals: storage.take(outline.total(Section::Global)),
             elements: storage.take(outline.total(Section::Element)),
             data: storage.take(outline.total(Section::Data)),
+            exports: storage.take(interning::slot_count(outline.count(Section::Export))),
+            export_seed: 0,
             memory: None,
             records: 0,
             open: false,
@@ -142,6 +151,17 @@ impl<'m> Declarations<'m> {
         let start = row.offset as usize;
         let results = start + usize::from(row.params) + usize::from(row.gap);
         FuncType { params: codes(start, row.params), results: codes(results, row.results) }
+    }
+
+    /// The slot of `exports` that has this name, or else the empty one where it belongs.
+    pub fn export_slot(&self, name: &[u8], pace: &Pace<'_>) -> Option<usize> {
+        let key_of = |offset| [Reader::new(self.outline.wasm, offset as usize).sized(), &[]];
+        interning::find(self.exports, self.export_seed, [name, &[]], &key_of, pace)
+    }
+
+    pub fn export(&self, name: &[u8], pace: &Pace<'_>) -> Option<Export<'m>> {
+        let offset = *self.exports.get(self.export_slot(name, pace)?)?;
+        (offset != 0).then(|| Reader::new(self.outline.wasm, offset as usize).export())
     }
 
     pub fn canonical(&self, type_index: usize) -> usize {

@@ -16,14 +16,18 @@ pub enum Error {
         cause: Cause,
         /// Where in the module.
         offset: u32,
+        /// If the arena was too small, a size in which the whole module fits.
+        enough_arena_bytes: Option<u32>,
     },
-    /// The back end could not compile a valid module, or the load was abandoned.
+    /// The back end could not compile a valid module, or loading or instantiating was abandoned.
     #[non_exhaustive]
     Compile {
         /// What the back end said.
         error: thimble_core::Error,
         /// The index of the function that it was compiling, if any.
         function: Option<u32>,
+        /// If the arena was too small, a size in which the whole module fits.
+        enough_arena_bytes: Option<u32>,
     },
     /// The code buffer could not be opened, or could not publish. Code that outgrows it while being
     /// compiled gives [`Self::Compile`].
@@ -85,7 +89,7 @@ pub(crate) struct Refusal {
 
 impl From<Refusal> for Error {
     fn from(Refusal { cause, offset }: Refusal) -> Self {
-        Self::Refused { cause, offset }
+        Self::Refused { cause, offset, enough_arena_bytes: None }
     }
 }
 
@@ -97,7 +101,7 @@ impl From<Trap> for Error {
 
 impl From<thimble_core::Error> for Error {
     fn from(error: thimble_core::Error) -> Self {
-        Self::Compile { error, function: None }
+        Self::Compile { error, function: None, enough_arena_bytes: None }
     }
 }
 
@@ -110,13 +114,17 @@ impl From<CodeError> for Error {
 impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(match *self {
-            Self::Refused { cause, offset } => {
-                return write!(out, "{cause}, at byte offset {offset}");
+            Self::Refused { cause, offset, enough_arena_bytes } => {
+                write!(out, "{cause}, at byte offset {offset}")?;
+                return suggest(enough_arena_bytes, out);
             }
-            Self::Compile { error, function: Some(function) } => {
-                return write!(out, "{error}, in function {function}");
+            Self::Compile { error, function, enough_arena_bytes } => {
+                error.fmt(out)?;
+                if let Some(function) = function {
+                    write!(out, ", in function {function}")?;
+                }
+                return suggest(enough_arena_bytes, out);
             }
-            Self::Compile { error, function: None } => return error.fmt(out),
             Self::Code(error) => return error.fmt(out),
             Self::Storage { needed_bytes, free_bytes } => {
                 return write!(out, "storage has {free_bytes} bytes free of {needed_bytes} needed");
@@ -143,6 +151,10 @@ impl fmt::Display for Error {
             Self::LinkerFull => "the linker has no room for another name",
         })
     }
+}
+
+fn suggest(arena_bytes: Option<u32>, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+    arena_bytes.map_or(Ok(()), |bytes| write!(out, "; an arena of {bytes} bytes would do"))
 }
 
 impl core::error::Error for Error {}

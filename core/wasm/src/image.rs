@@ -1,15 +1,19 @@
 //! What compiling a module leaves behind besides its code, for any target.
 
 use crate::declarations::{Declarations, TypeRow};
-use crate::decode::entries::{Export, Space};
+use crate::decode::entries::{Export, Space, text};
 use crate::decode::names::global_named;
 use crate::decode::outline::{Contents, Outline, Section};
 use crate::layout::Layout;
+use crate::pace::Pace;
 use crate::storage::{GRAIN, bytes_for};
 use crate::types::I32;
 use crate::{ExportType, GlobalType, Mutability};
 use core::ops::Range;
 use thimble_core::compiler::Symbol;
+
+/// The place of one function's body in so many is kept, so that a trap finds its function quickly.
+pub(crate) const BODIES_PER_LANDMARK: usize = 16;
 
 /// A piece of a module's code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +65,8 @@ pub struct Image<'m> {
     pub(crate) symbols: &'m mut [Symbol],
     /// Where the code of each symbol ends. It starts where that of the routine before it ends.
     pub(crate) ends: &'m mut [u32],
+    /// Where the bodies start whose number is a multiple of [`BODIES_PER_LANDMARK`], but for the first.
+    pub(crate) landmarks: &'m mut [u32],
     /// Where the entry routine is called.
     pub(crate) entry: u32,
     pub(crate) code_bytes: usize,
@@ -75,7 +81,40 @@ impl<'m> Image<'m> {
     pub(crate) fn storage_bytes(outline: &Outline<'_>) -> usize {
         let count = Routine::symbol_count(outline);
         let symbols = bytes_for::<Symbol>(count) + bytes_for::<u32>(count);
-        GRAIN - 1 + bytes_for::<Contents>(1) + Declarations::storage_bytes(outline) + symbols
+        let landmarks = bytes_for::<u32>(Self::landmark_count(outline));
+        GRAIN - 1
+            + bytes_for::<Contents>(1)
+            + Declarations::storage_bytes(outline)
+            + symbols
+            + landmarks
+    }
+
+    pub(crate) fn landmark_count(outline: &Outline<'_>) -> usize {
+        outline.count(Section::Code).saturating_sub(1) / BODIES_PER_LANDMARK
+    }
+
+    /// The function whose body holds the byte at `offset` in the module.
+    pub(crate) fn function_with_byte(&self, offset: u32) -> Option<u32> {
+        let outline = &self.declarations.outline;
+        let mut bodies = outline.reader(Section::Code);
+        let passed = count_up_to(self.landmarks, offset);
+        if let Some(&landmark) = self.landmarks.get(passed.wrapping_sub(1)) {
+            bodies.position = landmark as usize;
+        }
+        let further = (0..BODIES_PER_LANDMARK).position(|_| {
+            let body = bodies.part();
+            (body.position..body.end()).contains(&(offset as usize))
+        })?;
+        Some((outline.imported(Space::Function) + passed * BODIES_PER_LANDMARK + further) as u32)
+    }
+
+    /// The function that has the byte at `offset` in the code.
+    pub(crate) fn function_with_code(&self, offset: u32) -> Option<u32> {
+        let outline = &self.declarations.outline;
+        let ends = self.ends.get(..=outline.count(Section::Code))?;
+        let symbol =
+            Some(count_up_to(ends, offset)).filter(|symbol| (1..ends.len()).contains(symbol))?;
+        Some((outline.imported(Space::Function) + symbol - 1) as u32)
     }
 
     /// How much of the code range was used.
@@ -110,14 +149,17 @@ impl<'m> Image<'m> {
     pub fn exports(&self) -> impl Iterator<Item = ExportType<'m>> {
         self.export_entries().filter_map(|export| {
             let description = self.declarations.describe(export.space, export.index)?;
-            Some(ExportType { name: export.name, ty: self.declarations.extern_type(description) })
+            Some(ExportType {
+                name: text(export.name),
+                ty: self.declarations.extern_type(description),
+            })
         })
     }
 
     /// The first name under which a function is exported.
     pub fn function_name(&self, function: usize) -> Option<&'m str> {
         let is_it = |export: &Export| (export.space, export.index) == (Space::Function, function);
-        self.export_entries().find(is_it).map(|export| export.name)
+        self.export_entries().find(is_it).map(|export| text(export.name))
     }
 
     fn export_entries(&self) -> impl Iterator<Item = Export<'m>> + use<'m> {
@@ -126,22 +168,21 @@ impl<'m> Image<'m> {
         (0..outline.count(Section::Export)).map(move |_| reader.export())
     }
 
-    pub(crate) fn export(&self, name: &str) -> Option<Export<'m>> {
-        self.export_entries().find(|export| export.name == name)
-    }
-
     /// The global that points into the stack which C and Rust keep in linear memory, if the module
     /// names it.
-    pub(crate) fn stack_pointer(&self) -> Option<usize> {
-        const NAME: &str = "__stack_pointer";
+    pub(crate) fn stack_pointer(&self, pace: &Pace<'_>) -> Option<usize> {
+        const NAME: &[u8] = b"__stack_pointer";
         const TYPE: GlobalType = GlobalType { content: I32, mutability: Mutability::Var };
         let outline = &self.declarations.outline;
         let mut reader = outline.reader(Section::Import);
-        let imports = (0..outline.count(Section::Import)).map(|_| reader.import());
+        let imports = (0..outline.count(Section::Import))
+            .take_while(|_| pace.spend(1))
+            .map(|_| reader.import());
         let imported =
             imports.filter(|it| it.space == Space::Global).position(|it| it.name == NAME);
-        let exported = self.export(NAME).filter(|it| it.space == Space::Global).map(|it| it.index);
-        let named = global_named(outline.wasm, NAME.as_bytes());
+        let exported = self.declarations.export(NAME, pace);
+        let exported = exported.filter(|it| it.space == Space::Global).map(|it| it.index);
+        let named = global_named(outline.wasm, NAME, pace);
         // A global that does not exist is described as a constant.
         let is_it = |&index: &usize| self.declarations.global(index) == TYPE;
         imported.filter(is_it).or(exported.filter(is_it)).or(named.filter(is_it))
@@ -160,4 +201,10 @@ impl<'m> Image<'m> {
         let row = self.declarations.types.get(type_index);
         row.is_some_and(|row| row.adapters & TypeRow::INBOUND != 0)
     }
+}
+
+/// How many of these ascending offsets are at most `offset`.
+#[inline(never)]
+fn count_up_to(offsets: &[u32], offset: u32) -> usize {
+    offsets.partition_point(|&other| other <= offset)
 }

@@ -51,12 +51,16 @@ mod declarations;
 mod decode;
 mod error;
 mod image;
+mod interning;
 mod layout;
 mod load;
+mod locals;
 mod module;
 #[cfg(doctest)]
 mod ownership;
+mod pace;
 mod runtime;
+mod shortage;
 mod storage;
 mod translate;
 mod trap;

@@ -1,22 +1,23 @@
 //! Loads a module: validates its sections, then validates and compiles one function at a time.
 
 use crate::declarations::Declarations;
-use crate::decode::Reader;
 use crate::decode::entries::Space;
 use crate::decode::outline::{Contents, Outline, Section};
 use crate::error::Refusal;
+use crate::image::BODIES_PER_LANDMARK;
 use crate::layout::Layout;
+use crate::pace::Pace;
 use crate::storage::Storage;
-use crate::translate::stack_pointer::{self, survey};
-use crate::translate::{Body, Environment};
-use crate::validate::{read_locals, validate_body, validate_sections};
-use crate::{Error, Image, Routine};
+use crate::translate::{Body, Environment, Flow, stack_pointer};
+use crate::validate::trace::Trace;
+use crate::validate::{LoopWeights, Notes, validate_body, validate_sections};
+use crate::{Cause, Error, Image, Routine, shortage};
+use core::cell::Cell;
 use core::fmt;
 use core::ops::ControlFlow;
-use thimble_core::Compiler;
-use thimble_core::arena::{Arena, at_mut};
-
-const ABANDONED: Error = Error::Compile { error: thimble_core::Error::Abandoned, function: None };
+use thimble_core::arena::{Arena, Exhausted, at_mut};
+use thimble_core::compiler::{Session, optimiser_is_linked};
+use thimble_core::{Compiler, Target};
 
 /// How a module is loaded.
 #[derive(Default)]
@@ -42,16 +43,11 @@ impl<'a> Options<'a> {
         self
     }
 
-    /// Calls `step` between functions and between regions, to feed a watchdog or yield to other
-    /// tasks. If it breaks, the load is abandoned.
+    /// Calls `step` after each bounded amount of work, whatever the module holds, to feed a watchdog
+    /// or yield to other tasks. If it breaks, the load is abandoned.
     pub fn on_step(mut self, step: &'a mut dyn FnMut() -> ControlFlow<()>) -> Self {
         self.step = Some(step);
         self
-    }
-
-    /// False if the load is to be abandoned.
-    fn step(&mut self) -> bool {
-        self.step.as_mut().is_none_or(|step| step().is_continue())
     }
 }
 
@@ -79,29 +75,46 @@ impl<'m> Image<'m> {
         code: &mut [u8],
         wasm: &'m [u8],
         storage: &'m mut [u8],
-        mut options: Options<'_>,
+        options: Options<'_>,
     ) -> Result<Self, Error> {
+        let step = Cell::new(options.step);
+        let callback = || {
+            let mut lent = step.take();
+            let goes_on = lent.as_mut().is_none_or(|step| step().is_continue());
+            step.set(lent);
+            goes_on
+        };
+        let pace = &Pace::new(&callback);
         // The image stays where it is, as each copy would take the back end's stack.
-        let mut declared = Self::declare(compiler, wasm, storage);
+        let mut declared = Self::declare(compiler, wasm, storage, pace);
         if let Ok(image) = &mut declared {
-            let is_worth_it = compiler.target().strict_alignment && compiler.optimises();
-            let stack_pointer =
-                stack_pointer::candidate(&image.declarations).filter(|_| is_worth_it);
-            let mut guesses = Guesses { near: true, stack_pointer };
+            image.lacks_interrupt_checks = options.interruptible.is_none();
+            let interruptible = options.interruptible == Some(true);
+            let mut guesses = Guesses { near: true, stack_pointer: None };
+            if optimiser_is_linked() && compiler.optimises() && compiler.target().strict_alignment {
+                guesses.stack_pointer = stack_pointer::candidate(&image.declarations, pace);
+            }
             // Each guess can only be given up once.
-            loop {
+            while pace.status().is_ok() {
                 let tried = guesses;
-                match image.compile_routines(compiler, code, &mut guesses, &mut options) {
+                match image.compile_routines(compiler, code, &mut guesses, interruptible, pace) {
                     Err(Error::Compile { error: thimble_core::Error::OutOfReach, .. })
                         if tried.near =>
                     {
                         guesses.near = false
                     }
-                    Ok(()) if guesses != tried => {}
-                    outcome => break outcome?,
+                    Err(mut error) => {
+                        shortage::advise(&mut error, &image.declarations.outline, pace);
+                        declared = Err(error);
+                        break;
+                    }
+                    Ok(()) if guesses == tried => break,
+                    Ok(()) => {}
                 }
             }
         }
+        // Work that was abandoned may have ended with any error, or none.
+        pace.status()?;
         declared
     }
 
@@ -110,25 +123,30 @@ impl<'m> Image<'m> {
     /// The steps before the back end are out of line, to keep their frames off its stack.
     #[inline(never)]
     fn declare(
-        compiler: &mut Compiler,
+        compiler: &Compiler,
         wasm: &'m [u8],
         storage: &'m mut [u8],
+        pace: &Pace<'_>,
     ) -> Result<Self, Error> {
         let contents = &mut Contents::default();
-        let outline = Outline::new(wasm, contents)?;
+        let outline = Outline::new(wasm, contents, pace)?;
         let (needed_bytes, free_bytes) = (Self::storage_bytes(&outline), storage.len());
         let too_small = Error::Storage { needed_bytes, free_bytes };
-        let mut storage = Storage::new(storage.get_mut(..needed_bytes).ok_or(too_small)?);
+        let mut storage = Storage::new(storage.get_mut(..needed_bytes).ok_or(too_small)?, pace);
+        pace.status()?;
         let routines = Routine::symbol_count(&outline);
         let [kept] = storage.take(1) else { return Err(too_small) };
         *kept = *outline.contents;
         let mut declarations = Declarations::new(Outline { wasm, contents: kept }, &mut storage);
-        validate_sections(&mut declarations, &mut compiler.arena())?;
+        // There are two routines for each type, and none has an end yet.
+        let ends = storage.take(routines);
+        validate_sections(&mut declarations, ends, pace)?;
         Ok(Self {
             layout: Layout::new(&declarations, compiler.target().pointer_bytes()),
             declarations,
             symbols: storage.take(routines),
-            ends: storage.take(routines),
+            ends,
+            landmarks: storage.take(Self::landmark_count(&outline)),
             entry: 0,
             code_bytes: 0,
             operators: 0,
@@ -137,56 +155,80 @@ impl<'m> Image<'m> {
         })
     }
 
-    /// It stops early if it has to give up a guess.
+    /// It stops early if it has to give up a guess, or if the load is abandoned.
     #[inline(never)]
     fn compile_routines(
         &mut self,
         compiler: &mut Compiler,
         code: &mut [u8],
         guesses: &mut Guesses,
-        options: &mut Options<'_>,
+        interruptible: bool,
+        pace: &Pace<'_>,
     ) -> Result<(), Error> {
-        self.lacks_interrupt_checks = options.interruptible.is_none();
         let Self { declarations, layout, ends, .. } = self;
+        let (optimises, step) = (optimiser_is_linked() && compiler.optimises(), || pace.step());
         let (mut session, mut arena) = compiler.session(code, self.symbols, !guesses.near);
-        let stack_pointer = guesses.stack_pointer;
-        let (target, interruptible) = (session.target(), options.interruptible == Some(true));
-        let step = &mut || options.step();
+        session.set_step(&step);
         let entry = session.entry_routine(&mut arena)?;
         (self.entry, *at_mut(ends, 0), self.operators) = (entry.entry, entry.end, 0);
 
+        let (target, stack_pointer) = (session.target(), guesses.stack_pointer);
+        let environment = &Environment { layout, target, interruptible, stack_pointer, pace };
         let mut bodies = declarations.outline.reader(Section::Code);
-        for function in defined_functions(declarations) {
-            step().then_some(()).ok_or(ABANDONED)?;
-            let mut scope = arena.scope();
-            let body = next_body(declarations, function, &mut bodies, &mut scope, step)?;
-            let Some(body) = &body else { return Err(ABANDONED) };
+        for (number, function) in defined_functions(declarations).enumerate() {
+            if !pace.step() {
+                return Ok(());
+            }
+            // Each later body overwrites the place of a landmark, until its own does.
+            if let Some(landmark) =
+                self.landmarks.get_mut(number.wrapping_sub(1) / BODIES_PER_LANDMARK)
+            {
+                *landmark = bodies.position as u32;
+            }
+            let (arena_bytes, scope) = (arena.free_bytes(), &mut arena.scope());
+            let mut body = Body::new(function, &mut bodies);
+            bodies.status()?;
+            let mut flow = Flow::default();
+            let wanted_flow = optimises.then_some((&mut flow, target));
+            validate_next(declarations, &mut body, wanted_flow, scope, pace)?;
             self.operators += body.summary.operators;
-            let environment =
-                Environment { module: declarations, layout, target, interruptible, stack_pointer };
-            let Some(frame_locals) = &survey(body, stack_pointer, &mut scope) else {
+            if optimiser_is_linked()
+                && !stack_pointer::survey(&mut body, stack_pointer, scope, pace)
+            {
                 guesses.stack_pointer = None;
                 return Ok(());
-            };
-            let compiled =
-                environment.compile_function(&mut session, &mut scope, body, frame_locals, step);
-            let function_index = Some(function as u32);
-            let compiled =
-                compiled.map_err(|error| Error::Compile { error, function: function_index })?;
-            *at_mut(ends, Routine::Function(function).symbol(&declarations.outline)) = compiled.end;
+            }
+            match environment.compile_function(declarations, &mut session, scope, &body, &mut flow)
+            {
+                Ok(compiled) => {
+                    let symbol = Routine::Function(function).symbol(&declarations.outline);
+                    *at_mut(ends, symbol) = compiled.end;
+                }
+                Err(error) => return Err(shortage::blame(error, &body, arena_bytes)),
+            }
         }
         bodies.finish()?;
 
-        let environment =
-            Environment { module: declarations, layout, target, interruptible, stack_pointer };
-        for adapter in declarations.adapters() {
-            step().then_some(()).ok_or(ABANDONED)?;
-            let compiled = environment.compile_adapter(&mut session, &mut arena, adapter)?;
-            *at_mut(ends, adapter.1.symbol(&declarations.outline)) = compiled.end;
-        }
+        compile_adapters(environment, declarations, &mut session, &mut arena, ends)?;
         self.code_bytes = session.finish()?;
         Ok(())
     }
+}
+
+#[inline(never)]
+fn compile_adapters(
+    environment: &Environment<'_>,
+    module: &Declarations<'_>,
+    session: &mut Session<'_>,
+    arena: &mut Arena<'_>,
+    ends: &mut [u32],
+) -> Result<(), thimble_core::Error> {
+    for adapter in module.adapters() {
+        environment.pace.step().then_some(()).ok_or(thimble_core::Error::Abandoned)?;
+        let compiled = environment.compile_adapter(module, session, arena, adapter)?;
+        *at_mut(ends, adapter.1.symbol(&module.outline)) = compiled.end;
+    }
+    Ok(())
 }
 
 pub(crate) fn validate(
@@ -194,10 +236,17 @@ pub(crate) fn validate(
     wasm: &[u8],
     storage: &mut [u8],
 ) -> Result<(), Error> {
-    let declarations = &mut Image::declare(compiler, wasm, storage)?.declarations;
+    let pace = &Pace::unwatched();
+    let declarations = &mut Image::declare(compiler, wasm, storage, pace)?.declarations;
     let mut bodies = declarations.outline.reader(Section::Code);
     for function in defined_functions(declarations) {
-        next_body(declarations, function, &mut bodies, &mut compiler.arena(), &mut || true)?;
+        let (arena, body) = (&mut compiler.arena(), &mut Body::new(function, &mut bodies));
+        bodies.status()?;
+        if let Err(refusal) = validate_next(declarations, body, None, arena, pace) {
+            let mut error = refusal.into();
+            shortage::advise(&mut error, &declarations.outline, pace);
+            return Err(error);
+        }
     }
     Ok(bodies.finish()?)
 }
@@ -206,19 +255,42 @@ fn defined_functions(module: &Declarations<'_>) -> core::ops::Range<usize> {
     module.outline.imported(Space::Function)..module.functions.len()
 }
 
-/// Reads and validates a function's body, unless `step` gives up. The types of its locals stay in the arena.
+/// Validates a body, and solves `flow` if the body may need several regions. The tables of both
+/// stay in the arena.
 #[inline(never)]
-fn next_body<'a, 'm: 'a>(
+fn validate_next<'a, 'm>(
     module: &mut Declarations<'m>,
-    function: usize,
-    bodies: &mut Reader<'m>,
+    body: &mut Body<'a, 'm>,
+    flow: Option<(&mut Flow<'a>, &Target)>,
     arena: &mut Arena<'a>,
-    step: &mut dyn FnMut() -> bool,
-) -> Result<Option<Body<'a>>, Refusal> {
-    let mut reader = bodies.part();
-    bodies.status()?;
-    let params = module.function_signature(function).params;
-    let locals = read_locals(&mut reader, params, arena)?;
-    let summary = validate_body(module, function, reader.clone(), locals, arena, step)?;
-    Ok(summary.map(|summary| Body { function, reader, locals, parameters: params.len(), summary }))
+    pace: &Pace<'_>,
+) -> Result<(), Refusal> {
+    let params = module.function_signature(body.function).params;
+    body.parameters = params.len();
+    body.locals.read(&mut body.reader, params, arena, pace)?;
+    let free_bytes = arena.free_bytes();
+    let flow_bytes = Flow::most_bytes(body.reader.remaining(), free_bytes);
+    let mut flow = flow.filter(|_| optimiser_is_linked() && flow_bytes != 0);
+    let lent_bytes = free_bytes - if flow.is_some() { flow_bytes } else { 0 };
+    let mut outcome =
+        Err(Refusal { cause: Cause::ArenaForNesting, offset: body.reader.mark as u32 });
+    let table = arena.collect::<u32, Exhausted>(lent_bytes, |lent, table| {
+        let trace = Trace::for_body(&body.reader, flow.is_some(), lent);
+        let loops = flow.as_ref().map(|(_, target)| LoopWeights::new(table, target));
+        let (reader, locals, mut notes) =
+            (body.reader.clone(), &mut body.locals, Notes { trace, loops });
+        let summary = validate_body(module, body.function, reader, locals, &mut notes, lent, pace);
+        outcome = summary.map(|summary| body.summary = summary);
+        let trace = notes.trace;
+        if let Some((flow, _)) = flow.as_mut().filter(|_| outcome.is_ok()) {
+            flow.solve(body, &trace, table, pace);
+        }
+        Ok(())
+    });
+    match (flow, table) {
+        (Some((flow, _)), Ok(table)) => flow.table = table,
+        (Some((flow, _)), Err(_)) => *flow = Flow::default(),
+        (None, _) => {}
+    }
+    outcome
 }

@@ -1,7 +1,9 @@
 //! A compiled module.
 
+use crate::decode::entries::text;
 use crate::decode::outline::{Outline, Section};
-use crate::{Error, ExternType, Image, MemoryType, Options, Routine};
+use crate::pace::Pace;
+use crate::{Error, ExternType, Image, MemoryType, Options};
 use core::fmt;
 use thimble_core::Compiler;
 use thimble_core::code::{Code, CodeBuffer, Draft};
@@ -28,7 +30,7 @@ impl<'m> Module<'m> {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn storage_bytes(wasm: &[u8]) -> Result<usize, Error> {
-        Ok(Image::storage_bytes(&Outline::new(wasm, &mut Default::default())?))
+        Ok(Image::storage_bytes(&Outline::new(wasm, &mut Default::default(), &Pace::unwatched())?))
     }
 
     /// Validates and compiles a module. After an error, nothing has been published.
@@ -110,11 +112,7 @@ impl<'m> Module<'m> {
 
     /// The index of the function whose code is at `address`, for a fault handler or a profiler.
     pub fn function_at(&self, address: usize) -> Option<u32> {
-        let offset = self.code.offset_of(address)?;
-        match self.image.routines().find(|(_, span)| span.contains(&offset))? {
-            (Routine::Function(function), _) => Some(function as u32),
-            _ => None,
-        }
+        self.image.function_with_code(self.code.offset_of(address)? as u32)
     }
 
     /// The imports, in the order that [`Instance::new`](crate::Instance::new) takes them.
@@ -124,7 +122,7 @@ impl<'m> Module<'m> {
         (0..declarations.outline.count(Section::Import)).map(move |_| {
             let import = reader.import();
             let ty = declarations.extern_type(import.description);
-            ImportType { module: import.module, name: import.name, ty }
+            ImportType { module: text(import.module), name: text(import.name), ty }
         })
     }
 

@@ -2,7 +2,9 @@
 
 #![allow(unsafe_code)]
 
+use crate::pace::Pace;
 use core::mem;
+use thimble_core::arena::span_mut;
 
 /// Every table starts on this boundary, so sizes can be added up before there is an address.
 pub(crate) const GRAIN: usize = 8;
@@ -34,9 +36,12 @@ unsafe impl Plain for thimble_core::compiler::Symbol {}
 pub(crate) struct Storage<'m>(&'m mut [u8]);
 
 impl<'m> Storage<'m> {
-    pub fn new(bytes: &'m mut [u8]) -> Self {
+    pub fn new(bytes: &'m mut [u8], pace: &Pace<'_>) -> Self {
         let bytes = aligned(bytes);
-        bytes.fill(0);
+        pace.in_pieces(bytes.len(), &mut |piece| {
+            span_mut(bytes, piece).fill(0);
+            true
+        });
         Self(bytes)
     }
 

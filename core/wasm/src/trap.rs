@@ -1,5 +1,6 @@
 //! Traps, and how compiled code names them.
 
+use crate::Instance;
 use core::fmt;
 
 /// Why execution stopped.
@@ -102,12 +103,13 @@ pub struct Trap {
     pub(crate) function: Option<u32>,
     /// Zero when unknown: the module's header is there.
     pub(crate) offset: u32,
+    pub(crate) instance: Option<Instance>,
 }
 
 impl Trap {
     /// A trap of this kind. The runtime adds the place of the call that it stops.
     pub const fn new(kind: TrapKind) -> Self {
-        Self { kind, host_code: 0, function: None, offset: 0 }
+        Self { kind, host_code: 0, function: None, offset: 0, instance: None }
     }
 
     /// A host function's own failure, with a code that means something to the embedder.
@@ -123,6 +125,12 @@ impl Trap {
     /// The code given to [`Trap::host`].
     pub fn host_code(&self) -> Option<u32> {
         (self.kind == TrapKind::Host).then_some(self.host_code)
+    }
+
+    /// The instance whose code or segment trapped. It need not be the one that was called:
+    /// [`Self::function`] and [`Self::offset`] refer to its module.
+    pub const fn instance(&self) -> Option<Instance> {
+        self.instance
     }
 
     /// The index of the function that trapped, in its module, if a function was running.

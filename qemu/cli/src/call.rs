@@ -51,6 +51,9 @@ pub fn call(device: &Device, input: Input, name: &str, arguments: Vec<Vec<Value>
         match reply {
             Reply::Done => {}
             Reply::Loaded { figures: loaded } => figures = loaded,
+            Reply::Instantiated { longest_step_instructions: longest, .. } => {
+                figures.longest_step_instructions = figures.longest_step_instructions.max(longest);
+            }
             Reply::Returned { values, cost } => {
                 return Ok(Call { figures, outcome: Ok(values), cost });
             }

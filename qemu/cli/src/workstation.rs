@@ -75,6 +75,33 @@ pub fn compile(
     }
 }
 
+/// The least multiple of 4 KiB in which `input` compiles, and the figures there. An input that
+/// fails for another reason gives the error that it has in an ample arena.
+pub fn least_arena(device: &Device, input: &Input) -> Result<(u64, Figures)> {
+    const PAGE_BYTES: u64 = 4 << 10;
+    const AMPLE_PAGES: u64 = 1024;
+    let compile_in = |pages| {
+        let mut device = device.clone();
+        device.settings.arena_bytes = pages * PAGE_BYTES;
+        compile(&device, input, None).map(|compiled| compiled.figures)
+    };
+    let (mut too_few, mut enough) = (0, 1);
+    let mut figures = loop {
+        match compile_in(enough) {
+            Err(_) if enough < AMPLE_PAGES => (too_few, enough) = (enough, 2 * enough),
+            outcome => break outcome?,
+        }
+    };
+    while too_few + 1 < enough {
+        let pages = too_few.midpoint(enough);
+        match compile_in(pages) {
+            Ok(found) => (enough, figures) = (pages, found),
+            Err(_) => too_few = pages,
+        }
+    }
+    Ok((enough * PAGE_BYTES, figures))
+}
+
 fn compile_mir(compiler: &mut Compiler, source: &str) -> Result<Compiled> {
     let file = thimble_core::text::read(compiler.target(), source.as_bytes())?;
     let mut code = vec![0; CODE_BYTES];

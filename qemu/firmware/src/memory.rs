@@ -73,6 +73,19 @@ pub fn leak_uncleared(bytes: usize) -> Option<&'static mut [u8]> {
     Some(unsafe { core::slice::from_raw_parts_mut(block.as_ptr(), bytes) })
 }
 
+/// Gives back what [`leak_uncleared`] took.
+///
+/// # Safety
+///
+/// Nothing uses the bytes any more.
+pub unsafe fn free_uncleared(bytes: NonNull<[u8]>) {
+    // SAFETY: this is the layout that the block was taken with.
+    unsafe {
+        let layout = Layout::from_size_align_unchecked(bytes.len().max(1), 8);
+        HEAP.free.borrow_mut().deallocate(bytes.cast(), layout);
+    }
+}
+
 /// The pages of the image's own code and constants, which a real board would have in flash.
 pub fn program() -> Range<usize> {
     &raw const __program_start as usize..ram().start

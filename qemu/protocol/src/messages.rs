@@ -61,6 +61,10 @@ pub enum Command {
     Instantiate {
         module: u64,
     },
+    /// Says that no later command names this module.
+    Retire {
+        module: u64,
+    },
     /// Lets later modules import this one's exports.
     Register {
         module: u64,
@@ -84,6 +88,11 @@ pub enum Reply {
     Done,
     Loaded {
         figures: Figures,
+    },
+    /// The step is the longest up to the start function.
+    Instantiated {
+        cost: Cost,
+        longest_step_instructions: u64,
     },
     Returned {
         values: Vec<Value>,
@@ -133,6 +142,7 @@ pub struct Figures {
     pub degraded_functions: u64,
     pub skipped_checks: u64,
     pub regions: u64,
+    pub retries: u64,
     /// Of WebAssembly, in all the functions.
     pub operators: u64,
     /// What a loaded module and one instance keep, apart from code and linear memory.
@@ -141,7 +151,7 @@ pub struct Figures {
     /// Zero under QEMU.
     pub compile_cycles: u64,
     pub stack_peak_bytes: u64,
-    /// The most between two calls of the step callback. Counted along with `passes`.
+    /// The most between two calls of the step callback.
     pub longest_step_instructions: u64,
     pub passes: Vec<PassCost>,
 }
@@ -158,6 +168,7 @@ impl Figures {
             degraded_functions: statistics.degraded_functions().into(),
             skipped_checks: statistics.skipped_checks.into(),
             regions: statistics.regions.into(),
+            retries: statistics.retries.into(),
             ..Self::default()
         }
     }

@@ -43,7 +43,7 @@ struct Combiner<'r, 'f, 'a> {
 pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Result<(), Failure> {
     let graph = &shape.graph;
     let checks = if function.convention().memory.is_some() {
-        function.instruction_rows() / 3 + 4
+        function.instruction_rows() / 2 + 4
     } else {
         0
     };

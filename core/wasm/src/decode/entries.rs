@@ -3,7 +3,15 @@
 use super::Reader;
 use super::opcode::{Kind, why_illegal};
 use crate::types::{Bounds, FUNC_REF, TypeCode, is_reference};
-use crate::{Cause, GlobalType, MemoryType, Mutability, TableType};
+use crate::{Cause, GlobalType, MemoryType, Mutability, TableType, limits};
+
+/// A longer constant expression is refused without a search for a better reason.
+const MOST_CONSTANTS: usize = 8;
+
+/// A name that validation has checked.
+pub(crate) fn text(name: &[u8]) -> &str {
+    str::from_utf8(name).unwrap_or_default()
+}
 
 /// The four index spaces that are imported and exported, in the order of their encodings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,14 +32,14 @@ pub(crate) enum Description {
 }
 
 pub(crate) struct Import<'a> {
-    pub module: &'a str,
-    pub name: &'a str,
+    pub module: &'a [u8],
+    pub name: &'a [u8],
     pub space: Space,
     pub description: Description,
 }
 
 pub(crate) struct Export<'a> {
-    pub name: &'a str,
+    pub name: &'a [u8],
     pub space: Space,
     pub index: usize,
 }
@@ -122,7 +130,10 @@ impl<'a> Reader<'a> {
         self.require(matches!(page_shift, 0 | 16), Cause::PageSize);
         let most = pages.maximum.unwrap_or(pages.minimum);
         self.require(page_shift == 0 || most <= 1 << 16, Cause::MemorySize);
-        MemoryType { pages, page_shift: page_shift as u8 & 16 }
+        let memory = MemoryType { pages, page_shift: page_shift as u8 & 16 };
+        let fits = pages.minimum as usize <= limits::MEMORY_BYTES >> memory.page_shift;
+        self.require(fits, Cause::MemoryTooLarge);
+        memory
     }
 
     pub fn description(&mut self, space: Space) -> Description {
@@ -130,8 +141,12 @@ impl<'a> Reader<'a> {
             Space::Function => Description::Function { type_index: self.index() },
             Space::Table => {
                 self.require(self.peek() != 0x40, Cause::FunctionReferences);
-                let element = self.reference_type();
-                Description::Table(TableType { element, length: self.bounds(1).0 })
+                let (element, length) = (self.reference_type(), self.bounds(1).0);
+                self.require(
+                    length.minimum as usize <= limits::TABLE_ELEMENTS,
+                    Cause::TableTooLarge,
+                );
+                Description::Table(TableType { element, length })
             }
             Space::Memory => Description::Memory(self.memory_type()),
             Space::Global => {
@@ -161,13 +176,13 @@ impl<'a> Reader<'a> {
 
     pub fn import(&mut self) -> Import<'a> {
         self.mark = self.position;
-        let (module, name, space) = (self.name(), self.name(), self.space());
+        let (module, name, space) = (self.sized(), self.sized(), self.space());
         Import { module, name, space, description: self.description(space) }
     }
 
     pub fn export(&mut self) -> Export<'a> {
         self.mark = self.position;
-        Export { name: self.name(), space: self.space(), index: self.index() }
+        Export { name: self.sized(), space: self.space(), index: self.index() }
     }
 
     pub fn constant(&mut self) -> Constant {
@@ -193,6 +208,7 @@ impl<'a> Reader<'a> {
                 }
             });
             count += 1;
+            self.require(count <= MOST_CONSTANTS, Cause::TypeMismatch);
         }
     }
 

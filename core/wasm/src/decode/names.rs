@@ -2,6 +2,7 @@
 //! at the first fault.
 
 use super::Reader;
+use crate::pace::Pace;
 
 /// The magic number and the version.
 const HEADER_BYTES: usize = 8;
@@ -9,24 +10,26 @@ const CUSTOM_SECTION: u8 = 0;
 const GLOBAL_NAMES: u8 = 7;
 
 /// The index of the first global with this name. The module need not have such a global.
-pub(crate) fn global_named(wasm: &[u8], wanted: &[u8]) -> Option<usize> {
+pub(crate) fn global_named(wasm: &[u8], wanted: &[u8], pace: &Pace<'_>) -> Option<usize> {
     let mut sections = Reader::new(wasm, HEADER_BYTES);
     let mut subsections = loop {
-        let mut section = next_part(&mut sections, CUSTOM_SECTION)?;
+        let mut section = next_part(&mut sections, CUSTOM_SECTION, pace)?;
         if section.sized() == b"name" {
             break section;
         }
     };
-    let mut names = next_part(&mut subsections, GLOBAL_NAMES)?;
+    let mut names = next_part(&mut subsections, GLOBAL_NAMES, pace)?;
     (0..names.count()).find_map(|_| {
+        pace.spend(1);
         let index = names.index();
         (names.sized() == wanted).then_some(index)
     })
 }
 
 /// The next section or subsection with this id.
-fn next_part<'a>(parts: &mut Reader<'a>, wanted: u8) -> Option<Reader<'a>> {
+fn next_part<'a>(parts: &mut Reader<'a>, wanted: u8, pace: &Pace<'_>) -> Option<Reader<'a>> {
     loop {
+        pace.spend(1);
         let (id, part) = (parts.next_byte()?, parts.part());
         if id == wanted {
             return Some(part);

@@ -2,6 +2,7 @@
 
 use super::Reader;
 use crate::Cause;
+use crate::pace::Pace;
 use crate::types::{F32, F64, I32, I64, TypeCode};
 
 /// Operators of one kind have the same immediates and are validated alike.
@@ -53,6 +54,20 @@ pub(crate) enum Kind {
     TableSize,
     TableFill,
     Illegal,
+}
+
+impl Kind {
+    /// `Block`, `Loop`, `If` or `Else`, from the two low bits of its number.
+    #[inline(always)]
+    pub fn of_block(bits: u32) -> Self {
+        const { assert!(Self::Block as u8 == 2 && Self::Else as u8 == 5) };
+        match bits % 4 {
+            2 => Self::Block,
+            3 => Self::Loop,
+            0 => Self::If,
+            _ => Self::Else,
+        }
+    }
 }
 
 /// The operators behind the `0xfc` prefix take the unassigned codes from here on.
@@ -187,7 +202,19 @@ impl Reader<'_> {
         self.fixed(if operator.result == F32 { 4 } else { 8 })
     }
 
-    /// Passes over the immediates of a valid operator.
+    /// Passes over the immediates of any operator, and counts it as work. False if that is abandoned.
+    pub fn skip_at_pace(&mut self, operator: Operator, pace: &Pace<'_>) -> bool {
+        if operator.kind == Kind::BranchTable {
+            for _ in 0..self.count() {
+                self.u32();
+                pace.spend(1);
+            }
+        }
+        self.skip_immediates(operator);
+        pace.spend(1)
+    }
+
+    /// Passes over the immediates of a valid operator, or the last label of a `br_table`.
     pub fn skip_immediates(&mut self, operator: Operator) {
         use Kind::*;
         let integers = match operator.kind {
@@ -195,7 +222,6 @@ impl Reader<'_> {
             | RefIsNull | Illegal => return,
             CallIndirect | TypedSelect | Load | Store | MemoryInit | MemoryCopy | TableInit
             | TableCopy => 2,
-            BranchTable => self.index() + 1,
             FloatConst => {
                 self.float_bits(operator);
                 return;

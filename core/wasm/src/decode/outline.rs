@@ -3,6 +3,7 @@
 use super::Reader;
 use super::entries::Space;
 use crate::error::Refusal;
+use crate::pace::Pace;
 use crate::{Cause, limits};
 
 /// In the order of their ids, from 1.
@@ -56,7 +57,7 @@ pub(crate) struct Contents {
 }
 
 impl Contents {
-    fn find_sections(&mut self, wasm: &[u8]) -> Result<(), Refusal> {
+    fn find_sections(&mut self, wasm: &[u8], pace: &Pace<'_>) -> Result<(), Refusal> {
         let mut reader = Reader::new(wasm, 0);
         reader.require(wasm.len() <= limits::MODULE_BYTES, Cause::ModuleTooLarge);
         let magic = reader.fixed(4) as u32;
@@ -66,7 +67,7 @@ impl Contents {
         reader.require(version >> 16 != 1, Cause::Components);
         reader.require(version == 1, Cause::Version);
         let mut last_rank = 0;
-        while reader.remaining() > 0 {
+        while reader.remaining() > 0 && pace.spend(2) {
             reader.mark = reader.position;
             let id = usize::from(reader.byte());
             reader.require(id != SECTIONS + 1, Cause::Exceptions);
@@ -85,7 +86,7 @@ impl Contents {
                     section.finish()?;
                 }
             } else {
-                section.name();
+                section.check_names(1, pace);
             }
             section.status()?;
         }
@@ -107,11 +108,19 @@ pub(crate) struct Outline<'a> {
 
 impl<'a> Outline<'a> {
     /// Fills `contents`, which starts blank.
-    pub fn new(wasm: &'a [u8], contents: &'a mut Contents) -> Result<Self, Refusal> {
-        contents.find_sections(wasm)?;
+    pub fn new(
+        wasm: &'a [u8],
+        contents: &'a mut Contents,
+        pace: &Pace<'_>,
+    ) -> Result<Self, Refusal> {
+        contents.find_sections(wasm, pace)?;
         let mut imports = contents.reader(wasm, Section::Import);
         for _ in 0..contents.extents[Section::Import as usize].number {
+            imports.check_names(2, pace);
             contents.imported[imports.import().space as usize] += 1;
+            if imports.failed() || !pace.spend(2) {
+                break;
+            }
         }
         imports.finish()?;
         let outline = Self { wasm, contents };
@@ -155,15 +164,5 @@ impl<'a> Outline<'a> {
     /// A reader of the section's entries.
     pub fn reader(&self, section: Section) -> Reader<'a> {
         self.contents.reader(self.wasm, section)
-    }
-
-    /// The function whose body holds the byte at `offset`.
-    pub fn function_at(&self, offset: usize) -> Option<u32> {
-        let mut bodies = self.reader(Section::Code);
-        let defined = (0..self.count(Section::Code)).position(|_| {
-            let body = bodies.part();
-            (body.position..body.end()).contains(&offset)
-        })?;
-        Some((self.imported(Space::Function) + defined) as u32)
     }
 }

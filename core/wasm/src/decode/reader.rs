@@ -5,6 +5,7 @@
 
 use crate::Cause;
 use crate::error::Refusal;
+use crate::pace::Pace;
 
 #[derive(Clone)]
 pub(crate) struct Reader<'a> {
@@ -27,6 +28,11 @@ impl<'a> Reader<'a> {
 
     pub fn remaining(&self) -> usize {
         self.end().saturating_sub(self.position)
+    }
+
+    /// The bytes that remain.
+    pub fn rest(&self) -> &'a [u8] {
+        self.bytes.get(self.position..).unwrap_or_default()
     }
 
     pub fn failed(&self) -> bool {
@@ -197,11 +203,24 @@ impl<'a> Reader<'a> {
         Self::new(self.bytes.get(..self.position).unwrap_or_default(), self.position - length)
     }
 
-    pub fn name(&mut self) -> &'a str {
+    /// Checks that `count` names lie ahead, and stays where it is if they do.
+    pub fn check_names(&mut self, count: usize, pace: &Pace<'_>) {
+        const PIECE_BYTES: usize = 1024;
         let start = self.position;
-        str::from_utf8(self.sized()).unwrap_or_else(|_| {
-            self.fail_at(Cause::Utf8, start);
-            ""
-        })
+        for _ in 0..count {
+            let (name_start, mut rest) = (self.position, self.sized());
+            while !rest.is_empty() {
+                // A piece that ends inside a character leaves that to the next.
+                let piece = rest.get(..PIECE_BYTES).unwrap_or(rest);
+                let valid = str::from_utf8(piece).map_or_else(|it| it.valid_up_to(), str::len);
+                if valid == 0 || !pace.spend(valid / 8) {
+                    return self.fail_at(Cause::Utf8, name_start);
+                }
+                rest = rest.get(valid..).unwrap_or_default();
+            }
+        }
+        if self.failure.is_none() {
+            self.position = start;
+        }
     }
 }

@@ -8,7 +8,7 @@ use super::state::{InstanceRef, Record};
 use super::store::{Handle, Interrupt, Object, Runtime};
 use crate::Routine;
 use crate::layout::Word;
-use crate::{Error, FuncType, Trap, TrapKind};
+use crate::{Error, FuncType, Instance, Trap, TrapKind};
 use core::marker::PhantomData;
 use core::{mem, ptr};
 
@@ -194,7 +194,8 @@ impl Runtime {
 pub(crate) fn located(mut error: Error, instance: InstanceRef, offset: u32) -> Error {
     if let Error::Trap(trap @ Trap { offset: 0, .. }) = &mut error {
         trap.offset = offset;
-        trap.function = instance.image().declarations.outline.function_at(offset as usize);
+        trap.function = instance.image().function_with_byte(offset);
+        trap.instance = Some(Instance(Handle::of(instance)));
     }
     error
 }

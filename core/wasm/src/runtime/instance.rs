@@ -6,6 +6,8 @@ use super::store::{AsStore, Handle, Object, Runtime, Store, runtime, runtime_mut
 use super::{Func, Global, Memory, StackLimit, Table, TypedFunc, WasmTypes};
 use crate::decode::entries::Space;
 use crate::decode::outline::Section;
+use crate::error::Refusal;
+use crate::pace::Pace;
 use crate::{Cause, Error, Module};
 
 /// Something that can be imported or exported.
@@ -58,6 +60,7 @@ extern_kinds! {
 
 /// An instance of a module, in a store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Instance(pub(crate) Handle);
 
 impl Instance {
@@ -80,10 +83,10 @@ impl Instance {
         let outline = &module.image.declarations.outline;
         if imports.len() > outline.count(Section::Import) {
             let offset = outline.reader(Section::Import).end() as u32;
-            return Err(Error::Refused { cause: Cause::SurplusImports, offset });
+            return Err(Refusal { cause: Cause::SurplusImports, offset }.into());
         }
         let mut imports = imports.iter();
-        let next = &mut |_: &Runtime, _: &str, _: &str| Ok(imports.next().copied());
+        let next = &mut |_: &Runtime, _: [&[u8]; 2], _: &Pace<'_>| Ok(imports.next().copied());
         // SAFETY: the module and the memory are lent for as long as the store lives.
         unsafe { instantiate(runtime_mut(store), stack, module, next, memory) }
     }
@@ -95,8 +98,14 @@ impl Instance {
         }
     }
 
-    pub(super) fn export(self, runtime: &Runtime, name: &str) -> Result<Option<Extern>, Error> {
-        let Some(export) = self.state(runtime)?.image().export(name) else { return Ok(None) };
+    pub(super) fn export(
+        self,
+        runtime: &Runtime,
+        name: &[u8],
+        pace: &Pace<'_>,
+    ) -> Result<Option<Extern>, Error> {
+        let module = &self.state(runtime)?.image().declarations;
+        let Some(export) = module.export(name, pace) else { return Ok(None) };
         let handle = self.0.with_index(export.index as u32);
         Ok(Some(match export.space {
             Space::Function => Extern::Func(Func(handle)),
@@ -108,7 +117,7 @@ impl Instance {
 
     /// The export of this name. An instance of another store has none.
     pub fn get_export(&self, store: &impl AsStore, name: &str) -> Option<Extern> {
-        self.export(runtime(store), name).ok()?
+        self.export(runtime(store), name.as_bytes(), &Pace::unwatched()).ok()?
     }
 
     /// The exported function of this name, if it has these types.
@@ -117,7 +126,7 @@ impl Instance {
         store: &impl AsStore,
         name: &str,
     ) -> Result<TypedFunc<Params, Results>, Error> {
-        let function = self.export(runtime(store), name)?.and_then(Extern::into_func);
-        function.ok_or(Error::UnknownExport)?.typed(store)
+        let function = self.export(runtime(store), name.as_bytes(), &Pace::unwatched())?;
+        function.and_then(Extern::into_func).ok_or(Error::UnknownExport)?.typed(store)
     }
 }

@@ -2,22 +2,24 @@
 
 use super::call::{Callee, call_out, located};
 use super::reclaim::reclaim;
-use super::services::{memory_copy, memory_fill, memory_init, service, table_init};
+use super::services::{memory_copy, memory_fill, service};
 use super::stamp::Stamp;
-use super::state::{InstanceRef, MemoryState, Prefix, Record, TableState, prefix_bytes};
+use super::state::{InstanceRef, MemoryState, Prefix, Record, TableState, clear, prefix_bytes};
 use super::store::{Object, Runtime};
 use super::{Extern, Instance, StackLimit};
 use crate::declarations::TypeRow;
 use crate::decode::entries::{Description, Mode, Space};
 use crate::decode::outline::Section;
+use crate::error::Refusal;
 use crate::layout::{Word, closed_key};
+use crate::pace::Pace;
 use crate::storage::GRAIN;
 use crate::{Cause, Error, MemoryType, Module, Trap, TrapKind};
 use crate::{Image, Routine};
 use core::ptr;
 
 /// Gives the next import, from its two names.
-type Imports<'a> = dyn FnMut(&Runtime, &str, &str) -> Result<Option<Extern>, Error> + 'a;
+type Imports<'a> = dyn FnMut(&Runtime, [&[u8]; 2], &Pace<'_>) -> Result<Option<Extern>, Error> + 'a;
 
 /// What one instance takes of a store's storage, on the machine that the image is for.
 pub(crate) fn instance_bytes(image: &Image<'_>) -> usize {
@@ -51,14 +53,18 @@ pub(super) unsafe fn instantiate(
     }
     runtime.admit(image)?;
     runtime.require(instance_bytes(image))?;
-    let used_bytes = runtime.used_bytes;
+    let (used_bytes, callback) = (runtime.used_bytes, runtime.step_callback());
+    let pace = &Pace::new(&callback);
     // SAFETY: each step initialises what the next one reads, and the caller promises the rest.
     unsafe {
-        let instance = allocate(runtime, module, memory)?;
-        let ready = link(runtime, instance, imports).and_then(|()| define(runtime, instance));
-        ready.inspect_err(|_| runtime.used_bytes = used_bytes)?;
+        let ready = allocate(runtime, module, memory, pace).and_then(|instance| {
+            link(runtime, instance, imports, pace)?;
+            define(runtime, instance, pace).map(|()| instance)
+        });
+        // Work that was abandoned may have ended with any error, or none.
+        let instance = pace.status().and(ready).inspect_err(|_| runtime.used_bytes = used_bytes)?;
         let handle = runtime.register(Object::Instance(instance))?;
-        start(runtime, instance, stack).inspect_err(|_| reclaim(runtime, instance))?;
+        start(runtime, instance, stack, pace).inspect_err(|_| reclaim(runtime, instance, pace))?;
         Ok(Instance(handle))
     }
 }
@@ -72,11 +78,14 @@ pub(super) unsafe fn start(
     runtime: &mut Runtime,
     instance: InstanceRef,
     stack: StackLimit,
+    pace: &Pace<'_>,
 ) -> Result<(), Error> {
     let outline = &instance.image().declarations.outline;
     // SAFETY: validation checked that the start function exists, and takes and gives nothing.
     unsafe {
-        run_segments(instance)?;
+        run_segments(instance, pace)?;
+        pace.step();
+        pace.status()?;
         if !outline.has(Section::Start) {
             return Ok(());
         }
@@ -95,16 +104,19 @@ unsafe fn allocate(
     runtime: &mut Runtime,
     module: &Module<'_>,
     memory: &mut [u8],
+    pace: &Pace<'_>,
 ) -> Result<InstanceRef, Error> {
     let image = &module.image;
     let defines_memory = image.declarations.outline.count(Section::Memory) != 0;
     let own_type = image.declarations.memory.filter(|_| defines_memory);
-    let own_memory = MemoryState::new(own_type.unwrap_or(MemoryType::new(0, Some(0))), memory)?;
+    let own_memory =
+        MemoryState::new(own_type.unwrap_or(MemoryType::new(0, Some(0))), memory, pace)?;
     let bytes = size_of::<Prefix>() + image.layout.total_bytes as usize;
     let prefix = runtime.allocate(bytes)?.cast::<Prefix>();
     // SAFETY: the bytes are ours, and hold the prefix and the whole context.
     unsafe {
-        prefix.cast::<u8>().write_bytes(0, bytes);
+        clear(prefix.cast(), bytes, pace);
+        pace.status()?;
         prefix.write(Prefix {
             image: ptr::from_ref(image).cast(),
             code_address: module.code.address(),
@@ -132,14 +144,16 @@ unsafe fn link(
     runtime: &Runtime,
     instance: InstanceRef,
     imports: &mut Imports<'_>,
+    pace: &Pace<'_>,
 ) -> Result<(), Error> {
     let Image { declarations, layout, .. } = instance.image();
     let mut reader = declarations.outline.reader(Section::Import);
     let mut linked = [0; 4];
     for _ in 0..declarations.outline.count(Section::Import) {
         let import = reader.import();
-        let refusal = |cause| Error::Refused { cause, offset: reader.mark as u32 };
-        let item = imports(runtime, import.module, import.name)?;
+        let refusal = |cause| Error::from(Refusal { cause, offset: reader.mark as u32 });
+        let item = imports(runtime, [import.module, import.name], pace)?;
+        pace.spend(4);
         let index = linked[import.space as usize];
         linked[import.space as usize] += 1;
         // SAFETY: the layout has a place for each import, and the store's objects are initialised.
@@ -148,7 +162,9 @@ unsafe fn link(
                 (Description::Function { type_index }, Extern::Func(function)) => {
                     let record = runtime.record(function.0)?;
                     *instance.at(layout.imported_function(index)) = record;
-                    runtime.callee(record)?.signature() == declarations.signature(type_index)
+                    let wanted = declarations.signature(type_index);
+                    pace.spend((wanted.params.len() + wanted.results.len()) / 16);
+                    runtime.callee(record)?.signature() == wanted
                 }
                 (Description::Table(wanted), Extern::Table(table)) => {
                     let state = table.state(runtime)?;
@@ -178,18 +194,24 @@ unsafe fn link(
 }
 
 /// Initialises the records, tables and globals that the module defines.
-unsafe fn define(runtime: &mut Runtime, instance: InstanceRef) -> Result<(), Error> {
+unsafe fn define(
+    runtime: &mut Runtime,
+    instance: InstanceRef,
+    pace: &Pace<'_>,
+) -> Result<(), Error> {
     let image @ Image { declarations, layout, .. } = instance.image();
     let outline = &declarations.outline;
     // SAFETY: the layout has a place for each of these.
     unsafe {
         for (type_index, row) in declarations.types.iter().enumerate() {
+            pace.spend(1);
             if declarations.open && row.adapters & TypeRow::OUTBOUND != 0 {
                 let adapter = instance.code(image.offset(Routine::Outbound(type_index)));
                 *instance.at(layout.type_word(type_index)) = adapter;
             }
         }
         for function in outline.imported(Space::Function)..declarations.functions.len() {
+            pace.spend(1);
             let Some(record) = instance.record(function).as_mut() else { continue };
             let type_index = declarations.function(function).type_index.into();
             let open_key = instance.at::<usize>(layout.type_word(type_index)).addr();
@@ -201,10 +223,10 @@ unsafe fn define(runtime: &mut Runtime, instance: InstanceRef) -> Result<(), Err
             };
         }
         for table in outline.imported(Space::Table)..declarations.tables.len() {
-            instance.table(table).write(TableState::new(declarations.table(table), 0, runtime)?);
+            instance.table(table).write(TableState::new(declarations.table(table), runtime, pace)?);
         }
-        initialise_globals(instance);
-        if let Some(global) = image.stack_pointer() {
+        initialise_globals(instance, pace);
+        if let Some(global) = image.stack_pointer(pace) {
             (*instance.prefix()).stack_pointer = instance.global(global).cast();
         }
     }
@@ -214,10 +236,11 @@ unsafe fn define(runtime: &mut Runtime, instance: InstanceRef) -> Result<(), Err
 /// # Safety
 ///
 /// The instance is linked, and the caller may write to the store.
-pub(super) unsafe fn initialise_globals(instance: InstanceRef) {
+pub(super) unsafe fn initialise_globals(instance: InstanceRef, pace: &Pace<'_>) {
     let declarations = &instance.image().declarations;
     let mut reader = declarations.outline.reader(Section::Global);
     for global in declarations.outline.imported(Space::Global)..declarations.globals.len() {
+        pace.spend(2);
         reader.description(Space::Global);
         // SAFETY: the layout has a place for each global.
         unsafe { *instance.global(global) = instance.evaluate(reader.constant()) };
@@ -225,7 +248,7 @@ pub(super) unsafe fn initialise_globals(instance: InstanceRef) {
 }
 
 /// Copies the active segments, and drops all but the passive ones.
-unsafe fn run_segments(instance: InstanceRef) -> Result<(), Error> {
+unsafe fn run_segments(instance: InstanceRef, pace: &Pace<'_>) -> Result<(), Error> {
     let Image { declarations, layout, .. } = instance.image();
     let trap = |kind, offset| located(Trap::new(kind).into(), instance, offset as u32);
     let evaluate = |start| instance.evaluate(start) as u32 as usize;
@@ -235,24 +258,36 @@ unsafe fn run_segments(instance: InstanceRef) -> Result<(), Error> {
         for segment in 0..declarations.elements.len() {
             let (offset, header, count) =
                 (reader.position, reader.element_header(), reader.count());
+            let mut elements = None;
             if let Mode::Active { target, start } = header.mode {
-                table_init(instance, target, segment, evaluate(start), 0, count)
-                    .ok_or_else(|| trap(TrapKind::TableOutOfBounds, offset))?;
+                let span = (*instance.table(target)).span(evaluate(start), count);
+                elements = Some(span.ok_or_else(|| trap(TrapKind::TableOutOfBounds, offset))?);
             }
             *instance.at(layout.element_dropped(segment)) = !matches!(header.mode, Mode::Passive);
-            for _ in 0..count {
-                reader.element_item(header.expressions);
+            for index in (0..count).take_while(|_| pace.spend(1)) {
+                let item = reader.element_item(header.expressions);
+                if let Some(elements) = elements {
+                    *elements.add(index) = instance.evaluate(item) as usize;
+                }
             }
+            pace.spend(2);
+            pace.status()?;
         }
         let mut reader = declarations.outline.reader(Section::Data);
         for segment in 0..declarations.data.len() {
             let (offset, mode, bytes) = (reader.position, reader.data_header(), reader.sized());
             if let Mode::Active { start, .. } = mode {
-                memory_init(instance, segment, evaluate(start), 0, bytes.len())
-                    .ok_or_else(|| trap(TrapKind::MemoryOutOfBounds, offset))?;
+                let to = (*instance.memory()).span(evaluate(start), bytes.len());
+                let to = to.ok_or_else(|| trap(TrapKind::MemoryOutOfBounds, offset))?;
+                pace.in_pieces(bytes.len(), &mut |piece| {
+                    ptr::copy(bytes.as_ptr().add(piece.start), to.add(piece.start), piece.len());
+                    true
+                });
                 *instance.at(layout.data_dropped(segment)) = true;
             }
+            pace.spend(2);
+            pace.status()?;
         }
     }
-    Ok(())
+    pace.status()
 }

@@ -3,6 +3,7 @@
 use super::instantiate::instantiate;
 use super::store::{Runtime, runtime_mut};
 use super::{Extern, Func, Instance, IntoFunc, StackLimit, Store};
+use crate::pace::Pace;
 use crate::{Error, Module};
 
 #[derive(Clone, Copy, Debug)]
@@ -68,15 +69,21 @@ impl<'n, const CAPACITY: usize> Linker<'n, CAPACITY> {
         module: &'s Module<'_>,
         memory: &'s mut [u8],
     ) -> Result<Instance, Error> {
-        let find = &mut |runtime: &Runtime, wanted_module: &str, wanted_name: &str| {
-            let mut candidates = self.definitions.iter().rev();
-            let found = candidates.find_map(|&(module, definition)| match definition {
-                _ if module != wanted_module => None,
-                Definition::Item(name, item) => (name == wanted_name).then_some(Ok(item)),
-                Definition::Exports(instance) => instance.export(runtime, wanted_name).transpose(),
-            });
-            found.transpose()
-        };
+        let find =
+            &mut |runtime: &Runtime, [wanted_module, wanted_name]: [&[u8]; 2], pace: &Pace<'_>| {
+                pace.spend(self.definitions.len() / 2);
+                let mut candidates = self.definitions.iter().rev();
+                let found = candidates.find_map(|&(module, definition)| match definition {
+                    _ if module.as_bytes() != wanted_module => None,
+                    Definition::Item(name, item) => {
+                        (name.as_bytes() == wanted_name).then_some(Ok(item))
+                    }
+                    Definition::Exports(instance) => {
+                        instance.export(runtime, wanted_name, pace).transpose()
+                    }
+                });
+                found.transpose()
+            };
         // SAFETY: the module and the memory are lent for as long as the store lives.
         unsafe { instantiate(runtime_mut(store), stack, module, find, memory) }
     }

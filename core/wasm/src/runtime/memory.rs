@@ -1,17 +1,22 @@
 //! Linear memory, in a buffer that the caller lends.
 
-use super::state::MemoryState;
+use super::state::{MemoryState, clear};
 use super::store::{AsStore, Handle, Object, Runtime, Store, runtime, runtime_mut};
+use crate::pace::Pace;
 use crate::{Error, MemoryType, limits, storage};
 
 impl MemoryState {
     /// Clears only the initial size, so that spare room costs no time until it is grown into.
-    pub(super) fn new(declared: MemoryType, buffer: &mut [u8]) -> Result<Self, Error> {
+    pub(super) fn new(
+        declared: MemoryType,
+        buffer: &mut [u8],
+        pace: &Pace<'_>,
+    ) -> Result<Self, Error> {
         // Compiled code takes an aligned index to mean an aligned address.
         let buffer = storage::aligned(buffer);
         let capacity = buffer.len().min(limits::MEMORY_BYTES);
         let mut memory = Self { items: buffer.as_mut_ptr(), length: 0, capacity, declared };
-        match memory.grow(declared.pages.minimum) {
+        match memory.grow_at_pace(declared.pages.minimum, pace) {
             Some(_) => Ok(memory),
             None if declared.pages.minimum <= declared.pages.most() => {
                 Err(Error::Memory { needed_bytes: declared.minimum_bytes(), lent_bytes: capacity })
@@ -33,11 +38,17 @@ impl MemoryState {
 
     /// Gives the old size in pages.
     pub(super) fn grow(&mut self, pages: u32) -> Option<u32> {
+        self.grow_at_pace(pages, &Pace::unwatched())
+    }
+
+    /// If `pace` gives up, the size stays as it is.
+    #[inline(never)]
+    pub(super) fn grow_at_pace(&mut self, pages: u32, pace: &Pace<'_>) -> Option<u32> {
         let (old_pages, shift) = (self.pages(), self.declared.page_shift);
         let most = ((self.capacity >> shift) as u32).min(self.declared.pages.most());
         let length = (old_pages.checked_add(pages).filter(|&new| new <= most)? as usize) << shift;
         // SAFETY: the new pages lie within the lent buffer.
-        unsafe { self.items.add(self.length).write_bytes(0, length - self.length) };
+        unsafe { clear(self.items.add(self.length), length - self.length, pace) }.then_some(())?;
         self.length = length;
         Some(old_pages)
     }
@@ -61,7 +72,7 @@ impl Memory {
         ty: MemoryType,
         buffer: &'s mut [u8],
     ) -> Result<Self, Error> {
-        let state = store.runtime.place(MemoryState::new(ty, buffer)?)?;
+        let state = store.runtime.place(MemoryState::new(ty, buffer, &Pace::unwatched())?)?;
         store.runtime.register(Object::Memory(state)).map(Self)
     }
 

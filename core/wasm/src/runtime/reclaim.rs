@@ -6,6 +6,7 @@
 
 use super::state::{InstanceRef, TableState};
 use super::store::{Object, Runtime};
+use crate::pace::Pace;
 use crate::types::{FUNC_REF, TypeCode};
 use core::ops::Range;
 
@@ -14,9 +15,9 @@ use core::ops::Range;
 /// # Safety
 ///
 /// No code of the store is running.
-pub(super) unsafe fn reclaim(runtime: &mut Runtime, instance: InstanceRef) {
+pub(super) unsafe fn reclaim(runtime: &mut Runtime, instance: InstanceRef, pace: &Pace<'_>) {
     let start = instance.prefix().cast::<u8>();
-    let taken = Taken(start.addr()..runtime.top().addr());
+    let taken = Taken { addresses: start.addr()..runtime.top().addr(), pace };
     // SAFETY: these are the store's older objects, and only they could point to what is freed.
     unsafe {
         if !(0..runtime.next_entry() - 1).any(|entry| taken.is_used_by(runtime.at(entry))) {
@@ -25,10 +26,13 @@ pub(super) unsafe fn reclaim(runtime: &mut Runtime, instance: InstanceRef) {
     }
 }
 
-/// The addresses that the store has given out since the instance's first.
-struct Taken(Range<usize>);
+struct Taken<'p> {
+    /// Those that the store has given out since the instance's first.
+    addresses: Range<usize>,
+    pace: &'p Pace<'p>,
+}
 
-impl Taken {
+impl Taken<'_> {
     unsafe fn is_used_by(&self, object: Object) -> bool {
         // SAFETY: the object is initialised, and each index is one of its module's.
         unsafe {
@@ -55,11 +59,12 @@ impl Taken {
     fn is_used_by_table(&self, table: &TableState) -> bool {
         // SAFETY: the elements below the length are initialised.
         let element = |index| unsafe { *table.items.add(index) };
-        table.items.wrapping_add(table.capacity).addr() > self.0.start
+        table.items.wrapping_add(table.capacity).addr() > self.addresses.start
             || (0..table.length).any(|index| self.holds(table.declared.element, element(index)))
     }
 
     fn holds(&self, code: TypeCode, bits: usize) -> bool {
-        code == FUNC_REF && self.0.contains(&bits)
+        self.pace.spend(1);
+        code == FUNC_REF && self.addresses.contains(&bits)
     }
 }

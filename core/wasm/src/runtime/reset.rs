@@ -1,11 +1,12 @@
 //! Puts an instance back as it was when it was made.
 
 use super::instantiate::{initialise_globals, start};
-use super::state::{InstanceRef, MemoryState, TableState};
+use super::state::{InstanceRef, MemoryState, TableState, clear};
 use super::store::{Object, Runtime, runtime_mut};
 use super::{Instance, StackLimit, Store};
 use crate::Error;
 use crate::decode::entries::Space;
+use crate::pace::Pace;
 
 impl Instance {
     /// Starts the instance afresh, in the storage that it has. Its handles stay valid.
@@ -15,7 +16,7 @@ impl Instance {
     /// runs, as at instantiation. What it imports is not its own, and changes only by those two.
     ///
     /// A memory or table stays as large as the minimum with which any instance has imported it.
-    /// After a trap in the start function, the instance can be reset again.
+    /// After a trap in the start function, or if it is abandoned, the instance can be reset again.
     pub fn reset<T>(&self, store: &mut Store<'_, T>, stack: StackLimit) -> Result<(), Error> {
         // SAFETY: no code is running, as this is the store itself and not a `Caller`.
         unsafe { reset(runtime_mut(store), *self, stack) }
@@ -30,21 +31,24 @@ unsafe fn reset(runtime: &mut Runtime, handle: Instance, stack: StackLimit) -> R
     let image = instance.image();
     runtime.admit(image)?;
     let (declarations, layout) = (&image.declarations, &image.layout);
+    let callback = runtime.step_callback();
+    let pace = &Pace::new(&callback);
     // SAFETY: these are the instance's own. Nothing becomes smaller than any code takes it to be.
     unsafe {
         let memory = &raw mut (*instance.prefix()).own_memory;
-        (*memory).length = 0;
-        // It has been at least this large before, so it can be again.
-        (*memory).grow(least_pages(runtime, memory));
+        // It has never been smaller, so it stays sound even if the clearing is abandoned.
+        (*memory).length = (least_pages(runtime, memory) as usize) << (*memory).declared.page_shift;
+        clear((*memory).items, (*memory).length, pace);
         for index in declarations.outline.imported(Space::Table)..declarations.tables.len() {
             let table = instance.table(index);
             (*table).length = least_elements(runtime, table) as usize;
-            (*table).fill(0, (*table).length, 0);
+            clear((*table).items.cast(), (*table).length * size_of::<usize>(), pace);
         }
-        initialise_globals(instance);
+        initialise_globals(instance, pace);
         let flags = layout.dropped_flags();
         instance.at::<u8>(flags.start).write_bytes(0, flags.len());
-        start(runtime, instance, stack)
+        pace.status()?;
+        start(runtime, instance, stack, pace)
     }
 }
 

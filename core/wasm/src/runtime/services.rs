@@ -121,7 +121,7 @@ unsafe fn table_grow(
 /// # Safety
 ///
 /// The instance has a memory and this segment, and the caller may write to the store.
-pub(crate) unsafe fn memory_init(
+unsafe fn memory_init(
     instance: InstanceRef,
     segment: usize,
     to: usize,
@@ -144,7 +144,7 @@ pub(crate) unsafe fn memory_init(
 ///
 /// The instance has this table and this segment, their types agree, and the caller may write to
 /// the store.
-pub(crate) unsafe fn table_init(
+unsafe fn table_init(
     instance: InstanceRef,
     table: usize,
     segment: usize,

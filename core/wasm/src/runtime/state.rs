@@ -5,6 +5,7 @@ use super::store::Runtime;
 use crate::Image;
 use crate::decode::entries::{Constant, Space};
 use crate::layout::{self, FIXED_WORDS, Layout, Word};
+use crate::pace::Pace;
 use crate::{GlobalType, MemoryType, TableType};
 use core::mem::offset_of;
 use core::ops::Range;
@@ -35,6 +36,20 @@ impl<Item, Type> Growable<Item, Type> {
 
 pub(crate) fn span(start: usize, count: usize, length: usize) -> Option<Range<usize>> {
     (count <= length.checked_sub(start)?).then(|| start..start + count)
+}
+
+/// Writes zeros. False if `pace` gives up first.
+///
+/// # Safety
+///
+/// The caller may write these bytes.
+#[inline(never)]
+pub(crate) unsafe fn clear(start: *mut u8, length_bytes: usize, pace: &Pace<'_>) -> bool {
+    pace.in_pieces(length_bytes, &mut |piece| {
+        // SAFETY: the piece lies within them.
+        unsafe { start.add(piece.start).write_bytes(0, piece.len()) };
+        true
+    })
 }
 
 /// A global that the host defined.

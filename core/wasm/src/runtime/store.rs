@@ -7,6 +7,7 @@ use crate::storage::GRAIN;
 use crate::{Error, Image, limits};
 use core::marker::PhantomData;
 use core::mem::{self, MaybeUninit};
+use core::ops::ControlFlow;
 use core::sync::atomic::{AtomicBool, Ordering};
 use core::{fmt, ptr};
 
@@ -47,6 +48,8 @@ pub enum InterruptAnswer {
 
 /// An interrupt callback, which takes the store's `T`.
 type Callback = fn(*mut ()) -> InterruptAnswer;
+/// The same for the steps of instantiation.
+type Step = fn(*mut ()) -> ControlFlow<()>;
 
 /// What a handle can name.
 #[derive(Clone, Copy)]
@@ -63,6 +66,7 @@ pub(crate) enum Object {
 /// A handle may outlive what it names. Its stamp then gives it away, but as stamps wrap round in the
 /// end, it is never trusted: each use looks it up and checks its kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub(crate) struct Handle {
     /// The instance's, or the store's for an object of the host's.
     stamp: Stamp,
@@ -71,6 +75,13 @@ pub(crate) struct Handle {
 }
 
 impl Handle {
+    /// That of an instance that is registered.
+    pub fn of(instance: InstanceRef) -> Self {
+        // SAFETY: the prefix is initialised.
+        let prefix = unsafe { &*instance.prefix() };
+        Self { stamp: prefix.stamp, entry: prefix.entry as u32, index: 0 }
+    }
+
     /// Another index of the same instance.
     pub fn with_index(self, index: u32) -> Self {
         Self { index, ..self }
@@ -92,6 +103,7 @@ pub struct Runtime {
     pub(crate) pending: Option<Error>,
     pub(crate) interrupt: Option<(*const Interrupt, Callback)>,
     pub(crate) table_limit: Option<u32>,
+    step: Option<Step>,
 }
 
 // SAFETY: it points to what it borrows exclusively, to modules and flags, which are `Sync`, and to
@@ -201,6 +213,12 @@ impl Runtime {
         object.filter(|&object| self.stamp_of(object) == handle.stamp).ok_or(Error::ForeignHandle)
     }
 
+    /// What a [`Pace`](crate::pace::Pace) calls. It is good for as long as `self.data` is.
+    pub(crate) fn step_callback(&self) -> impl Fn() -> bool + use<> {
+        let (step, data) = (self.step, self.data);
+        move || step.is_none_or(|step| step(data).is_continue())
+    }
+
     /// Refuses to run code that the store's flag is meant to stop, and could not.
     pub(crate) fn admit(&self, image: &Image<'_>) -> Result<(), Error> {
         if self.interrupt.is_some() && image.lacks_interrupt_checks {
@@ -261,6 +279,7 @@ impl<'s, T> Store<'s, T> {
             pending: None,
             interrupt: None,
             table_limit: None,
+            step: None,
         };
         Self { runtime, data, lent: PhantomData }
     }
@@ -295,6 +314,15 @@ impl<'s, T> Store<'s, T> {
         let callback =
             unsafe { mem::transmute::<fn(&mut T) -> InterruptAnswer, Callback>(callback) };
         self.runtime.interrupt = Some((flag, callback));
+    }
+
+    /// Calls `step` after each bounded amount of work while an instance is made or reset, as
+    /// [`Options::on_step`](crate::Options::on_step) does while a module loads. If it breaks, that
+    /// is abandoned. A start function is guest code: see [`Self::set_interrupt`].
+    pub fn set_on_step(&mut self, step: fn(&mut T) -> ControlFlow<()>) {
+        // SAFETY: as in `set_interrupt`.
+        self.runtime.step =
+            Some(unsafe { mem::transmute::<fn(&mut T) -> ControlFlow<()>, Step>(step) });
     }
 
     /// Stops every table from growing past this many elements.

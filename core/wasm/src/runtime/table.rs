@@ -1,27 +1,28 @@
 //! Tables of references, whose elements live in the store's storage.
 
 use super::Val;
-use super::state::TableState;
+use super::state::{TableState, clear};
 use super::store::{AsStore, Handle, Object, Runtime, Store, runtime, runtime_mut};
+use crate::pace::Pace;
 use crate::storage::{GRAIN, bytes_for};
 use crate::types::is_reference;
 use crate::{Error, TableType, Trap, TrapKind, limits};
 
 impl TableState {
-    /// A table of the declared minimum length, full of `value`.
+    /// A table of the declared minimum length, full of nulls.
     pub(super) fn new(
         declared: TableType,
-        value: usize,
         runtime: &mut Runtime,
+        pace: &Pace<'_>,
     ) -> Result<Self, Error> {
         let length = declared.minimum() as usize;
         if length > limits::TABLE_ELEMENTS || declared.minimum() > declared.length.most() {
             return Err(Error::CannotGrow);
         }
-        let items = runtime.allocate(bytes_for::<usize>(length))?.cast();
-        let mut table = Self { items, length, capacity: length, declared };
-        table.fill(0, length, value);
-        Ok(table)
+        let items = runtime.allocate(bytes_for::<usize>(length))?;
+        // SAFETY: the bytes are ours.
+        unsafe { clear(items, bytes_for::<usize>(length), pace) };
+        pace.status().map(|()| Self { items: items.cast(), length, capacity: length, declared })
     }
 
     /// The declared type, with the present length as its minimum.
@@ -100,7 +101,9 @@ impl Table {
             return Err(Error::TypeMismatch);
         }
         let used_bytes = runtime.used_bytes;
-        let table = TableState::new(ty, value.to_slot(ty.element, runtime)? as usize, runtime)?;
+        let value = value.to_slot(ty.element, runtime)? as usize;
+        let mut table = TableState::new(ty, runtime, &Pace::unwatched())?;
+        table.fill(0, table.length, value);
         let state = runtime.place(table).inspect_err(|_| runtime.used_bytes = used_bytes)?;
         runtime.register(Object::Table(state)).map(Self)
     }

@@ -2,6 +2,7 @@
 
 use super::Environment;
 use super::convention::{Convention, REGISTER_WORDS, slot};
+use crate::declarations::Declarations;
 use crate::layout::{SLOT_BYTES, Word};
 use crate::{Routine, TrapKind};
 use thimble_core::arena::{Arena, span_mut};
@@ -9,18 +10,18 @@ use thimble_core::compiler::{Compiled, Session};
 use thimble_core::{Builder, Signature, Type, Value};
 
 impl Environment<'_> {
-    #[inline(never)]
     pub fn compile_adapter(
         &self,
+        module: &Declarations<'_>,
         session: &mut Session<'_>,
         arena: &mut Arena<'_>,
         (type_index, adapter): (usize, Routine),
     ) -> Result<Compiled, thimble_core::Error> {
         let is_inbound = matches!(adapter, Routine::Inbound(_));
-        let convention = Convention::new(self.module.signature(type_index), self.target);
+        let convention = Convention::new(module.signature(type_index), self.target);
         let from_runtime = Signature::new(&[Type::Ptr], Some(Type::Ptr));
         let signature = if is_inbound { from_runtime } else { convention.signature() };
-        session.function(arena, &self.request(adapter, signature, 0), &mut |builder| {
+        session.function(arena, &self.request(module, adapter, signature, 0), &mut |builder| {
             if is_inbound {
                 self.inbound(builder, &convention);
             } else {

@@ -1,18 +1,22 @@
 //! Calls, and a function's own entry and return.
 
 use super::convention::{Convention, REGISTER_WORDS, slot};
-use super::flow::Row;
-use super::regions::Destination;
+use super::regions::Start;
 use super::{Translator, at, machine_type};
 use crate::decode::entries::{BlockType, Space};
 use crate::decode::opcode::Kind;
 use crate::layout::{RECORD_CODE, RECORD_KEY, SLOT_BYTES, Word, closed_key};
+use crate::validate::trace::Row;
 use crate::{Routine, TrapKind};
 use thimble_core::arena::span_mut;
+use thimble_core::compiler::optimiser_is_linked;
 use thimble_core::{IntCondition, Type, Value, Variable};
 
 /// Points to the caller's area, in a function that has one.
 const CALLER_AREA: Variable = Variable::from_index(0);
+
+/// About what passing a value through the area adds to a region's weight.
+const WEIGHT_PER_VALUE: usize = 4;
 
 enum Callee {
     Routine(Routine),
@@ -22,28 +26,40 @@ enum Callee {
 impl<'t> Translator<'t, '_, '_> {
     /// Declares the variables, and reads the parameters that are in the caller's area.
     pub(super) fn enter(&mut self, convention: &Convention<'_>) {
-        for &code in self.body.locals.iter().skip(convention.direct) {
+        let locals = &self.body.locals;
+        for &code in locals.residents.iter().skip(convention.direct) {
             self.builder.variable(machine_type(code));
         }
-        self.pool.declare(self.builder);
-        let function_type =
-            BlockType(self.environment.module.function(self.body.function).type_index);
-        self.frames.clear();
+        self.variables.declare(self.builder);
+        for local in self.body.frame_locals.aligned().map(usize::from) {
+            if optimiser_is_linked() && local < self.residents {
+                self.builder.promise_multiple_of_8(self.variables.resident(local));
+            }
+        }
+        let function_type = BlockType(self.module.function(self.body.function).type_index);
+        self.nesting.clear();
         self.push_frame(Kind::Block, function_type, Row::RETURN);
         self.reader.mark = self.reader.position;
         self.builder.set_position(self.reader.mark as u32);
         for index in convention.direct..convention.wasm.params.len() {
             self.make_room();
+            let variable = match index < self.residents {
+                true => self.variables.resident(index),
+                // A temporary is never read before it is set.
+                false if locals.lasting_number(index).is_none() => continue,
+                false => self.visiting_local(index),
+            };
             let area = self.builder.get(CALLER_AREA);
             let value = self.builder.load(slot(convention.wasm.params, index), area);
-            self.builder.set(Variable::from_index((self.first_local + index) as u32), value);
+            self.builder.set(variable, value);
         }
         self.test_interrupt();
+        self.ask_for_cut_unless(!matches!(self.start, Start::Inside));
     }
 
     /// Returns the values on top of the stack, which it leaves as high as it was.
     pub(super) fn leave(&mut self) {
-        let results = self.environment.module.function_signature(self.body.function).results;
+        let results = self.module.function_signature(self.body.function).results;
         let first = self.height - results.len();
         if results.len() == 1 {
             let value = self.peek(first);
@@ -66,9 +82,14 @@ impl<'t> Translator<'t, '_, '_> {
 
     /// Stores the arguments that go through the area. `above` more operands lie on top of them.
     fn prepare(&mut self, type_index: usize, above: usize) -> Convention<'t> {
-        let signature = self.environment.module.signature(type_index);
+        let signature = self.module.signature(type_index);
         let convention = Convention::new(signature, self.environment.target);
         let first = self.height - above - signature.params.len();
+        if convention.has_area {
+            self.make_room_for(
+                WEIGHT_PER_VALUE * (signature.params.len() + signature.results.len()),
+            );
+        }
         for index in convention.direct..signature.params.len() {
             self.make_room();
             let (area, value) = (self.area(), self.peek(first + index));
@@ -93,7 +114,7 @@ impl<'t> Translator<'t, '_, '_> {
         let result = match callee {
             Callee::Address(address) => self.builder.call(address, arguments, convention.result),
             Callee::Routine(routine) => {
-                let symbol = routine.symbol(&self.environment.module.outline) as u32;
+                let symbol = routine.symbol(&self.module.outline) as u32;
                 self.builder.call_symbol(symbol, arguments, convention.result)
             }
         };
@@ -109,7 +130,7 @@ impl<'t> Translator<'t, '_, '_> {
     }
 
     pub(super) fn call(&mut self) {
-        let (module, function) = (self.environment.module, self.reader.index());
+        let (module, function) = (self.module, self.reader.index());
         let type_index = module.function(function).type_index.into();
         let convention = self.prepare(type_index, 0);
         let mut routine = Routine::Function(function);
@@ -131,7 +152,7 @@ impl<'t> Translator<'t, '_, '_> {
     }
 
     pub(super) fn call_indirect(&mut self) {
-        let (module, layout) = (self.environment.module, self.environment.layout);
+        let (module, layout) = (self.module, self.environment.layout);
         let (type_index, table) = (module.canonical(self.reader.index()), self.reader.index());
         let convention = self.prepare(type_index, 1);
         let index = self.pop();
@@ -144,7 +165,7 @@ impl<'t> Translator<'t, '_, '_> {
             // A stranger, or a function of another type, goes through the runtime.
             let type_word = self.context_address(layout.type_word(type_index));
             let is_own = self.builder.compare(IntCondition::Equal, key, type_word);
-            let (chosen, ready) = (self.pool.scratch(), self.label(Destination::UNKNOWN));
+            let (chosen, ready) = (self.variables.scratch(), self.builder.label());
             self.builder.set(chosen, address);
             self.builder.branch_if(is_own, ready);
             self.builder.mark_cold();
@@ -161,7 +182,7 @@ impl<'t> Translator<'t, '_, '_> {
     }
 
     pub(super) fn function_reference(&mut self, function: usize) -> Value {
-        let (module, layout) = (self.environment.module, self.environment.layout);
+        let (module, layout) = (self.module, self.environment.layout);
         if function < module.outline.imported(Space::Function) {
             return self.linked(layout.imported_function(function));
         }

@@ -1,241 +1,104 @@
-//! Looks ahead through a function that may need several regions: which locals are live where, and
-//! how large each loop is.
+//! What is known ahead in a function that may need several regions: which resident locals are live
+//! where, and how large each loop is.
 //!
-//! Bytes can only be decoded forwards, so one pass writes a trace of reads, writes, branches and
-//! labels, and liveness is solved backwards over that. What is kept is one row of bits for each
-//! label, and for a checkpoint every 512 bytes, from which [`Flow::look_ahead`] reaches any point.
+//! Liveness is solved backwards over the validator's [trace](crate::validate::trace). What is kept is
+//! one row of bits for each label and checkpoint, from which [`Flow::look_ahead`] reaches any point.
 //!
-//! Memory: keeps an eighth of the arena at most, and borrows the rest for the trace. What does not
-//! fit counts as live: first the later locals, which compilers use least, and then all.
+//! Memory: an eighth of the arena, or up to a quarter if the first 32 locals need that. What does
+//! not fit counts as live: first the later locals, which compilers use least, and then all.
 
 use super::Body;
 use crate::decode::Reader;
-use crate::decode::opcode::{Kind, Operator};
-use crate::types::{F32, F64, I32, I64};
-use thimble_core::Target;
-use thimble_core::arena::{Arena, List, at, at_mut};
-use thimble_core::ir::ClassId;
+use crate::decode::opcode::Kind;
+use crate::pace::Pace;
+use crate::validate::trace::{Row, STRETCH_BYTES, Trace, event};
+use thimble_core::arena::{List, at, at_mut, span_mut};
+use thimble_core::compiler::optimiser_is_linked;
 
-const CHECKPOINT_SHIFT: u32 = 9;
 /// Each sweep settles one more level of loops inside loops.
 const MOST_SWEEPS: usize = 10;
-
-/// An event is one of these tags above the index of a local or a row.
-const INDEX_BITS: u32 = 13;
-const INDEX_LIMIT: usize = 1 << INDEX_BITS;
-const READ: usize = 0;
-const WRITE: usize = 1;
-const BRANCH: usize = 2;
-const LABEL: usize = 3;
-const LOOP_HEAD: usize = 4;
-/// Control does not reach the next operator.
-const STOP: usize = 5;
-
-/// A place where liveness is known. Labels take rows in the order that their blocks open: one for
-/// a block or loop, and for an `if` one for its second arm and then one for its end.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Row(pub u32);
-
-impl Row {
-    /// The function's end, where nothing is live.
-    pub const RETURN: Self = Self(0);
-    /// The point that was last given to [`Flow::look_ahead`].
-    pub const AHEAD: Self = Self(1);
-    /// The locals that looking ahead has seen overwritten.
-    const WRITTEN: Self = Self(2);
-    const FIRST_CHECKPOINT: u32 = 3;
-
-    /// Gives this row, and moves on to the next.
-    pub fn take(&mut self) -> Self {
-        self.0 += 1;
-        Self(self.0 - 1)
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Open {
-    kind: Kind,
-    /// The row that branches go to.
-    row: Row,
-    loop_index: u32,
-    weight_before: u32,
-}
+/// A body with fewer bytes than the arena has, divided by this, is very rarely cut.
+const ARENA_BYTES_PER_UNCUT_BYTE: usize = 96;
+const EVENTS_PER_UNIT: usize = 16;
 
 #[derive(Default)]
-pub(super) struct Flow<'a> {
-    rows: &'a mut [u32],
+pub(crate) struct Flow<'a> {
+    /// The loops' weights, and then the rows.
+    pub table: &'a mut [u32],
+    loops: usize,
     /// The words in a row. Zero if nothing is known.
     words: usize,
     start: usize,
-    first_label: u32,
-    /// About how much of a region each of the first loops takes.
-    loop_weights: &'a mut [u16],
 }
 
-impl<'a> Flow<'a> {
+impl Flow<'_> {
+    /// The room to set aside for the table.
+    pub fn most_bytes(body_bytes: usize, free_bytes: usize) -> usize {
+        if body_bytes > free_bytes / ARENA_BYTES_PER_UNCUT_BYTE { free_bytes / 4 } else { 0 }
+    }
+
+    /// Adds the rows to `table`, which holds the loops' weights.
     #[inline(never)]
-    pub fn new(function: &Body<'_>, target: &Target, arena: &mut Arena<'a>) -> Self {
-        let Body { reader: body, locals, summary, .. } = function;
-        let budget_bytes = arena.free_bytes() / 8;
-        let loop_weights = arena.slice(summary.loops.min(budget_bytes / 16), 0).unwrap_or_default();
-        let first_label = Row::FIRST_CHECKPOINT + (body.remaining() >> CHECKPOINT_SHIFT) as u32 + 1;
-        let row_count = first_label as usize + summary.labels;
-        let may_fit = row_count < INDEX_LIMIT && summary.operators < arena.free_bytes();
-        let tracked = if may_fit { locals.len().min(INDEX_LIMIT) } else { 0 };
-        let words =
-            tracked.div_ceil(32).min((budget_bytes - 2 * loop_weights.len()) / 4 / row_count);
-        let rows = arena.slice(row_count * words, 0).unwrap_or_default();
-        let mut flow = Self { rows, words, start: body.position, first_label, loop_weights };
-        let mut scope = arena.scope();
-        let open = scope.list(summary.deepest).unwrap_or_default();
-        let most_events = if words == 0 { 0 } else { body.remaining() + row_count };
-        let mut trace = scope.list(most_events.min(scope.free_bytes() / 2)).unwrap_or_default();
-        let is_whole = flow.record(body.clone(), target, open, &mut trace);
-        let never_settles = |word| (0..MOST_SWEEPS).all(|_| flow.sweep(&trace, word));
-        if !is_whole || (0..words).any(never_settles) {
-            flow.words = 0;
+    pub fn solve(
+        &mut self,
+        body: &Body<'_, '_>,
+        trace: &Trace<'_>,
+        table: &mut List<'_, u32>,
+        pace: &Pace<'_>,
+    ) {
+        (self.loops, self.start) = (table.len(), body.reader.position);
+        let rows = usize::from(Row::first_label(body.reader.remaining()).0) + body.summary.labels;
+        let Some(events) = trace.events().filter(|_| rows < event::INDEX_LIMIT.into()) else {
+            return;
+        };
+        // The table's room is a quarter of the arena, and each level will hold its row's number.
+        let others = (body.nesting_bytes() + body.operand_bytes()) / 16 + body.summary.deepest;
+        let room = (table.capacity() - self.loops).saturating_sub(others);
+        let words = (room / 2 / rows).max((rows <= room).into());
+        let words = words.min(body.locals.residents.len().div_ceil(32));
+        for _ in 0..rows * words {
+            _ = table.push(0);
         }
-        flow
+        let bits = span_mut(table, self.loops..self.loops + rows * words);
+        let mut is_settled =
+            |word| pace.spend(events.len() / EVENTS_PER_UNIT) && !sweep(events, bits, words, word);
+        if (0..words).all(|word| (0..MOST_SWEEPS).any(|_| is_settled(word))) {
+            self.words = words;
+        } else {
+            table.truncate(self.loops);
+        }
     }
 
-    pub fn first_label(&self) -> Row {
-        Row(self.first_label)
+    pub(super) fn has_rows(&self) -> bool {
+        optimiser_is_linked() && self.words != 0
     }
 
-    pub fn loop_weight(&self, loop_index: usize) -> Option<usize> {
-        self.loop_weights.get(loop_index).map(|&length| length.into()).filter(|&length| length != 0)
+    pub(super) fn loop_weight(&self, number: usize) -> Option<usize> {
+        self.table.get(number).filter(|_| number < self.loops).map(|&weight| weight as usize)
     }
 
-    pub fn is_live(&self, local: usize, row: Row) -> bool {
-        let word = self.rows.get(row.0 as usize * self.words + local / 32);
-        local / 32 >= self.words || word.is_none_or(|word| word >> (local % 32) & 1 != 0)
+    pub(super) fn is_live(&self, local: usize, row: Row) -> bool {
+        let word = self.table.get(self.place(row, local / 32));
+        !optimiser_is_linked()
+            || local / 32 >= self.words
+            || word.is_none_or(|word| word >> (local % 32) & 1 != 0)
+    }
+
+    fn place(&self, row: Row, word: usize) -> usize {
+        self.loops + usize::from(row.0) * self.words + word
     }
 
     /// The checkpoint of the first operator that starts in the same stretch as `position`.
     fn checkpoint(&self, position: usize) -> Row {
-        Row(Row::FIRST_CHECKPOINT + ((position - self.start) >> CHECKPOINT_SHIFT) as u32)
-    }
-
-    /// Writes the trace and the loops' weights. False if the trace is not whole.
-    fn record(
-        &mut self,
-        mut body: Reader<'_>,
-        target: &Target,
-        mut open: List<'_, Open>,
-        trace: &mut List<'_, u16>,
-    ) -> bool {
-        if trace.capacity() == 0 && self.loop_weights.is_empty() {
-            return false;
-        }
-        let (mut next_row, mut checkpoint) = (self.first_label(), self.checkpoint(body.position));
-        let (scale, mut weight, mut loops) = (Scale::new(target), 0, 0);
-        loop {
-            if self.checkpoint(body.position) != checkpoint {
-                checkpoint = self.checkpoint(body.position);
-                note(trace, LABEL, checkpoint);
-            }
-            let operator = body.operator();
-            weight = scale.weigh(operator, &body).wrapping_add(weight);
-            match operator.kind {
-                Kind::Binary => {}
-                Kind::LocalGet | Kind::LocalSet | Kind::LocalTee => {
-                    let local = body.index();
-                    let tag = if operator.kind == Kind::LocalGet { READ } else { WRITE };
-                    if local / 32 < self.words {
-                        _ = trace.push((tag << INDEX_BITS | local) as u16);
-                    }
-                }
-                kind @ (Kind::Block | Kind::Loop | Kind::If) => {
-                    body.block_type();
-                    if kind == Kind::If {
-                        note(trace, BRANCH, next_row.take());
-                    }
-                    let row = next_row.take();
-                    let block = Open { kind, row, loop_index: loops, weight_before: weight };
-                    if open.push(block).is_err() {
-                        return false;
-                    }
-                    if kind == Kind::Loop {
-                        note(trace, LOOP_HEAD, row);
-                        loops += 1;
-                    }
-                }
-                Kind::Else => {
-                    let Some(block) = open.last_mut() else { return false };
-                    block.kind = Kind::Else;
-                    note(trace, BRANCH, block.row);
-                    note(trace, STOP, block.row);
-                    note(trace, LABEL, Row(block.row.0 - 1));
-                }
-                Kind::End => {
-                    let Some(block) = open.pop() else { return trace.len() < trace.capacity() };
-                    if block.kind == Kind::If {
-                        note(trace, LABEL, Row(block.row.0 - 1));
-                    }
-                    if block.kind != Kind::Loop {
-                        note(trace, LABEL, block.row);
-                    } else if let Some(length) =
-                        self.loop_weights.get_mut(block.loop_index as usize)
-                    {
-                        *length = (weight.wrapping_sub(block.weight_before) / 2)
-                            .min(u16::MAX.into()) as u16;
-                    }
-                }
-                kind @ (Kind::Branch | Kind::BranchIf | Kind::BranchTable) => {
-                    for _ in 0..target_count(kind, &mut body) {
-                        if let Some(block) = open.iter().nth_back(body.index()) {
-                            note(trace, BRANCH, block.row);
-                        }
-                    }
-                    if kind != Kind::BranchIf {
-                        note(trace, STOP, Row::RETURN);
-                    }
-                }
-                Kind::Return | Kind::Unreachable => note(trace, STOP, Row::RETURN),
-                Kind::Illegal => return false,
-                _ => body.skip_immediates(operator),
-            }
-        }
-    }
-
-    /// Runs backwards over the trace, for the 32 locals of one word. True if a loop's head changed,
-    /// so that another sweep is needed.
-    #[inline(never)]
-    fn sweep(&mut self, trace: &[u16], word: usize) -> bool {
-        let (reads, writes) = ((READ << INDEX_BITS) / 32 + word, (WRITE << INDEX_BITS) / 32 + word);
-        let (mut live, mut changed) = (0_u32, false);
-        for &event in trace.iter().rev() {
-            let event = usize::from(event);
-            if event / 32 == reads {
-                live |= 1 << (event % 32);
-            } else if event / 32 == writes {
-                live &= !(1 << bit_position(event));
-            } else if event >= BRANCH << INDEX_BITS {
-                let row = at_mut(self.rows, event % INDEX_LIMIT * self.words + word);
-                match event >> INDEX_BITS {
-                    BRANCH => live |= *row,
-                    STOP => live = 0,
-                    tag => changed |= core::mem::replace(row, live) != live && tag == LOOP_HEAD,
-                }
-            }
-        }
-        changed
-    }
-
-    #[inline(never)]
-    fn fill(&mut self, row: Row, bits: u32) {
-        self.rows.iter_mut().skip(row.0 as usize * self.words).take(self.words).for_each(|word| {
-            *word = bits;
-        });
+        Row::checkpoint(position - self.start)
     }
 
     /// Adds to `Row::AHEAD` what is live at a row, or everything, unless it was overwritten first.
     fn reach(&mut self, row: Option<Row>) {
         for word in 0..self.words {
-            let place = |row: Row| row.0 as usize * self.words + word;
-            let live = row.map_or(u32::MAX, |row| *at(self.rows, place(row)));
-            let unwritten = !at(self.rows, place(Row::WRITTEN));
-            *at_mut(self.rows, place(Row::AHEAD)) |= live & unwritten;
+            let live = row.map_or(u32::MAX, |row| *at(self.table, self.place(row, word)));
+            let unwritten = !at(self.table, self.place(Row::WRITTEN, word));
+            *at_mut(self.table, self.place(Row::AHEAD, word)) |= live & unwritten;
         }
     }
 
@@ -243,7 +106,7 @@ impl<'a> Flow<'a> {
     ///
     /// `outer` gives the row of the open block at a depth, and whether it is a loop.
     #[inline(never)]
-    pub fn look_ahead(
+    pub(super) fn look_ahead(
         &mut self,
         mut body: Reader<'_>,
         mut next_row: Row,
@@ -252,8 +115,8 @@ impl<'a> Flow<'a> {
         if self.words == 0 {
             return;
         }
-        self.fill(Row::AHEAD, 0);
-        self.fill(Row::WRITTEN, 0);
+        let both = self.place(Row::AHEAD, 0)..self.place(Row::WRITTEN, self.words);
+        span_mut(self.table, both).fill(0);
         let mut opened = heapless::Vec::<Row, 16>::new();
         let mut loops_left = 0;
         let checkpoint = self.checkpoint(body.position);
@@ -272,8 +135,7 @@ impl<'a> Flow<'a> {
                     let row =
                         if operator.kind == Kind::LocalGet { Row::AHEAD } else { Row::WRITTEN };
                     if local / 32 < self.words && !self.is_live(local, Row::WRITTEN) {
-                        *at_mut(self.rows, row.0 as usize * self.words + local / 32) |=
-                            1 << (local % 32);
+                        *at_mut(self.table, self.place(row, local / 32)) |= 1 << (local % 32);
                     }
                 }
                 Kind::Loop => break Some(next_row),
@@ -291,9 +153,9 @@ impl<'a> Flow<'a> {
                     _ => loops_left += 1,
                 },
                 kind @ (Kind::Branch | Kind::BranchIf | Kind::BranchTable) => {
-                    let count = target_count(kind, &mut body);
-                    // A long table is cut many times, and must not be read again for each cut.
-                    if count >> CHECKPOINT_SHIFT != 0 {
+                    let count = if kind == Kind::BranchTable { body.index() + 1 } else { 1 };
+                    // A long table must not be read again for each cut before it.
+                    if count > STRETCH_BYTES {
                         break None;
                     }
                     for _ in 0..count {
@@ -311,67 +173,28 @@ impl<'a> Flow<'a> {
     }
 }
 
-/// Twice the rows of a region that an operator of each kind is likely to take.
-static WEIGHTS: [u8; Kind::Illegal as usize + 1] = {
-    use Kind::*;
-    let (mut weights, mut index) = ([4; _], 0);
-    #[rustfmt::skip]
-    let unusual = [
-        (LocalGet, 1), (LocalSet, 1), (LocalTee, 1), (I32Const, 1), (Block, 1), (Unary, 2),
-        (Binary, 2), (Load, 8), (Store, 8), (Call, 10), (BranchIf, 10), (If, 10), (Loop, 10),
-        (CallIndirect, 40), (BranchTable, 40),
-    ];
-    while index < unusual.len() {
-        weights[unusual[index].0 as usize] = unusual[index].1;
-        index += 1;
-    }
-    weights
-};
-
-/// What an operator weighs on one target.
-struct Scale {
-    /// Bit `code % 32` is set for each type that the target has no registers for.
-    emulated: u32,
-    strict_alignment: bool,
-    /// Even an access that is likely to be aligned takes several rows.
-    has_packets: bool,
-}
-
-impl Scale {
-    fn new(target: &Target) -> Self {
-        let classes = [I32, I64, F32, F64].into_iter().zip(target.classes);
-        let missing = classes.filter(|&(_, class)| class == ClassId::NONE);
-        let emulated = missing.fold(0, |types, (code, _)| types | 1 << (code % 32));
-        Self {
-            emulated,
-            strict_alignment: target.strict_alignment,
-            has_packets: target.machine.has_packets,
-        }
-    }
-
-    #[inline(always)]
-    fn weigh(&self, operator: Operator, immediates: &Reader<'_>) -> u32 {
-        let mut weight = WEIGHTS[operator.kind as usize].into();
-        if self.emulated & (1 << (operator.operand % 32) | 1 << (operator.result % 32)) != 0 {
-            weight += 6;
-        }
-        if self.strict_alignment
-            && operator.access_shift() > if self.has_packets { 0 } else { immediates.peek().into() }
-        {
-            weight += 8;
-        }
-        weight
-    }
-}
-
-fn target_count(branch: Kind, body: &mut Reader<'_>) -> usize {
-    if branch == Kind::BranchTable { body.index() + 1 } else { 1 }
-}
-
-/// A full trace stays full, which is how [`Flow::record`] finds out.
+/// Runs over the events for the 32 locals of one word. True if a loop's head changed, so that
+/// another sweep is needed.
 #[inline(never)]
-fn note(trace: &mut List<'_, u16>, tag: usize, row: Row) {
-    _ = trace.push((tag << INDEX_BITS) as u16 | row.0 as u16);
+fn sweep(events: &[u16], rows: &mut [u32], words: usize, word: usize) -> bool {
+    let (reads, writes) = (event::READ / 32 + word as u16, event::WRITE / 32 + word as u16);
+    let (mut live, mut changed) = (0_u32, false);
+    for &event in events {
+        if event / 32 == reads {
+            live |= 1 << (event % 32);
+        } else if event / 32 == writes {
+            live &= !(1 << bit_position(event.into()));
+        } else if event >= event::BRANCH {
+            let index = event % event::INDEX_LIMIT;
+            let row = at_mut(rows, usize::from(index) * words + word);
+            match event - index {
+                event::BRANCH => live |= *row,
+                event::STOP => live = 0,
+                tag => changed |= core::mem::replace(row, live) != live && tag == event::LOOP_HEAD,
+            }
+        }
+    }
+    changed
 }
 
 /// LLVM turns `!(1 << (index % 32))` into a rotation by `index`, and on Hexagon gets that wrong from

@@ -16,7 +16,7 @@ impl Translator<'_, '_, '_> {
     fn address(&mut self, operator: Operator, code: TypeCode) -> (Access, Value) {
         // The alignment is only a hint, and may be false. In a loop, bytes are worth moving in line.
         let hint = match 1 << self.reader.u32() {
-            1 if self.open_loops != 0 => 0,
+            1 if self.progress.open_loops != 0 => 0,
             hint => hint,
         };
         let bytes = 1 << operator.access_shift();
@@ -45,7 +45,7 @@ impl Translator<'_, '_, '_> {
     }
 
     pub(super) fn global(&mut self, kind: Kind) -> Option<Value> {
-        let (module, index) = (self.environment.module, self.reader.index());
+        let (module, index) = (self.module, self.reader.index());
         let (global, mut offset) = (module.global(index), self.environment.layout.global(index));
         let mut base = self.context;
         if index < module.outline.imported(Space::Global) {
@@ -85,7 +85,7 @@ impl Translator<'_, '_, '_> {
         self.reader.skip_immediates(operator);
         match operator.kind {
             Kind::MemorySize => {
-                let shift = self.environment.module.memory.map_or(0, |memory| memory.page_shift);
+                let shift = self.module.memory.map_or(0, |memory| memory.page_shift);
                 let (bytes, shift) = (self.builder.memory_size(), self.builder.i32(shift.into()));
                 return Some(self.builder.binary(BinaryOp::ShiftRightUnsigned, bytes, shift));
             }

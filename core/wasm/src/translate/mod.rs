@@ -1,82 +1,112 @@
 //! Turns validated function bodies into calls of the back end's builder.
 //!
-//! Memory: 5 bytes for each operand, 32 for each level of nesting, and what [`flow`] keeps. None of
-//! it depends on the body's length.
+//! Memory: see [`nesting`], [`operands`], [`variables`], [`labels`] and [`flow`]. None of it depends
+//! on the body's length.
 
 mod adapters;
 mod calls;
 mod control;
 mod convention;
 mod flow;
+mod labels;
 mod memory;
+mod nesting;
 mod numeric;
 mod operands;
 mod regions;
 pub(crate) mod stack_pointer;
+mod switch;
 mod tables;
+mod variables;
+
+pub(crate) use flow::Flow;
+pub(crate) use nesting::nesting_bytes;
 
 use crate::declarations::Declarations;
 use crate::decode::Reader;
 use crate::decode::opcode::{Kind, Operator};
 use crate::layout::{Layout, Word};
+use crate::locals::Locals;
+use crate::pace::Pace;
 use crate::types::{F32, F64, I32, I64, TypeCode};
 use crate::validate::Summary;
+use crate::validate::trace::Row;
 use crate::{Routine, TrapKind, limits};
-use control::Frame;
 use convention::Convention;
-use flow::{Flow, Row};
-use operands::Pool;
-use regions::Destination;
+use labels::{BUILDERS_LABELS, Loan};
+use nesting::Nesting;
+use operands::WINDOW;
+use regions::Start;
 use stack_pointer::FrameLocals;
-use thimble_core::arena::{Arena, Exhausted, List};
+use thimble_core::arena::{Arena, Exhausted};
 use thimble_core::compiler::{Compiled, Request, Session};
 use thimble_core::error::Failure;
 use thimble_core::sandbox::Sandbox;
 use thimble_core::{
     Access, Builder, IntCondition, Pass, Signature, StackSlot, Target, Type, Value, Variable,
 };
+use variables::Variables;
 
-/// A function that has been validated.
-pub(crate) struct Body<'a> {
+/// Work is counted after this many operators.
+const OPERATORS_PER_BATCH: usize = 128;
+
+/// A function, and what is learnt of it before it is translated.
+pub(crate) struct Body<'a, 'm> {
     pub function: usize,
-    /// At the first operator.
-    pub reader: Reader<'a>,
+    /// At the first operator, once the locals are read.
+    pub reader: Reader<'m>,
     /// The parameters come first.
-    pub locals: &'a [TypeCode],
+    pub locals: Locals<'a>,
     pub parameters: usize,
     pub summary: Summary,
+    frame_locals: FrameLocals,
 }
 
-/// What is the same for every function of a module.
-#[derive(Clone, Copy)]
+impl<'m> Body<'_, 'm> {
+    /// Takes the next of `bodies`.
+    #[inline(never)]
+    pub fn new(function: usize, bodies: &mut Reader<'m>) -> Self {
+        let (locals, summary, frame_locals) = Default::default();
+        Self { function, reader: bodies.part(), locals, parameters: 0, summary, frame_locals }
+    }
+
+    pub fn nesting_bytes(&self) -> usize {
+        let Summary { deepest, most_first_arms, tables_carry_values, .. } = self.summary;
+        nesting_bytes(deepest, most_first_arms, tables_carry_values)
+    }
+
+    pub fn operand_bytes(&self) -> usize {
+        2 * self.summary.most_operands
+    }
+}
+
+/// What is the same for every function of a module. Validation changes the declarations meanwhile.
 pub(crate) struct Environment<'a> {
-    pub module: &'a Declarations<'a>,
     pub layout: &'a Layout,
     pub target: &'a Target,
     pub interruptible: bool,
     /// A global that is always a multiple of 8.
     pub stack_pointer: Option<usize>,
+    pub pace: &'a Pace<'a>,
 }
-
-/// A body with fewer operators than the arena has bytes, divided by this, is very rarely cut.
-const ARENA_BYTES_PER_UNCUT_OPERATOR: usize = 160;
 
 impl Environment<'_> {
     fn request<'a>(
         &self,
+        module: &Declarations<'_>,
         routine: Routine,
         signature: Signature<'a>,
         offset: usize,
     ) -> Request<'a> {
-        let minimum = self.module.memory.map_or(0, |memory| memory.minimum_bytes());
+        let minimum = module.memory.map_or(0, |memory| memory.minimum_bytes());
         let can_grow = |memory: crate::MemoryType| memory.pages.most() != memory.pages.minimum;
         let sandbox = Sandbox {
             minimum_memory_bytes: minimum.min(limits::MEMORY_BYTES as u64) as u32,
-            memory_can_grow: self.module.memory.is_some_and(can_grow),
+            memory_can_grow: module.memory.is_some_and(can_grow),
             stack_overflow_code: Some(TrapKind::StackOverflow.at(offset)),
         };
         Request {
-            symbol: Some(routine.symbol(&self.module.outline) as u32),
+            symbol: Some(routine.symbol(&module.outline) as u32),
             convention: sandbox.convention(self.target),
             variables: Some(0),
             labels: Some(0),
@@ -86,65 +116,56 @@ impl Environment<'_> {
     }
 
     #[inline(never)]
-    pub fn compile_function(
-        self,
+    pub fn compile_function<'a>(
+        &self,
+        module: &Declarations<'_>,
         session: &mut Session<'_>,
-        arena: &mut Arena<'_>,
-        body: &Body<'_>,
-        frame_locals: &FrameLocals,
-        step: &mut dyn FnMut() -> bool,
+        arena: &mut Arena<'a>,
+        body: &Body<'_, '_>,
+        flow: &mut Flow<'a>,
     ) -> Result<Compiled, thimble_core::Error> {
-        let Body { function, summary, .. } = *body;
-        let full = |full: Exhausted| Failure::from(full).during(Pass::Build);
-        let convention = Convention::new(self.module.function_signature(function), self.target);
-        let first_local = usize::from(convention.has_area);
-        let pool = Pool::new(first_local + body.locals.len(), &summary);
-        let labels = summary.labels.min(2 * summary.deepest) + control::SPARE_LABELS;
-
-        let values = arena.slice(summary.most_operands, Value::NONE).map_err(full)?;
-        let saved_types = arena.slice(summary.most_operands, Type::I32).map_err(full)?;
-        let mut frames = arena.list(summary.deepest + 1).map_err(full)?;
-        let (mut flow, mut destinations) = (Flow::default(), Default::default());
-        if summary.operators > arena.free_bytes() / ARENA_BYTES_PER_UNCUT_OPERATOR {
-            destinations = arena.slice(2 * labels, Destination::UNKNOWN).map_err(full)?;
-            flow = Flow::new(body, self.target, arena);
-        }
-
-        let start = body.reader.position;
-        let request = Request {
-            variables: Some(pool.end() - convention.signature().parameters().len()),
-            labels: Some(labels),
-            ..self.request(Routine::Function(function), convention.signature(), start)
+        let convention = Convention::new(module.function_signature(body.function), self.target);
+        let mut tables = Tables::new(body, &convention, flow, self.target, arena);
+        let Ok(tables) = &mut tables else {
+            return Err(Failure::from(Exhausted).during(Pass::Build));
         };
+        let (routine, start) = (Routine::Function(body.function), body.reader.position);
+        let mut request = self.request(module, routine, convention.signature(), start);
+        request.variables = Some(tables.variables.count() - request.signature.parameters().len());
+        request.labels = Some(tables.loans.len() - BUILDERS_LABELS);
         session.function(arena, &request, &mut |builder| {
-            let context = builder.context();
+            let (saved_types, types_at_cut) = tables.types.split_at_mut(body.summary.most_operands);
+            let next_row = Row::first_label(body.reader.remaining());
             let mut translator = Translator {
+                context: builder.context(),
                 builder,
                 reader: body.reader.clone(),
-                values,
+                values: tables.values,
                 height: 0,
                 saved: 0,
-                first_local,
-                context,
+                residents: body.locals.residents.len(),
                 saved_types,
-                pool,
-                frames: &mut frames,
-                destinations,
-                next_row: flow.first_label(),
-                flow: &mut flow,
-                loops: 0,
-                open_loops: 0,
+                types_at_cut,
+                variables: &mut tables.variables,
+                nesting: &mut tables.nesting,
+                loans: tables.loans,
+                loans_used: 0,
+                flow,
+                progress: Progress { next_row, loops: 0, open_loops: 0 },
+                start: Start::Entry,
                 area: None,
                 environment: self,
+                module,
                 body,
-                step,
             };
             translator.enter(&convention);
-            for local in frame_locals.aligned() {
-                let variable = Variable::from_index(u32::from(local) + first_local as u32);
-                translator.builder.promise_multiple_of_8(variable);
+            loop {
+                translator.operators();
+                translator.compile_region(true);
+                if !translator.go_back() {
+                    break;
+                }
             }
-            translator.operators();
         })
     }
 
@@ -171,45 +192,92 @@ fn at(of: Type, offset_bytes: u32) -> Access {
     Access::new(of).offset(offset_bytes as i32)
 }
 
+/// What translating one function keeps in the arena.
+struct Tables<'a> {
+    values: &'a mut [Value; WINDOW],
+    types: &'a mut [Type],
+    nesting: Nesting<'a>,
+    variables: Variables<'a>,
+    loans: &'a mut [Loan],
+}
+
+impl<'a> Tables<'a> {
+    /// It is out of line to keep its copies off the back end's stack.
+    #[inline(never)]
+    fn new(
+        body: &Body<'_, '_>,
+        convention: &Convention<'_>,
+        flow: &Flow<'_>,
+        target: &Target,
+        arena: &mut Arena<'a>,
+    ) -> Result<Self, Exhausted> {
+        Ok(Self {
+            values: arena.slice(WINDOW, Value::NONE)?.first_chunk_mut().ok_or(Exhausted)?,
+            types: arena.slice(2 * body.summary.most_operands, Type::I32)?,
+            nesting: Nesting::new(&body.summary, flow.has_rows(), arena)?,
+            variables: Variables::new(body, convention.has_area.into(), target, arena)?,
+            loans: arena.slice(Loan::capacity(&body.summary, arena.free_bytes()), Loan::NONE)?,
+        })
+    }
+}
+
+/// What has been counted on the way to an operator.
+#[derive(Clone, Copy)]
+struct Progress {
+    next_row: Row,
+    /// How many loops have begun.
+    loops: u32,
+    /// How many of those are around the operator.
+    open_loops: u16,
+}
+
 /// One run over one body. The back end may ask for several.
 #[repr(C)]
 struct Translator<'t, 'b, 'a> {
     builder: &'t mut Builder<'b>,
     reader: Reader<'t>,
-    /// The operand stack. Only the entries from `saved` up to `height` mean anything here.
-    values: &'t mut [Value],
+    /// The operands from `saved` up to `height`, by the remainder of their depth.
+    values: &'t mut [Value; WINDOW],
     height: usize,
-    /// The operands below this are in variables of the pool, with the types in `saved_types`.
+    /// The operands below this are in variables, with the types in `saved_types`.
     saved: usize,
-    /// The variable of local 0. If it is not the first, that one points to the caller's area.
-    first_local: usize,
+    residents: usize,
     context: Value,
+    variables: &'t mut Variables<'a>,
+    nesting: &'t mut Nesting<'a>,
+    environment: &'t Environment<'t>,
+    module: &'t Declarations<'t>,
+    body: &'t Body<'t, 't>,
     saved_types: &'t mut [Type],
-    pool: Pool,
-    frames: &'t mut List<'a, Frame>,
-    /// What is live at each label, by the label's index.
-    destinations: &'t mut [Destination],
+    /// By the index of each label. Those from `loans_used` up are free.
+    loans: &'t mut [Loan],
+    loans_used: usize,
+    progress: Progress,
     flow: &'t mut Flow<'a>,
-    next_row: Row,
-    /// How many loops have begun.
-    loops: usize,
-    /// How many of those are around this operator.
-    open_loops: usize,
+    types_at_cut: &'t mut [Type],
+    start: Start,
     /// For the arguments and results of this function's calls that do not fit registers.
     area: Option<StackSlot>,
-    environment: Environment<'t>,
-    body: &'t Body<'t>,
-    /// Called after each cut. False abandons the function.
-    step: &'t mut dyn FnMut() -> bool,
 }
 
 impl Translator<'_, '_, '_> {
+    /// Translates up to the function's end, or to a failure.
     fn operators(&mut self) {
-        loop {
+        while self.batch() && !self.builder.has_failed() {
+            if !self.environment.pace.spend(OPERATORS_PER_BATCH) {
+                self.builder.abandon();
+            }
+        }
+    }
+
+    /// False if there is no more to do.
+    #[inline(always)]
+    fn batch(&mut self) -> bool {
+        for _ in 0..OPERATORS_PER_BATCH {
             let operator = self.reader.operator();
             self.builder.set_position(self.reader.mark as u32);
             if self.builder.is_full() {
-                self.cut();
+                self.cut_soon();
             }
             let result = match operator.kind {
                 Kind::LocalGet => {
@@ -233,10 +301,11 @@ impl Translator<'_, '_, '_> {
                     continue;
                 }
                 _ if self.other(operator) => continue,
-                _ => return,
+                _ => return false,
             };
             self.push(result);
         }
+        true
     }
 
     /// Translates an operator that is not among the commonest. False if there is no more to do.
@@ -250,10 +319,10 @@ impl Translator<'_, '_, '_> {
             Kind::Else => self.second_arm(),
             Kind::End => self.close(),
             Kind::Branch => {
-                let frame = self.read_label();
-                self.branch(frame);
+                let depth = self.reader.index();
+                self.branch(depth);
             }
-            Kind::Return => self.branch(0),
+            Kind::Return => self.leave(),
             Kind::BranchIf => self.branch_if(),
             Kind::BranchTable => self.branch_table(),
             Kind::Unreachable => self.builder.trap(self.trap_code(TrapKind::Unreachable)),
@@ -266,12 +335,14 @@ impl Translator<'_, '_, '_> {
                 }
             }
         }
-        if self.frames.is_empty() {
+        if self.nesting.depth == 0 || self.builder.has_failed() {
             return false;
         }
         if !self.builder.is_reachable() {
             self.skip_unreachable();
         }
+        // The next region can be tried again.
+        self.ask_for_cut_unless(!matches!(self.start, Start::Inside));
         true
     }
 
@@ -318,7 +389,12 @@ impl Translator<'_, '_, '_> {
 
     #[inline(always)]
     fn local(&mut self) -> Variable {
-        Variable::from_index(self.reader.u32() + self.first_local as u32)
+        let local = self.reader.index();
+        if local < self.residents {
+            self.variables.resident(local)
+        } else {
+            self.visiting_local(local)
+        }
     }
 
     fn trap_code(&self, kind: TrapKind) -> u32 {

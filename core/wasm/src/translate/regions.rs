@@ -1,60 +1,66 @@
-//! Decides where a long function is cut, and tells the back end what is live there.
+//! Decides where a long function is cut, tells the back end what is live there, and goes back to
+//! the last cut when a region does not fit.
 
-use super::Translator;
-use super::flow::{Flow, Row};
-use super::operands::Pool;
+use super::labels::Destination;
+use super::{Progress, Translator};
 use crate::decode::opcode::Kind;
-use thimble_core::{Label, Variable};
+use crate::validate::trace::Row;
+use thimble_core::arena::{span, span_mut};
+use thimble_core::compiler::optimiser_is_linked;
 
 /// A region this full is not worth filling with the start of a loop that needs several.
 const NEARLY_FULL_PERCENT: usize = 60;
 /// A region this empty would gain nothing by a cut.
 const NEARLY_EMPTY_PERCENT: usize = 4;
+/// How much a region that begins inside an operator may hold, as it has no second try.
+const CAUTIOUS_PERCENT: usize = 50;
 
-/// What is live at a label.
+/// A full region takes this much more to reach the end of an expression.
+const OVERFULL_PERCENT: usize = 106;
+
+/// Where the region began.
 #[derive(Clone, Copy)]
-pub(super) struct Destination {
-    row: u16,
-    operands: u16,
-}
-
-impl Destination {
-    pub const UNKNOWN: Self = Self { row: u16::MAX, operands: u16::MAX };
-
-    /// A function with more rows than fit has no liveness, so its rows are never looked at.
-    pub fn new(row: Row, operands: usize) -> Self {
-        Self { row: row.0 as u16, operands: operands as u16 }
-    }
-
-    fn needs(self, variable: Variable, first_local: usize, pool: &Pool, flow: &Flow<'_>) -> bool {
-        pool.holds(variable, self.operands.into()).unwrap_or_else(|| {
-            let local = variable.index().checked_sub(first_local);
-            local.is_none_or(|local| flow.is_live(local, Row(self.row.into())))
-        })
-    }
+pub(super) enum Start {
+    /// The back end tries this one again itself.
+    Entry,
+    /// Before the operator at `position`, which control reaches by the label of `bookmark`.
+    Cut { position: usize, bookmark: u32, height: usize, progress: Progress },
+    /// Inside an operator with more operands than a region holds.
+    Inside,
 }
 
 impl Translator<'_, '_, '_> {
-    pub(super) fn label(&mut self, destination: Destination) -> Label {
-        let label = self.builder.label();
-        if let Some(place) = self.destinations.get_mut(label.index()) {
-            *place = destination;
+    /// Makes the region count as full, if one of the translator's own tables nearly is.
+    pub(super) fn ask_for_cut_unless(&mut self, has_room: bool) {
+        if !has_room {
+            self.builder.count_as_full();
         }
-        label
+    }
+
+    /// Cuts before this operator, unless the region has room for so much more.
+    #[inline(never)]
+    pub(super) fn make_room_for(&mut self, weight: usize) {
+        if self.builder.fullness() + weight * 100 / self.builder.region_capacity() > 100 {
+            self.cut();
+        }
     }
 
     /// Cuts if the region is full. Operators with many operands call this as they go, so they keep
-    /// their values on the stack, and change the open blocks only afterwards.
+    /// their values on the stack, and hold no label or slot of a block meanwhile.
     #[inline(never)]
     pub(super) fn make_room(&mut self) {
-        if self.builder.is_full() {
-            self.cut();
+        let most = if matches!(self.start, Start::Inside) { CAUTIOUS_PERCENT } else { 100 };
+        if self.builder.fullness() >= most
+            && let Some(bookmark) = self.end_region()
+        {
+            self.begin_region(bookmark);
+            self.start = Start::Inside;
         }
     }
 
     /// Cuts before a loop that would otherwise be cut inside.
     pub(super) fn make_room_for_loop(&mut self) {
-        let Some(weight) = self.flow.loop_weight(self.loops) else { return };
+        let Some(weight) = self.flow.loop_weight(self.progress.loops as usize) else { return };
         let (used, needed) =
             (self.builder.fullness(), weight * 100 / self.builder.region_capacity());
         let least = if needed <= 100 { NEARLY_EMPTY_PERCENT } else { NEARLY_FULL_PERCENT };
@@ -64,34 +70,94 @@ impl Translator<'_, '_, '_> {
         }
     }
 
-    /// Ends the region before the operator that is being translated.
+    /// Cuts a full region, if possible where no operand has to cross.
     #[cold]
-    pub(super) fn cut(&mut self) {
-        if self.builder.has_failed() {
-            return;
-        }
-        self.save();
-        let mut ahead = self.reader.clone();
-        ahead.position = ahead.mark;
-        let frames = &**self.frames;
-        self.flow.look_ahead(ahead, self.next_row, &|depth| {
-            let frame = frames.iter().nth_back(depth);
-            frame.map_or((Row::RETURN, false), |frame| (frame.row, frame.kind == Kind::Loop))
-        });
-        let here = Destination::new(Row::AHEAD, self.height);
-        self.builder.cut_with(&mut |variable, label| {
-            let known = label.map_or(Some(&here), |label| self.destinations.get(label.index()));
-            let destination = known.unwrap_or(&Destination::UNKNOWN);
-            destination.needs(variable, self.first_local, &self.pool, self.flow)
-        });
-        if !(self.step)() {
-            self.builder.abandon();
+    pub(super) fn cut_soon(&mut self) {
+        if self.height == self.saved || self.builder.fullness() >= OVERFULL_PERCENT {
+            self.cut();
         }
     }
 
-    /// Says that no more branches go to a loop.
-    pub(super) fn seal(&mut self, label: Label, head: Destination) {
-        let is_live = &mut |variable| head.needs(variable, self.first_local, &self.pool, self.flow);
-        self.builder.seal_with(label, is_live);
+    /// Ends the region before the operator that is being translated, which has changed nothing yet.
+    #[cold]
+    pub(super) fn cut(&mut self) {
+        // A region that holds nothing would fit, and let the next one fail for ever.
+        if !matches!(self.start, Start::Cut { position, .. } if position == self.reader.mark)
+            && let Some(bookmark) = self.end_region()
+        {
+            self.begin_region_at(self.reader.mark, bookmark);
+        }
+    }
+
+    /// Compiles the region. Gives the bookmark of where control goes on, unless that fails.
+    #[inline(never)]
+    pub(super) fn end_region(&mut self) -> Option<u32> {
+        if self.builder.has_failed() {
+            return None;
+        }
+        self.save();
+        if optimiser_is_linked() {
+            self.look_ahead();
+        }
+        let bookmark = self.compile_region(false);
+        if self.builder.has_failed() {
+            return None;
+        }
+        self.end_loans();
+        self.nesting.commit();
+        Some(bookmark)
+    }
+
+    #[inline(never)]
+    fn look_ahead(&mut self) {
+        let mut ahead = self.reader.clone();
+        ahead.position = ahead.mark;
+        self.flow.look_ahead(ahead, self.progress.next_row, &|depth| {
+            let frame = (depth < self.nesting.depth).then(|| self.nesting.frame(depth));
+            frame.map_or((Row::RETURN, false), |frame| (frame.row, frame.kind == Kind::Loop))
+        });
+    }
+
+    pub(super) fn compile_region(&mut self, is_last: bool) -> u32 {
+        let here = Destination::new(Row::AHEAD, self.height);
+        self.builder.leave_region(is_last, &mut |variable, label| {
+            let loan = label.map(|label| self.loans.get(label.index()));
+            let destination =
+                loan.map_or(here, |loan| loan.map_or(Destination::UNKNOWN, |it| it.destination));
+            self.variables.is_live(variable, destination, self.flow)
+        })
+    }
+
+    pub(super) fn begin_region(&mut self, bookmark: u32) {
+        if !self.environment.pace.step() {
+            self.builder.abandon();
+        }
+        self.variables.forget_visitors();
+        self.builder.enter_region(bookmark, self.variables.first_visitor);
+    }
+
+    /// Begins a region that can be tried again, before the operator at `position`.
+    #[inline(never)]
+    pub(super) fn begin_region_at(&mut self, position: usize, bookmark: u32) {
+        let (height, progress) = (self.height, self.progress);
+        self.start = Start::Cut { position, bookmark, height, progress };
+        span_mut(self.types_at_cut, 0..height).copy_from_slice(span(self.saved_types, 0..height));
+        self.begin_region(bookmark);
+    }
+
+    /// After a failure, makes everything what it was at the last cut. False if that would not help.
+    #[inline(never)]
+    pub(super) fn go_back(&mut self) -> bool {
+        self.end_loans();
+        let Start::Cut { position, bookmark, height, progress } = self.start else { return false };
+        if !self.builder.retry_region() {
+            return false;
+        }
+        self.nesting.go_back();
+        (self.reader.position, self.progress) = (position, progress);
+        (self.height, self.saved) = (height, height);
+        span_mut(self.saved_types, 0..height).copy_from_slice(span(self.types_at_cut, 0..height));
+        self.begin_region(bookmark);
+        true
     }
 }

@@ -11,15 +11,18 @@ use crate::declarations::Declarations;
 use crate::decode::entries::{Constant, Space};
 use crate::decode::opcode::Kind;
 use crate::decode::outline::Section;
+use crate::pace::Pace;
 use crate::types::I32;
 use thimble_core::arena::{Arena, List};
 
 const I32_ADD: u8 = 0x6a;
 const I32_SUB: u8 = 0x6b;
 const I32_AND: u8 = 0x71;
+/// Work is counted after this much of a body.
+const BYTES_PER_BATCH: usize = 1024;
 
 /// The global that linkers make the stack pointer, if it starts aligned and is not exported.
-pub(crate) fn candidate(module: &Declarations<'_>) -> Option<usize> {
+pub(crate) fn candidate(module: &Declarations<'_>, pace: &Pace<'_>) -> Option<usize> {
     let outline = &module.outline;
     let global = outline.imported(Space::Global);
     module.globals.get(global).filter(|row| row.mutable != 0 && module.memory.is_some())?;
@@ -28,6 +31,7 @@ pub(crate) fn candidate(module: &Declarations<'_>) -> Option<usize> {
     let starts_aligned = matches!(reader.constant(), Constant::Bits(I32, bits) if bits % 8 == 0);
     reader = outline.reader(Section::Export);
     let is_exported = (0..outline.count(Section::Export)).any(|_| {
+        pace.spend(1);
         let export = reader.export();
         export.space == Space::Global && export.index == global
     });
@@ -79,36 +83,43 @@ struct Survey<'a> {
     broken: u8,
 }
 
-/// Gives `None` unless the function is seen to keep the global aligned.
+/// Finds the body's frame locals. False unless it is seen to keep the global aligned.
 #[inline(never)]
 pub(crate) fn survey(
-    body: &Body<'_>,
+    body: &mut Body<'_, '_>,
     global: Option<usize>,
     arena: &mut Arena<'_>,
-) -> Option<FrameLocals> {
-    let Some(global) = global.filter(|_| body.summary.uses_first_global) else {
-        return Some(FrameLocals::default());
-    };
-    let frames = arena.scope().list(body.summary.deepest + 1).ok()?;
+    pace: &Pace<'_>,
+) -> bool {
+    let Some(global) = global.filter(|_| body.summary.uses_first_global) else { return true };
+    let Ok(frames) = arena.scope().list(body.summary.deepest + 1) else { return false };
     let mut survey = Survey { global, frames, found: FrameLocals::default(), broken: 0 };
     // Each scan but the last breaks one more local, and there are eight at most.
     loop {
         let broken = survey.broken;
-        survey.scan(body)?;
+        if survey.scan(body, pace).is_none() {
+            return false;
+        }
         if survey.broken == broken {
-            return Some(survey.found);
+            body.frame_locals = survey.found;
+            return true;
         }
     }
 }
 
 impl Survey<'_> {
-    fn scan(&mut self, body: &Body<'_>) -> Option<()> {
+    fn scan(&mut self, body: &Body<'_, '_>, pace: &Pace<'_>) -> Option<()> {
         let mut reader = body.reader.clone();
         let (mut aligned, mut operands, trusted) = (0u8, 0, !self.broken);
         // Bit `local % 32` is set for each local that may have held any value so far.
         let mut used = u32::MAX.checked_shl(body.parameters as u32).map_or(u32::MAX, |rest| !rest);
         self.frames.push(Frame { is_loop: false, at_start: u8::MAX, at_end: u8::MAX }).ok()?;
+        let mut counted_up_to = reader.position;
         loop {
+            if reader.position >= counted_up_to {
+                counted_up_to = reader.position + BYTES_PER_BATCH;
+                pace.spend(BYTES_PER_BATCH / 4).then_some(())?;
+            }
             let operator = reader.operator();
             operands = match operator.kind {
                 Kind::LocalGet => {
@@ -182,7 +193,8 @@ impl Survey<'_> {
                 Kind::Branch | Kind::BranchIf | Kind::BranchTable => {
                     let others =
                         if operator.kind == Kind::BranchTable { reader.index() } else { 0 };
-                    for _ in 0..=others {
+                    for case in 0..=others {
+                        (case == 0 || pace.spend(1)).then_some(())?;
                         let frame = self.frames.iter_mut().nth_back(reader.index())?;
                         frame.at_end &= aligned;
                         self.broken |= if frame.is_loop { frame.at_start & !aligned } else { 0 };

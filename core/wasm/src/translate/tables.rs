@@ -10,7 +10,7 @@ use thimble_core::{BinaryOp, IntCondition, Type, Value};
 impl Translator<'_, '_, '_> {
     /// Reads a word of a table's state. A table that cannot grow has a known length and place.
     fn table_word(&mut self, table: usize, word: u32) -> Value {
-        let (module, layout) = (self.environment.module, self.environment.layout);
+        let (module, layout) = (self.module, self.environment.layout);
         let length = module.table(table).length;
         let is_fixed = length.minimum == length.most();
         if is_fixed && word == TABLE_LENGTH {

@@ -1,20 +1,25 @@
 //! Validates one function body, and measures what translating it will need.
 //!
-//! Memory: a byte for each local and operand, and 6 for each level of nesting.
+//! Memory: a byte for each operand, 6 for each level of nesting, and what is left for the trace.
 
 use super::stack::{ANY, Stacks};
+use super::trace::{Row, Trace, event};
+use super::weights::LoopWeights;
 use crate::declarations::{Declarations, TypeRow};
 use crate::decode::Reader;
 use crate::decode::entries::{BlockType, Space};
 use crate::decode::opcode::{Kind, Operator, why_illegal};
 use crate::decode::outline::Section;
 use crate::error::Refusal;
+use crate::locals::Locals;
+use crate::pace::Pace;
 use crate::types::{FUNC_REF, I32, TypeCode, is_reference};
-use crate::{Cause, Mutability, limits};
+use crate::{Cause, Mutability};
 use thimble_core::arena::Arena;
+use thimble_core::compiler::optimiser_is_linked;
 
-/// Validating this many operators takes less than compiling one region.
-const OPERATORS_PER_STEP: usize = 4096;
+/// Work is counted after this many operators.
+const OPERATORS_PER_BATCH: usize = 512;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Summary {
@@ -22,82 +27,71 @@ pub(crate) struct Summary {
     pub most_operands: usize,
     /// The most blocks that are open at once, besides the function's own.
     pub deepest: usize,
+    /// The most `if`s that are in their first arm at once.
+    pub most_first_arms: usize,
     /// Bit `code % 32` is set for each type that an operand has.
     pub types_seen: u32,
     /// One for each block and loop, and two for each `if`.
     pub labels: usize,
-    pub loops: usize,
+    /// Whether any `br_table` carries values.
+    pub tables_carry_values: bool,
     /// The most parameters, or results, of any call.
     pub widest_call: usize,
     /// Whether it names the first global that the module defines.
     pub uses_first_global: bool,
 }
 
-/// Reads the declarations of locals, and gives the type of each, the parameters first.
-pub(crate) fn read_locals<'a>(
-    reader: &mut Reader<'_>,
-    params: &[TypeCode],
-    arena: &mut Arena<'a>,
-) -> Result<&'a [TypeCode], Refusal> {
-    let runs = reader.count();
-    let mut again = reader.clone();
-    let mut total = params.len();
-    for _ in 0..runs {
-        total = total.saturating_add(reader.index());
-        reader.value_type();
-    }
-    reader.require(total <= limits::LOCALS, Cause::TooManyLocals);
-    reader.status()?;
-    let offset = reader.mark as u32;
-    let no_room = Refusal { cause: Cause::ArenaForLocals, offset };
-    let locals = arena.slice(total, ANY).map_err(|_| no_room)?;
-    let mut places = locals.iter_mut();
-    params.iter().zip(&mut places).for_each(|(&code, place)| *place = code);
-    for _ in 0..runs {
-        let (count, code) = (again.index(), again.byte());
-        places.by_ref().take(count).for_each(|place| *place = code);
-    }
-    Ok(locals)
+/// What validation notes for the cuts of a long function.
+pub(crate) struct Notes<'t, 'w, 'l> {
+    pub trace: Trace<'t>,
+    pub loops: Option<LoopWeights<'w, 'l>>,
 }
 
-/// Validates the operators in `reader`. `step` is called now and then, and gives up with false.
+/// Validates the operators in `reader`. If `pace` gives up, so does this, with any refusal.
+#[inline(never)]
 pub(crate) fn validate_body<'m>(
     module: &mut Declarations<'m>,
     function: usize,
     reader: Reader<'m>,
-    locals: &[TypeCode],
+    locals: &mut Locals<'_>,
+    Notes { trace, loops }: &mut Notes<'_, '_, '_>,
     arena: &mut Arena<'_>,
-    step: &mut dyn FnMut() -> bool,
-) -> Result<Option<Summary>, Refusal> {
+    pace: &Pace<'_>,
+) -> Result<Summary, Refusal> {
     let function_type = BlockType(module.function(function).type_index);
     let results = module.block_signature(function_type).results;
-    let stacks = Stacks::new(reader, function_type, &mut arena.scope());
-    let mut body = Body { module, locals, results, stacks, summary: Summary::default() };
+    let next_row = Row::first_label(reader.remaining());
+    let stacks = Stacks::new(reader, function_type, trace, &mut arena.scope(), pace);
+    let (summary, loops) = (Summary::default(), loops.as_mut());
+    let mut body =
+        Body { module, locals, results, stacks, summary, first_arms: 0, next_row, loops };
     let mut operators = 0;
     loop {
-        let left = body.operators(OPERATORS_PER_STEP);
-        operators += OPERATORS_PER_STEP - left.unwrap_or(0);
+        let left = body.operators(OPERATORS_PER_BATCH);
+        operators += OPERATORS_PER_BATCH - left.unwrap_or(0);
         if left.is_some() {
             break;
         }
-        if !step() {
-            return Ok(None);
-        }
+        body.stacks.reader.require(pace.spend(OPERATORS_PER_BATCH), Cause::UnexpectedEnd);
     }
     let Stacks { most_operands, deepest, types_seen, .. } = body.stacks;
     body.stacks.reader.finish()?;
-    Ok(Some(Summary { operators, most_operands, deepest, types_seen, ..body.summary }))
+    body.locals.finish();
+    Ok(Summary { operators, most_operands, deepest, types_seen, ..body.summary })
 }
 
-struct Body<'a, 'm> {
-    stacks: Stacks<'a, 'm>,
+struct Body<'a, 't, 'l, 'w, 'v, 'm> {
+    stacks: Stacks<'a, 't, 'm>,
     module: &'a mut Declarations<'m>,
-    locals: &'a [TypeCode],
+    locals: &'a mut Locals<'l>,
     results: &'m [TypeCode],
     summary: Summary,
+    first_arms: usize,
+    next_row: Row,
+    loops: Option<&'a mut LoopWeights<'w, 'v>>,
 }
 
-impl<'m> Body<'_, 'm> {
+impl<'m> Body<'_, '_, '_, '_, '_, 'm> {
     /// Checks up to `left` operators. If the body ends or fails, gives how many were left.
     #[inline(never)]
     fn operators(&mut self, mut left: usize) -> Option<usize> {
@@ -105,10 +99,16 @@ impl<'m> Body<'_, 'm> {
             left = left.checked_sub(1)?;
             let stacks = &mut self.stacks;
             let operator = stacks.reader.operator();
+            if let Some(loops) = &mut self.loops
+                && loops.innermost != 0
+                && optimiser_is_linked()
+            {
+                loops.add(operator, &stacks.reader);
+            }
             let result = match operator.kind {
-                Kind::LocalGet => self.local(),
+                Kind::LocalGet => self.local(event::READ),
                 Kind::LocalSet | Kind::LocalTee => {
-                    let code = self.local();
+                    let code = self.local(event::WRITE);
                     self.stacks.pop_inline(code);
                     if operator.kind == Kind::LocalSet {
                         continue;
@@ -153,10 +153,15 @@ impl<'m> Body<'_, 'm> {
     }
 
     #[inline(always)]
-    fn local(&mut self) -> TypeCode {
-        let local = self.locals.get(self.stacks.reader.index());
-        self.stacks.reader.require(local.is_some(), Cause::UnknownLocal);
-        local.copied().unwrap_or(ANY)
+    fn local(&mut self, access: u16) -> TypeCode {
+        let local = self.stacks.reader.index();
+        if let Some(&code) = self.locals.residents.get(local) {
+            self.stacks.note(access | local as u16);
+            return code;
+        }
+        let code = self.locals.note_use(local, access == event::READ);
+        self.stacks.reader.require(code.is_some(), Cause::UnknownLocal);
+        code.unwrap_or(ANY)
     }
 
     fn access(&mut self, operator: Operator) {
@@ -185,7 +190,20 @@ impl<'m> Body<'_, 'm> {
         let needs_else = frame.kind == Kind::If && signature.params != signature.results;
         self.stacks.reader.require(!needs_else, Cause::TypeMismatch);
         self.stacks.push_all(signature.results);
-        self.stacks.close()
+        if !self.stacks.close() {
+            return false;
+        }
+        if frame.kind == Kind::If {
+            self.first_arms -= 1;
+            self.stacks.note(event::LABEL | frame.row.second_arm().0);
+        }
+        if frame.kind != Kind::Loop {
+            self.locals.note_label();
+            self.stacks.note(event::LABEL | frame.row.0);
+        } else if let Some(loops) = self.loops.as_mut().filter(|_| optimiser_is_linked()) {
+            loops.close();
+        }
+        true
     }
 
     /// Reads a label and gives the types that a branch to it carries.
@@ -234,25 +252,37 @@ impl<'m> Body<'_, 'm> {
         let is_known = !(self.module.types.len() as u16..BlockType::INLINE).contains(&block_type.0);
         self.stacks.reader.require(is_known, Cause::UnknownType);
         self.summary.labels += 1;
-        self.summary.loops += usize::from(kind == Kind::Loop);
-        if kind == Kind::If {
+        if kind == Kind::Loop {
+            self.locals.note_label();
+            self.stacks.note(event::LOOP_HEAD | self.next_row.0);
+            if let Some(loops) = self.loops.as_mut().filter(|_| optimiser_is_linked()) {
+                loops.open();
+            }
+        } else if kind == Kind::If {
             self.summary.labels += 1;
+            self.first_arms += 1;
+            self.summary.most_first_arms = self.summary.most_first_arms.max(self.first_arms);
             self.stacks.pop(I32);
+            self.stacks.note(event::BRANCH | self.next_row.take().0);
         }
         let params = self.module.block_signature(block_type).params;
         self.stacks.pop_all(params);
-        self.stacks.open(kind, block_type);
+        self.stacks.open(kind, block_type, self.next_row.take());
         self.stacks.push_all(params);
     }
 
     fn branch_table(&mut self) {
         self.stacks.pop(I32);
-        let mut arity = None;
-        for _ in 0..=self.stacks.reader.count() {
+        let (mut arity, count) = (None, self.stacks.reader.count());
+        for _ in 0..=count {
+            if !self.stacks.pace.spend(1) {
+                return self.stacks.reader.refuse(Cause::UnexpectedEnd);
+            }
             let carried = self.label();
             let agrees = *arity.get_or_insert(carried.len()) == carried.len();
             self.stacks.reader.require(agrees, Cause::TypeMismatch);
             self.stacks.peek_all(carried);
+            self.summary.tables_carry_values |= !carried.is_empty();
         }
         self.stacks.mark_unreachable();
     }
@@ -266,10 +296,18 @@ impl<'m> Body<'_, 'm> {
             Kind::Block | Kind::Loop | Kind::If => self.open(operator.kind),
             Kind::Else => {
                 let frame = self.stacks.innermost;
-                self.stacks.reader.require(frame.kind == Kind::If, Cause::MisplacedElse);
+                if frame.kind != Kind::If {
+                    self.stacks.reader.refuse(Cause::MisplacedElse);
+                    return None;
+                }
                 let signature = self.module.block_signature(frame.block_type);
                 self.stacks.finish_arm(signature.results);
                 self.stacks.innermost.kind = Kind::Else;
+                self.first_arms -= 1;
+                self.locals.note_label();
+                self.stacks.note(event::BRANCH | frame.row.0);
+                self.stacks.note(event::STOP);
+                self.stacks.note(event::LABEL | frame.row.second_arm().0);
                 self.stacks.push_all(signature.params);
             }
             Kind::Branch | Kind::Return => {

@@ -1,16 +1,17 @@
 //! Validates everything but the function bodies, and fills in the declarations.
 //!
-//! Memory: 4 bytes of the arena for each type, and afterwards for each export.
+//! Memory: none of the arena.
 
 use crate::declarations::{Declarations, ElementRow, GlobalRow, TypeRow};
 use crate::decode::Reader;
 use crate::decode::entries::{Constant, Description, Mode, Space};
 use crate::decode::outline::Section;
 use crate::error::Refusal;
+use crate::interning;
+use crate::pace::Pace;
 use crate::types::{FUNC_REF, I32, TypeCode};
 use crate::{Cause, FuncType, Mutability, limits};
-use core::cmp::Ordering;
-use thimble_core::arena::{Arena, List, at, at_mut};
+use thimble_core::arena::at_mut;
 
 const UNKNOWN: [Cause; 4] =
     [Cause::UnknownFunction, Cause::UnknownTable, Cause::UnknownMemory, Cause::UnknownGlobal];
@@ -21,23 +22,23 @@ const ORDER: [Section; 9] = {
     [Type, Import, Function, Table, Memory, Global, Export, Element, Data]
 };
 
+/// `type_slots` are zeros, more of them than there are types. If `pace` gives up, so does this.
 pub(crate) fn validate_sections(
     module: &mut Declarations<'_>,
-    arena: &mut Arena<'_>,
+    type_slots: &mut [u32],
+    pace: &Pace<'_>,
 ) -> Result<(), Refusal> {
-    let mut reader = module.outline.reader(Section::Type);
-    let most = module.types.len().max(module.outline.count(Section::Export));
-    let mut scope = arena.scope();
-    let sorted = scope.list(most).unwrap_or_default();
-    reader.require(sorted.capacity() == most, Cause::ArenaForDeclarations);
-    reader.status()?;
-    let mut checker = Checker { module, reader, sorted, declared: [0; 4] };
+    let seed = |section| interning::hash(0, module.outline.reader(section).rest(), pace);
+    let type_seed = seed(Section::Type);
+    module.export_seed = seed(Section::Export);
+    let reader = module.outline.reader(Section::Type);
+    let mut checker = Checker { module, reader, type_slots, type_seed, declared: [0; 4], pace };
     for section in ORDER {
         checker.reader = checker.module.outline.reader(section);
-        checker.sorted.clear();
         for index in 0..checker.module.outline.count(section) {
             checker.reader.mark = checker.reader.position;
             checker.entry(section, index);
+            checker.count_work(2);
             checker.reader.status()?;
         }
         checker.reader.finish()?;
@@ -48,36 +49,36 @@ pub(crate) fn validate_sections(
             if checker.module.function(function).record != 0 {
                 checker.expose(function);
             }
+            checker.count_work(1);
         }
     }
     checker.reader.status()
 }
 
-/// Adds `item` to a sorted list, unless an equal one is there. Gives whichever the list then holds.
-///
-/// Unlike hashing, this cannot be made slow by chosen names.
-fn intern(sorted: &mut List<'_, u32>, item: u32, order: &dyn Fn(u32) -> Ordering) -> u32 {
-    match sorted.binary_search_by(|&other| order(other)) {
-        Ok(found) => *at(sorted, found),
-        Err(place) => {
-            if let Ok(last) = sorted.push(item) {
-                sorted.copy_within(place..last, place + 1);
-                *at_mut(sorted, place) = item;
-            }
-            item
-        }
+/// Fills an empty slot, and gives what the slot then holds.
+fn claim(slot: &mut u32, entry: u32) -> u32 {
+    if *slot == 0 {
+        *slot = entry;
     }
+    *slot
 }
 
 struct Checker<'c, 'm> {
     module: &'c mut Declarations<'m>,
     reader: Reader<'m>,
-    sorted: List<'c, u32>,
+    /// A hash table of one more than the index of each distinct type.
+    type_slots: &'c mut [u32],
+    type_seed: u32,
     /// How many entries each index space has so far.
     declared: [usize; 4],
+    pace: &'c Pace<'c>,
 }
 
 impl Checker<'_, '_> {
+    fn count_work(&mut self, units: usize) {
+        self.reader.require(self.pace.spend(units), Cause::UnexpectedEnd);
+    }
+
     fn entry(&mut self, section: Section, index: usize) {
         let space = match section {
             Section::Type => return self.function_type(index),
@@ -103,7 +104,8 @@ impl Checker<'_, '_> {
         let count = self.reader.count();
         self.reader.require(count <= limits::PARAMETERS, Cause::TooManyParameters);
         let start = self.reader.position;
-        for _ in 0..count {
+        self.count_work(count / 4);
+        for _ in 0..count.min(limits::PARAMETERS) {
             self.module.open |= self.reader.value_type() == FUNC_REF;
         }
         (start, count)
@@ -127,10 +129,15 @@ impl Checker<'_, '_> {
             gap: (results_offset - offset - params) as u8,
             ..TypeRow::default()
         };
-        let signature = self.module.signature(index);
-        let order = |other| self.module.signature(other as usize).cmp(&signature);
-        at_mut(self.module.types, index).canonical =
-            intern(&mut self.sorted, index as u32, &order) as u16;
+        let key_of = |entry: u32| {
+            let FuncType { params, results } = self.module.signature(entry as usize - 1);
+            [params, results]
+        };
+        let own = index as u32 + 1;
+        let slot =
+            interning::find(self.type_slots, self.type_seed, key_of(own), &key_of, self.pace);
+        let first = slot.map_or(own, |slot| claim(at_mut(self.type_slots, slot), own));
+        at_mut(self.module.types, index).canonical = first as u16 - 1;
     }
 
     fn declare(&mut self, space: Space, description: Description) {
@@ -173,11 +180,11 @@ impl Checker<'_, '_> {
     }
 
     fn export(&mut self) {
-        let export = self.reader.export();
-        let (wasm, offset) = (self.module.outline.wasm, self.reader.mark as u32);
-        let order = |other| Reader::new(wasm, other as usize).sized().cmp(export.name.as_bytes());
-        let is_first = intern(&mut self.sorted, offset, &order) == offset;
-        self.reader.require(is_first, Cause::DuplicateExport);
+        self.reader.check_names(1, self.pace);
+        let (export, own) = (self.reader.export(), self.reader.mark as u32);
+        let slot = self.module.export_slot(export.name, self.pace);
+        let first = slot.map_or(own, |slot| claim(at_mut(self.module.exports, slot), own));
+        self.reader.require(first == own, Cause::DuplicateExport);
         match self.describe(export.space, export.index) {
             Some(Description::Function { .. }) => self.expose(export.index),
             Some(description) => self.share(description),
@@ -262,6 +269,10 @@ impl Checker<'_, '_> {
             self.reader.mark = self.reader.position;
             let item = self.reader.element_item(header.expressions);
             self.constant(item, header.element);
+            self.count_work(1);
+            if self.reader.failed() {
+                return;
+            }
         }
     }
 

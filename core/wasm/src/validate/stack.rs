@@ -1,8 +1,10 @@
 //! The validator's two stacks: the types of operands, and the open blocks.
 
+use super::trace::{PackedBlock, Row, Trace, WORDS_PER_BLOCK, event};
 use crate::decode::Reader;
 use crate::decode::entries::BlockType;
 use crate::decode::opcode::Kind;
+use crate::pace::Pace;
 use crate::types::TypeCode;
 use crate::{Cause, limits};
 use thimble_core::arena::{Arena, List};
@@ -18,41 +20,93 @@ pub(super) struct Frame {
     pub block_type: BlockType,
     /// The operands that belong to the blocks around it.
     pub height: u16,
+    /// Where branches go, in the trace.
+    pub row: Row,
 }
 
-pub(super) struct Stacks<'a, 'm> {
+impl Frame {
+    fn pack(self) -> PackedBlock {
+        let flags = self.row.0 << 3 | (self.kind as u16 % 4) << 1 | u16::from(self.unreachable);
+        [flags, self.block_type.0, self.height]
+    }
+
+    fn unpack([flags, block_type, height]: PackedBlock) -> Self {
+        let (kind, row) = (Kind::of_block(u32::from(flags >> 1)), Row(flags >> 3));
+        Self { kind, unreachable: flags & 1 != 0, block_type: BlockType(block_type), height, row }
+    }
+}
+
+/// Up to this many types are checked within the work of one operator.
+const FEW_TYPES: usize = 4;
+/// Past this much of the arena, the rest goes to operands until they have their limit.
+const BYTES_FIRST_FOR_BLOCKS: usize = 16 << 10;
+
+pub(super) struct Stacks<'a, 't, 'm> {
     pub reader: Reader<'m>,
     operands: List<'a, TypeCode>,
-    /// The blocks around the innermost one.
-    outer: List<'a, Frame>,
+    /// Holds the blocks around the innermost one.
+    pub trace: &'a mut Trace<'t>,
     pub innermost: Frame,
     pub most_operands: usize,
     pub deepest: usize,
     /// Bit `code % 32` is set for each type that an operand has had.
     pub types_seen: u32,
+    pub pace: &'a Pace<'a>,
 }
 
-impl<'a, 'm> Stacks<'a, 'm> {
-    /// Takes no more of the arena than the reader's body could need.
-    pub fn new(reader: Reader<'m>, function_type: BlockType, arena: &mut Arena<'a>) -> Self {
-        let frames = arena.free_bytes() / 4 * 3 / size_of::<Frame>();
-        let frames = frames.min(reader.remaining() / 2).min(limits::NESTING);
-        let outer = arena.list(frames).unwrap_or_default();
+impl<'t> Trace<'t> {
+    /// Leaves the operands their share of the arena, and takes no more than the body could need.
+    pub fn for_body(body: &Reader<'_>, is_wanted: bool, arena: &mut Arena<'t>) -> Self {
+        let free_bytes = arena.free_bytes();
+        let operand_bytes = (free_bytes / 4).max(free_bytes.saturating_sub(BYTES_FIRST_FOR_BLOCKS));
+        let room_bytes = free_bytes - operand_bytes.min(limits::OPERANDS).next_multiple_of(8);
+        let block_words = (body.remaining() / 2).min(limits::NESTING) * WORDS_PER_BLOCK;
+        let words = block_words + if is_wanted { 2 * body.remaining() } else { 0 };
+        let room = arena.slice(words.min(room_bytes / 2), 0).unwrap_or_default();
+        Self::new(room, body.position, is_wanted)
+    }
+}
+
+impl<'a, 't, 'm> Stacks<'a, 't, 'm> {
+    pub fn new(
+        reader: Reader<'m>,
+        function_type: BlockType,
+        trace: &'a mut Trace<'t>,
+        arena: &mut Arena<'a>,
+        pace: &'a Pace<'a>,
+    ) -> Self {
         let operands = reader.remaining().saturating_mul(limits::PARAMETERS);
         let operands = operands.min(arena.free_bytes()).min(limits::OPERANDS);
         Self {
             reader,
             operands: arena.list(operands).unwrap_or_default(),
-            outer,
+            trace,
+            pace,
             innermost: Frame {
                 kind: Kind::Block,
                 unreachable: false,
                 block_type: function_type,
                 height: 0,
+                row: Row::RETURN,
             },
             most_operands: 0,
             deepest: 0,
             types_seen: 0,
+        }
+    }
+
+    /// Adds an event of the present operator to the trace.
+    #[inline(always)]
+    pub fn note(&mut self, event: u16) {
+        if self.trace.is_whole {
+            self.trace.note(self.reader.mark, event);
+        }
+    }
+
+    #[inline(always)]
+    fn count_work(&self, codes: &[TypeCode]) {
+        if codes.len() > FEW_TYPES {
+            self.pace.spend(codes.len() / FEW_TYPES);
         }
     }
 
@@ -74,6 +128,7 @@ impl<'a, 'm> Stacks<'a, 'm> {
 
     #[inline(never)]
     pub fn push_all(&mut self, codes: &[TypeCode]) {
+        self.count_work(codes);
         for &code in codes {
             self.push_inline(code);
         }
@@ -107,6 +162,7 @@ impl<'a, 'm> Stacks<'a, 'm> {
 
     #[inline(never)]
     pub fn pop_all(&mut self, wanted: &[TypeCode]) {
+        self.count_work(wanted);
         for &code in wanted.iter().rev() {
             self.pop(code);
         }
@@ -114,6 +170,7 @@ impl<'a, 'm> Stacks<'a, 'm> {
 
     /// Checks the top operands and leaves them as they are.
     pub fn peek_all(&mut self, wanted: &[TypeCode]) {
+        self.count_work(wanted);
         let own = self.operands.get(self.innermost.height.into()..).unwrap_or_default();
         let mut pairs = own.iter().rev().zip(wanted.iter().rev());
         let agree = pairs.all(|(&found, &wanted)| found == wanted || found == ANY);
@@ -121,17 +178,17 @@ impl<'a, 'm> Stacks<'a, 'm> {
         self.reader.require(agree && enough, Cause::TypeMismatch);
     }
 
-    pub fn open(&mut self, kind: Kind, block_type: BlockType) {
-        if self.outer.push(self.innermost).is_err() {
-            let at_limit = self.outer.len() == limits::NESTING;
+    pub fn open(&mut self, kind: Kind, block_type: BlockType, row: Row) {
+        let at_limit = self.trace.depth == limits::NESTING;
+        if at_limit || !self.trace.push_block(self.innermost.pack()) {
             let cause = if at_limit { Cause::NestingTooDeep } else { Cause::ArenaForNesting };
             // A body has no room to close more blocks than half its length.
-            let is_cut_short = self.reader.remaining() < self.outer.len() && !at_limit;
+            let is_cut_short = self.reader.remaining() < self.trace.depth && !at_limit;
             self.reader.refuse(if is_cut_short { Cause::UnexpectedEnd } else { cause });
         }
-        self.deepest = self.deepest.max(self.outer.len());
+        self.deepest = self.deepest.max(self.trace.depth);
         let height = self.operands.len() as u16;
-        self.innermost = Frame { kind, unreachable: false, block_type, height };
+        self.innermost = Frame { kind, unreachable: false, block_type, height, row };
     }
 
     /// Checks that the innermost block holds its results and nothing else, and removes them.
@@ -144,19 +201,26 @@ impl<'a, 'm> Stacks<'a, 'm> {
 
     /// Leaves the innermost block. False if that was the function's own.
     pub fn close(&mut self) -> bool {
-        self.outer.pop().map(|frame| self.innermost = frame).is_some()
+        let Some(level) = self.trace.depth.checked_sub(1) else { return false };
+        (self.innermost, self.trace.depth) = (Frame::unpack(self.trace.block(level)), level);
+        true
     }
 
     pub fn mark_unreachable(&mut self) {
         self.operands.truncate(self.innermost.height.into());
         self.innermost.unreachable = true;
+        self.note(event::STOP);
     }
 
-    /// Reads a label and gives its block.
+    /// Reads the label of a branch, and gives its block.
     pub fn label(&mut self) -> Frame {
-        let depth = self.reader.index();
-        self.reader.require(depth <= self.outer.len(), Cause::UnknownLabel);
-        let frame = self.outer.get(self.outer.len().wrapping_sub(depth));
-        frame.copied().unwrap_or(self.innermost)
+        let (depth, mut frame) = (self.reader.index(), self.innermost);
+        match self.trace.depth.checked_sub(depth) {
+            Some(level) if depth != 0 => frame = Frame::unpack(self.trace.block(level)),
+            Some(_) => {}
+            None => self.reader.refuse(Cause::UnknownLabel),
+        }
+        self.note(event::BRANCH | frame.row.0);
+        frame
     }
 }

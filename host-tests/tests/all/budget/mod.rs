@@ -18,6 +18,8 @@ macro_rules! on_every_target {
 mod baseline;
 mod builder;
 mod coalescer;
+mod extremes;
+mod real_shapes;
 mod scaling;
 mod shapes;
 mod workloads;
@@ -33,6 +35,11 @@ use thimble_cli::protocol::Value;
 fn device(target: &str) -> Device {
     let device = Device::new(Board::new(Architecture::parse(target).unwrap())).unwrap();
     Device { profile: Profile::Release, links_verifier: false, ..device }
+}
+
+/// Packets where the core counts them, and otherwise instructions.
+fn cost(call: &Call) -> f64 {
+    (if call.cost.packets > 0 { call.cost.packets } else { call.cost.instructions }) as f64
 }
 
 /// Calls `run(n)` with an arena of this size, and checks the result and the compiler's stack.

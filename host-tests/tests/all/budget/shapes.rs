@@ -32,7 +32,7 @@ fn sample(others: &str, body: &str, (a, b): (i32, i32)) -> Sample {
     Sample { wasm: assemble(&text).unwrap(), expected: a.wrapping_add(b) }
 }
 
-fn repeated(count: i32, text: impl Fn(i32) -> String) -> String {
+pub fn repeated(count: i32, text: impl Fn(i32) -> String) -> String {
     (0..count).map(text).collect()
 }
 

@@ -1,13 +1,9 @@
 //! Real programs lose little by a small arena.
 
 use host_tests::workloads;
-use thimble_cli::call::Call;
 use thimble_cli::device::Device;
 
-/// Packets where the core counts them, and otherwise instructions.
-fn cost(call: &Call) -> f64 {
-    (if call.cost.packets > 0 { call.cost.packets } else { call.cost.instructions }) as f64
-}
+use super::cost;
 
 fn a_small_arena_costs_little(device: Device) {
     let mut slow = Vec::new();

@@ -5,15 +5,11 @@ use std::sync::LazyLock;
 
 use host_tests::{Tool, shared_dir, tool};
 use thimble_cli::board::Board;
-use thimble_cli::device::{DEFAULT_ARENA_BYTES, Device};
+use thimble_cli::device::Device;
 use thimble_cli::process::output_of;
 use thimble_cli::script::{Script, Tally};
 
 use super::alignment::watched;
-
-/// The scripts that the default arena is too small for. `docs/testing.md` has the same list.
-const LARGER_ARENAS: &[(&str, u64)] =
-    &[("huge-frame-64k", 256 << 10), ("long-signature-1000", 128 << 10)];
 
 /// A larger module takes an emulated compiler a minute, so it runs only with the default features.
 const LARGEST_FOR_EVERY_BOARD_BYTES: usize = 256 << 10;
@@ -23,7 +19,6 @@ const ABOUT_MEMORY: [&str; 6] = ["address", "align", "endianness", "load", "memo
 
 struct Case {
     script: Script,
-    arena_bytes: u64,
     /// The verifier makes compiling many times slower, so it watches only the scripts that are
     /// aimed at a back end's faults.
     verified: bool,
@@ -40,12 +35,10 @@ static SCRIPTS: LazyLock<Option<Vec<Case>>> = LazyLock::new(|| {
 
     let folders = [shared.join("wasm-spec"), shared.join("cases"), generated];
     let read = |path: PathBuf| {
-        let larger = LARGER_ARENAS.iter().find(|(name, _)| path.file_stem().unwrap() == *name);
         let name = path.file_stem().unwrap().to_string_lossy().into_owned();
         Case {
             watched_as: ABOUT_MEMORY.iter().any(|word| name.contains(word)).then_some(name),
             script: Script::read(&path).unwrap(),
-            arena_bytes: larger.map_or(DEFAULT_ARENA_BYTES, |&(_, bytes)| bytes),
             verified: path.starts_with(shared.join("cases")),
         }
     };
@@ -65,11 +58,10 @@ fn check(mut device: Device) {
     let Some(scripts) = &*SCRIPTS else { return host_tests::skip("the scripts are missing") };
     let (mut total, mut first_problems) = (Tally::default(), Vec::new());
     let has_default_features = device.board == Board::new(device.board.architecture());
-    for Case { script, arena_bytes, verified, watched_as } in scripts {
+    for Case { script, verified, watched_as } in scripts {
         if script.largest_module_bytes() > LARGEST_FOR_EVERY_BOARD_BYTES && !has_default_features {
             continue;
         }
-        device.settings.arena_bytes = *arena_bytes;
         device.settings.verify_each = *verified;
         let run = |device: &Device| script.run(device).unwrap();
         let tally =

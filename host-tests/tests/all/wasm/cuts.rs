@@ -11,7 +11,10 @@ use thimble_cli::script::Script;
 use thimble_protocol::generator::random::Random;
 
 /// More than one word of liveness bits.
-const LOCALS: usize = 40;
+const REUSED_LOCALS: usize = 40;
+/// The rest are set and read in pairs, as in a debug build. A small arena has no variable for each.
+const LOCALS: usize = 400;
+const DENSE_TURNS: usize = 6;
 /// How many loop heads a call passes before it returns.
 const FUEL: u32 = 60;
 
@@ -22,6 +25,8 @@ enum Node {
     Tee(usize, Box<Node>),
     /// Three times the first, plus the second.
     Mix(Box<[Node; 2]>),
+    /// Grows far more in the legaliser than the builder expects, so that a region overflows.
+    Dense(Box<Node>),
     Block(Vec<Node>),
     /// Takes its first value as a parameter, as do the branches to it.
     Loop(Box<Node>, usize, Vec<Node>),
@@ -42,7 +47,7 @@ impl Generator {
     /// Most accesses go to a few locals, on both sides of the word's boundary.
     fn local(&mut self) -> usize {
         if self.random.index(4) == 0 {
-            self.random.index(LOCALS)
+            self.random.index(REUSED_LOCALS)
         } else {
             27 + self.random.index(10)
         }
@@ -53,6 +58,24 @@ impl Generator {
     }
 
     fn value(&mut self, size: usize, labels: usize) -> Node {
+        let mix = |first, second| Node::Mix(Box::new([first, second]));
+        match if size < 2 { usize::MAX } else { self.random.index(60) } {
+            0 => {
+                let top = self.plain_value(size, labels);
+                (0..12 + self.random.index(20))
+                    .fold(top, |top, _| mix(Node::Get(self.local()), top))
+            }
+            1 | 2 => Node::Dense(self.plain_value(size, labels).into()),
+            3..12 => {
+                let local = REUSED_LOCALS + self.random.index(LOCALS - REUSED_LOCALS);
+                let [first, between] = *self.pair(size, labels);
+                mix(Node::Tee(local, first.into()), mix(between, Node::Get(local)))
+            }
+            _ => self.plain_value(size, labels),
+        }
+    }
+
+    fn plain_value(&mut self, size: usize, labels: usize) -> Node {
         match if size < 2 {
             self.random.index(3)
         } else {
@@ -112,6 +135,10 @@ fn print_one(node: &Node) -> String {
         Node::Tee(local, value) => format!("{} local.tee {local}", print_one(value)),
         Node::Set(local, value) => format!("{} local.set {local}", print_one(value)),
         Node::Observe(value) => format!("{} call $observe", print_one(value)),
+        Node::Dense(value) => {
+            let turn = "local.tee $wide local.get $wide i64.rotl ".repeat(DENSE_TURNS);
+            format!("{} i64.extend_i32_u {turn} i32.wrap_i64", print_one(value))
+        }
         Node::Mix(pair) => {
             format!("{} i32.const 3 i32.mul {} i32.add", print_one(&pair[0]), print_one(&pair[1]))
         }
@@ -175,6 +202,10 @@ impl Evaluator {
             Node::Mix(pair) => {
                 self.pair(pair).map(|(first, second)| first.wrapping_mul(3).wrapping_add(second))
             }
+            Node::Dense(value) => self.one(value).map(|value| {
+                (0..DENSE_TURNS).fold(u64::from(value), |wide, _| wide.rotate_left(wide as u32))
+                    as u32
+            }),
             Node::Block(body) => self.block(body),
             Node::If(condition, first, second) => {
                 let arm = if self.one(condition)? % 2 == 1 { first } else { second };
@@ -216,7 +247,7 @@ fn script(seed: u64) -> String {
         r#"(module (global $digest (mut i32) (i32.const 0)) (global $fuel (mut i32) (i32.const 0))
         (func $observe (param i32) (global.set $digest (i32.xor (i32.mul (global.get $digest) (i32.const 31)) (local.get 0))))
         (func $is_spent (result i32) (i32.eqz (global.get $fuel)) (global.set $fuel (i32.sub (global.get $fuel) (i32.const 1))))
-        (func $tangle (param i32) (result i32) (local {}) {})
+        (func $tangle (param i32) (result i32) (local {}) (local $wide i64) {})
         (func (export "run") (param i32) (result i32 i32)
             (global.set $digest (i32.const 0)) (global.set $fuel (i32.const {FUEL}))
             (call $tangle (local.get 0)) (global.get $digest)))"#,
@@ -241,10 +272,17 @@ fn tangled_functions_agree_with_an_evaluator_in_any_arena() {
     std::fs::write(&file, (0..MODULES).map(script).collect::<Vec<_>>().join("\n")).unwrap();
     let script = Script::read(file.path()).unwrap();
     let mut device = Device::new(Board::new(Architecture::Riscv32)).unwrap();
-    for arena_bytes in [8 << 10, 12 << 10, 64 << 10] {
-        device.settings.arena_bytes = arena_bytes;
+    for (arena_bytes, optimise) in
+        [(8 << 10, true), (8 << 10, false), (12 << 10, true), (64 << 10, true)]
+    {
+        (device.settings.arena_bytes, device.settings.optimise) = (arena_bytes, optimise);
         let tally = script.run(&device).unwrap();
         assert_eq!(tally.failures, [""; 0], "in an arena of {arena_bytes}");
         assert_eq!(tally.passed, 12 * MODULES as usize);
+        assert!(
+            tally.retries >= MODULES || arena_bytes > 8 << 10 || !optimise,
+            "{}",
+            tally.retries
+        );
     }
 }

@@ -12,7 +12,7 @@ use super::validation::{SPEC_MODULES, mutants};
 use super::{assemble, compiler, validate};
 use crate::code_buffer::NeverRun;
 
-fn compile(
+pub fn compile(
     compiler: &mut Compiler,
     wasm: &[u8],
     room: usize,

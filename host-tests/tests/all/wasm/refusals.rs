@@ -1,7 +1,8 @@
 //! A refusal names its cause and the byte where it lies.
 
-use thimble_wasm::{Category, Cause, Error, Module, limits};
+use thimble_wasm::{Category, Cause, Error, Module, Options, limits};
 
+use super::loading::compile;
 use super::{assemble, compiler, validate};
 
 fn refusal(wasm: &[u8], arena_bytes: usize) -> (Cause, usize) {
@@ -76,12 +77,39 @@ fn each_limit_is_reached_and_not_passed() {
 }
 
 #[test]
-fn a_small_arena_is_named() {
-    let nested =
-        assemble(&format!("(module (func {} {}))", "block ".repeat(2000), "end ".repeat(2000)));
-    assert_eq!(refusal(&nested, 4096).0, Cause::ArenaForNesting);
-    let locals = assemble(&format!("(module (func (local {})))", "i32 ".repeat(5000)));
-    assert_eq!(refusal(&locals, 4096).0, Cause::ArenaForLocals);
+fn a_table_or_memory_past_its_limit_is_refused_as_the_module_loads() {
+    let table = |length| assemble(&format!("(module (table {length} funcref))"));
+    assert_eq!(validate(&mut compiler(4096), &table(limits::TABLE_ELEMENTS)), Ok(()));
+    assert_eq!(refusal(&table(limits::TABLE_ELEMENTS + 1), 4096).0, Cause::TableTooLarge);
+    let memory = |pages| assemble(&format!("(module (memory {pages}))"));
+    assert_eq!(validate(&mut compiler(4096), &memory(32_767)), Ok(()));
+    assert_eq!(refusal(&memory(32_768), 4096).0, Cause::MemoryTooLarge);
+}
+
+#[test]
+fn a_small_arena_is_named_with_a_size_that_would_do() {
+    let nested = |opening: &str, count| opening.repeat(count) + &"end ".repeat(count);
+    let locals = format!("(local {})", "i32 ".repeat(limits::LOCALS));
+    let operands = "i32.const 0 ".repeat(limits::OPERANDS - 1);
+    let conditionals = nested("i32.const 1 if ", limits::NESTING);
+    for (body, cause) in [
+        (locals.clone(), Cause::ArenaForLocals),
+        (nested("block ", limits::NESTING), Cause::ArenaForNesting),
+        // The validator has room for these, and the translator has not.
+        (nested("i32.const 1 if ", 1300), Cause::ArenaForNesting),
+        (format!("{operands} return"), Cause::ArenaForOperands),
+        (format!("{locals} {operands} {conditionals} return"), Cause::ArenaForLocals),
+    ] {
+        let wasm = assemble(&format!("(module (func {body}))"));
+        let compile_in = |bytes| compile(&mut compiler(bytes), &wasm, 1 << 20, Options::new());
+        let error = compile_in(16 << 10).unwrap_err();
+        let Error::Refused { cause: found, enough_arena_bytes: Some(bytes), .. } = error else {
+            panic!("{error}");
+        };
+        assert_eq!(found, cause);
+        assert!(error.to_string().ends_with(&format!("an arena of {bytes} bytes would do")));
+        assert_eq!(compile_in(bytes as usize).map(drop), Ok(()), "{cause}");
+    }
 }
 
 #[test]

@@ -70,6 +70,8 @@ struct Notes {
     symbol: Option<u32>,
     start: u32,
     passes: Vec<PassFigures>,
+    /// How many of those belong to regions that were emitted. A region may be given up before that.
+    kept_passes: usize,
     instructions: Vec<Range<usize>>,
 }
 
@@ -91,6 +93,9 @@ impl Observer for Surveyor {
     }
 
     fn after_pass(&mut self, pass: Pass, function: &Function, scratch_peak_bytes: usize) {
+        if pass == Pass::Build {
+            self.attempt.passes.truncate(self.attempt.kept_passes);
+        }
         let all = || function.block_ids().flat_map(|block| function.instructions(block));
         self.attempt.passes.push(PassFigures {
             pass,
@@ -98,6 +103,9 @@ impl Observer for Surveyor {
             copies: all().filter(|&id| function[id].opcode == COPY).count() as u64,
             scratch_peak_bytes: scratch_peak_bytes as u64,
         });
+        if pass == Pass::Emit {
+            self.attempt.kept_passes = self.attempt.passes.len();
+        }
     }
 
     fn wants_listing(&self) -> bool {

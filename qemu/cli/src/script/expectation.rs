@@ -55,7 +55,7 @@ impl Expectation {
         let reply = replies.iter().find(went_wrong).or(replies.last()).unwrap_or(&Reply::Done);
         let holds = match (self, reply) {
             (Self::Success, _) => !went_wrong(&reply),
-            (Self::Values(patterns), Reply::Done) => patterns.is_empty(),
+            (Self::Values(patterns), Reply::Instantiated { .. }) => patterns.is_empty(),
             (Self::Values(patterns), Reply::Returned { values, .. }) => {
                 patterns.len() == values.len()
                     && patterns.iter().zip(values).all(|(pattern, value)| pattern.matches(value))
@@ -95,7 +95,7 @@ impl fmt::Display for Expectation {
 
 fn describe(reply: &Reply) -> String {
     match reply {
-        Reply::Done | Reply::Loaded { .. } => "success".into(),
+        Reply::Done | Reply::Loaded { .. } | Reply::Instantiated { .. } => "success".into(),
         Reply::Returned { values, .. } => list(values.iter().cloned().map(Pattern::Exactly)),
         Reply::Trapped { message, .. } => format!("the trap `{message}`"),
         Reply::Failed { message, .. } => format!("the error `{message}`"),

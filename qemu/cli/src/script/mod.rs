@@ -27,6 +27,8 @@ pub struct Tally {
     pub skips: Vec<String>,
     /// The verifier's checks that found no room, in all the modules.
     pub skipped_checks: u64,
+    /// The regions and functions that were started again.
+    pub retries: u64,
 }
 
 impl AddAssign for Tally {
@@ -35,6 +37,7 @@ impl AddAssign for Tally {
         self.failures.extend(other.failures);
         self.skips.extend(other.skips);
         self.skipped_checks += other.skipped_checks;
+        self.retries += other.retries;
     }
 }
 
@@ -65,6 +68,7 @@ impl Script {
         for reply in &answer.replies {
             if let Reply::Loaded { figures } = reply {
                 tally.skipped_checks += figures.skipped_checks;
+                tally.retries += figures.retries;
             }
         }
         for directive in &self.plan.directives {

@@ -1,6 +1,6 @@
 //! Turns a script's directives into commands for the device, and what each must come to.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use wast::core::{AbstractHeapType, HeapType, NanPattern, WastArgCore, WastRetCore};
@@ -16,6 +16,8 @@ pub struct Plan {
     pub commands: Vec<Command>,
     pub directives: Vec<Directive>,
     loads: u64,
+    /// The modules that were instantiated, and have not been retired.
+    in_use: Vec<u64>,
     /// The number of each named module, and under `None` that of the latest.
     modules: HashMap<Option<String>, u64>,
 }
@@ -57,12 +59,15 @@ impl Plan {
                     | WastDirective::Register { .. }
                     | WastDirective::Invoke(_)
             );
-            let first = plan.commands.len();
+            let (first, loads_before) = (plan.commands.len(), plan.loads);
             let step = plan.add(directive).map_or_else(
                 |step| step,
                 |expectation| Step::OnDevice { commands: first..plan.commands.len(), expectation },
             );
             plan.directives.push(Directive { line, is_assertion, step });
+            if plan.loads != loads_before {
+                plan.retire_unnamed();
+            }
         }
         Ok(plan)
     }
@@ -126,6 +131,13 @@ impl Plan {
         })
     }
 
+    /// Lets the device free the memory of the modules that the script can no longer name.
+    fn retire_unnamed(&mut self) {
+        let named: HashSet<_> = self.modules.values().collect();
+        let retired = self.in_use.extract_if(.., |number| !named.contains(number));
+        self.commands.extend(retired.map(|module| Command::Retire { module }));
+    }
+
     fn load(&mut self, bytes: Vec<u8>) -> u64 {
         self.commands.push(Command::Load { bytes });
         self.loads += 1;
@@ -135,6 +147,7 @@ impl Plan {
     fn instantiate(&mut self, module: QuoteWat) -> Result<u64, Step> {
         let module = self.load(encode(module).map_err(|error| failed(error.message()))?);
         self.commands.push(Command::Instantiate { module });
+        self.in_use.push(module);
         Ok(module)
     }
 

@@ -155,3 +155,16 @@ fn a_check_that_finds_no_room_is_reported_and_changes_no_code() {
         assert_eq!((&whole.json()["skipped_checks"], &*whole.stderr), (&0.into(), ""));
     }
 }
+
+#[test]
+fn the_least_arena_does_and_a_smaller_one_does_not() {
+    let module = format!("(module (func {} {}))", "block ".repeat(3000), "end ".repeat(3000));
+    let folder = Folder::new().with("deep.wat", module);
+    let compile =
+        |options: &str| folder.thimble(&format!("compile --target riscv32 {options} deep.wat"));
+    let least: u64 = compile("--least-arena").succeeds().trim().parse().unwrap();
+    assert_eq!(compile("--least-arena --json").json()["least_arena_bytes"], least);
+    compile(&format!("--json --arena {least}")).succeeds();
+    compile(&format!("--arena {}", least - 4096)).fails(1, &["nesting", "bytes would do"]);
+    compile("--least-arena --emit asm").fails(2, &["--least-arena"]);
+}

@@ -90,3 +90,36 @@ fn a_script_that_cannot_be_read_fails() {
         outcome.stdout.contains("cut.wast:2:") && outcome.stdout.contains("cannot read absent")
     );
 }
+
+#[test]
+fn a_trap_in_another_instance_says_whose_it_is() {
+    let calls = r#"(register "first" $first)
+        (module (func $divide (import "first" "divide") (param i32) (result i32))
+          (func (export "theirs") (result i32) (call $divide (i32.const 0)))
+          (func (export "ours") unreachable))
+        (invoke "theirs")
+        (invoke "ours")"#;
+    let folder = Folder::new().with("calls.wast", [MODULE, calls].concat());
+    let report = folder.thimble("wast --target riscv32 --json calls.wast").json();
+    let [theirs, ours] = [0, 1].map(|index| report["failures"][index].as_str().unwrap());
+    assert!(
+        theirs.contains("in function 3") && theirs.contains("registered as \"first\""),
+        "{theirs}"
+    );
+    assert!(ours.contains("in function 2") && !ours.contains("instance"), "{ours}");
+}
+
+#[test]
+fn many_modules_leave_each_memory_room_to_grow() {
+    let grows = |name: &str, pages| {
+        format!(
+            r#"(module {name} (memory 1) (func (export "grow") (result i32) (memory.grow (i32.const {pages}))))
+            (assert_return (invoke "grow") (i32.const 1))"#
+        )
+    };
+    // A module with a name may be called again, so its memory stays.
+    let named = (0..200).map(|number| grows(&format!("$m{number}"), 1));
+    let script: String = (0..200).map(|_| grows("", 80)).chain(named).collect();
+    let report = Folder::new().with("many.wast", script).thimble("wast --target riscv32 many.wast");
+    assert_eq!(report.succeeds(), "400 passed, 0 failed, 0 skipped\n");
+}

@@ -42,7 +42,7 @@ const COMPILER_OPTIONS: [&str; 2] = ["-O", "--arena"];
 const VERBS: [(&str, Verb, &[&str]); 5] = [
     ("run", Verb::Run, &["--invoke", "--board", "--json", "--stats", "--memory", "--timeout"]),
     ("wast", Verb::Wast, &["--board", "--json", "--memory", "--timeout"]),
-    ("compile", Verb::Compile, &["--emit", "-o", "--json", "--stats"]),
+    ("compile", Verb::Compile, &["--emit", "-o", "--json", "--stats", "--least-arena"]),
     ("opt", Verb::Opt, &["--passes", "--print-after-all", "--print-intervals", "-o"]),
     ("size", Verb::Size, &["--json"]),
 ];
@@ -65,6 +65,7 @@ pub struct Arguments {
     pub output: Option<PathBuf>,
     pub json: bool,
     pub stats: bool,
+    pub least_arena: bool,
     pub print_after_all: bool,
     pub print_intervals: bool,
 }
@@ -106,7 +107,12 @@ pub fn parse(mut parser: Parser) -> Result<Request> {
         };
         let is_switch = matches!(
             option,
-            "--verify-each" | "--json" | "--stats" | "--print-after-all" | "--print-intervals"
+            "--verify-each"
+                | "--json"
+                | "--stats"
+                | "--least-arena"
+                | "--print-after-all"
+                | "--print-intervals"
         );
         given.options.push((option, if is_switch { OsString::new() } else { parser.value()? }));
     }
@@ -200,6 +206,7 @@ impl Given {
             output: self.all("-o").last().map(PathBuf::from),
             json: self.text("--json").is_some(),
             stats: self.text("--stats").is_some(),
+            least_arena: self.text("--least-arena").is_some(),
             print_intervals: self.text("--print-intervals").is_some(),
             print_after_all: self.text("--print-after-all").is_some(),
         })

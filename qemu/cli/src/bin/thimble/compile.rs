@@ -8,6 +8,7 @@ use thimble_cli::elf;
 use thimble_cli::input::{Input, in_file};
 use thimble_cli::inspect::{PassFigures, Survey, View, render};
 use thimble_cli::progress::{Progress, say};
+use thimble_cli::workstation;
 
 use crate::arguments::{Arguments, Usage};
 use crate::output;
@@ -21,6 +22,9 @@ const FORMATS: [(&str, Option<View>); 4] = [
 ];
 
 pub fn command(arguments: &Arguments) -> Result<ExitCode> {
+    if arguments.least_arena {
+        return least_arena(arguments);
+    }
     let format = arguments.emit.as_deref().unwrap_or(FORMATS[0].0);
     let Some((_, view)) = FORMATS.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(format))
     else {
@@ -48,6 +52,26 @@ pub fn command(arguments: &Arguments) -> Result<ExitCode> {
     }
     if arguments.json {
         output::print_json(&report)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn least_arena(arguments: &Arguments) -> Result<ExitCode> {
+    if arguments.emit.is_some() || arguments.output.is_some() || arguments.stats {
+        bail!(Usage("--least-arena makes no code, so it takes no --emit, -o or --stats".into()));
+    }
+    let file = &arguments.files[0];
+    let input = Input::read(file)?;
+    let progress = Progress::show(&format!("trying arenas for {}", file.display()));
+    let found = workstation::least_arena(&arguments.device, &input);
+    let (arena_bytes, figures) = found.map_err(|error| in_file(file, error))?;
+    drop(progress);
+    if arguments.json {
+        let mut report = output::report(&figures);
+        report["least_arena_bytes"] = arena_bytes.into();
+        output::print_json(&report)?;
+    } else {
+        output::print(format!("{arena_bytes}\n"))?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -49,6 +49,7 @@ pub fn report(figures: &Figures) -> Value {
         "degraded_functions": figures.degraded_functions,
         "skipped_checks": figures.skipped_checks,
         "regions": figures.regions,
+        "retries": figures.retries,
         "operators": figures.operators,
         "instance_bytes": figures.instance_bytes,
     })

@@ -47,6 +47,7 @@ pub fn command(arguments: &Arguments) -> Result<ExitCode> {
         }
         report["compile_instructions"] = figures.compile_instructions.into();
         report["run_instructions"] = cost.instructions.into();
+        report["longest_step_instructions"] = figures.longest_step_instructions.into();
         report["stack_peak_bytes"] = figures.stack_peak_bytes.into();
         if device.board.architecture() == Architecture::Hexagon {
             report["run_packets"] = cost.packets.into();

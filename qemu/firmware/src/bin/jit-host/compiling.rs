@@ -21,7 +21,7 @@ const CODE_SLOTS: usize = 8192;
 pub struct Workshop {
     pub compiler: Compiler,
     pub buffer: CodeBuffer<'static>,
-    pub count_passes: bool,
+    count_passes: bool,
 }
 
 /// What only the device can tell about a compilation.

@@ -8,6 +8,7 @@ extern crate alloc;
 mod compiling;
 #[cfg(feature = "text")]
 mod mir;
+mod steps;
 mod values;
 mod wasm;
 
@@ -87,6 +88,7 @@ impl Host {
                 return self.keep(Err(failed(Problem::Other, "this image has no text form")));
             }
             Command::Instantiate { module }
+            | Command::Retire { module }
             | Command::Register { module, .. }
             | Command::Invoke { module, .. }
             | Command::Get { module, .. } => module as usize,

@@ -1,20 +1,21 @@
-//! Loads, links and calls WebAssembly. Nothing is freed: any module may be named again later.
+//! Loads, links and calls WebAssembly. Only a retired instance's linear memory is ever freed.
 
 use alloc::boxed::Box;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use alloc::{format, vec};
 
-use core::ops::ControlFlow;
-use thimble_firmware::counters::Counts;
+use core::ptr::NonNull;
+
 use thimble_firmware::{counters, memory, stack};
 use thimble_protocol::{Command, Cost, Figures, Problem, Reply, Settings, Value};
 use thimble_wasm::{
     Category, Error, ExternType, Global, Instance, Linker, Memory, MemoryType, Module, Mutability,
-    Options, StackLimit, Store, Table, TableType, Val, ValType,
+    Options, StackLimit, Store, Table, TableType, Trap, Val, ValType,
 };
 
 use crate::compiling::Workshop;
+use crate::steps::StepClock;
 use crate::values::{choose_arguments, from_runtime};
 use crate::{cost, failed, join};
 
@@ -23,30 +24,37 @@ const STORE_BYTES: usize = 64 << 20;
 const DEFINITIONS: usize = 256;
 /// Ample also for the runtime of the quick profile.
 const STACK_RESERVE_BYTES: usize = 64 << 10;
-/// A memory may grow into this fraction of the free heap, so later ones always find some left.
+/// The first memory may grow into this fraction of the free heap. Each that is still in use makes
+/// the divisor greater by the second number, so that hundreds more find room.
 const GROWTH_SHARE: usize = 8;
+const GROWTH_SHARE_PER_MEMORY: usize = 2;
+/// What no memory gets, so that the host can still load and answer.
+const HEAP_RESERVE_BYTES: usize = 32 << 20;
 
 pub struct Loaded {
     module: &'static Module<'static>,
     instance: Option<Instance>,
+    /// What was lent as its linear memory.
+    buffer: Option<NonNull<[u8]>>,
 }
 
 pub fn load(workshop: &mut Workshop, wasm: &'static [u8]) -> Result<(Loaded, Figures), Reply> {
     let storage_bytes = Module::storage_bytes(wasm).map_err(failure)?;
     let storage = vec![0; storage_bytes].leak();
-    let (mut step_start, mut longest_step_instructions) = (Counts::now(), 0);
-    let mut step = || {
-        longest_step_instructions =
-            step_start.elapsed().instructions.max(longest_step_instructions);
-        step_start = Counts::now();
-        ControlFlow::Continue(())
-    };
-    let options =
-        if workshop.count_passes { Options::new().on_step(&mut step) } else { Options::new() };
+    let mut clock = StepClock::default();
     // Passing the module back through the measuring would add copies of it to the measured stack.
     let mut loaded = None;
     let ((), measured) = workshop.measure(false, |compiler, buffer| {
-        loaded = Some(Module::with_options(compiler, buffer, wasm, storage, options));
+        clock = StepClock::start();
+        let step = &mut || clock.step();
+        loaded = Some(Module::with_options(
+            compiler,
+            buffer,
+            wasm,
+            storage,
+            Options::new().on_step(step),
+        ));
+        _ = clock.step();
     });
     let module = loaded.expect("the closure has run").map_err(|error| match error {
         Error::Compile { error: cause, .. } => workshop.explain(cause, error),
@@ -54,30 +62,36 @@ pub fn load(workshop: &mut Workshop, wasm: &'static [u8]) -> Result<(Loaded, Fig
     })?;
     let figures = Figures {
         operators: module.operators() as u64,
-        longest_step_instructions,
+        longest_step_instructions: clock.longest_instructions,
         instance_bytes: (storage_bytes + module.instance_bytes()) as u64,
         ..workshop.figures(module.code(), measured)
     };
-    Ok((Loaded { module: Box::leak(Box::new(module)), instance: None }, figures))
+    Ok((Loaded { module: Box::leak(Box::new(module)), instance: None, buffer: None }, figures))
 }
 
 /// One store, which all of a boot's instances share.
 pub struct World {
-    store: Store<'static, ()>,
+    store: Store<'static, StepClock>,
     linker: Linker<'static, DEFINITIONS>,
     stack: StackLimit,
     memory_bytes: Option<u64>,
+    /// How many instances have a linear memory that has not been freed.
+    memories: usize,
+    registered: Vec<(Instance, &'static str)>,
 }
 
 impl World {
     pub fn new(settings: &Settings) -> Result<Self, Error> {
         let mut world = Self {
-            store: Store::new(Box::leak(Box::new_uninit_slice(STORE_BYTES)), ()),
+            store: Store::new(Box::leak(Box::new_uninit_slice(STORE_BYTES)), StepClock::default()),
             linker: Linker::new(),
             // SAFETY: there is one stack, and the reserve lies between this limit and its bottom.
             stack: unsafe { StackLimit::new(stack::bottom() + STACK_RESERVE_BYTES) },
             memory_bytes: settings.memory_bytes,
+            memories: 0,
+            registered: Vec::new(),
         };
+        world.store.set_on_step(StepClock::step);
         world.define_spectest()?;
         Ok(world)
     }
@@ -104,24 +118,24 @@ impl World {
         let table = TableType::new(ValType::FuncRef, 10, Some(20));
         linker.define(NAME, "table", Table::new(store, table, Val::FuncRef(None))?)?;
         let memory = MemoryType::new(1, Some(2));
-        linker.define(NAME, "memory", Memory::new(store, memory, buffer_for(memory, None))?)?;
+        linker.define(NAME, "memory", Memory::new(store, memory, buffer_for(memory, None, 0))?)?;
         Ok(())
     }
 
     pub fn obey(&mut self, loaded: &mut Loaded, command: Command) -> Result<Reply, Reply> {
-        let Self { store, linker, stack, memory_bytes } = self;
-        if let Command::Instantiate { .. } = command {
-            let buffer = loaded.module.memory().map(|memory| buffer_for(memory, *memory_bytes));
-            let buffer = buffer.unwrap_or_default();
-            let instance = linker.instantiate_and_start(store, *stack, loaded.module, buffer);
-            loaded.instance = Some(instance.map_err(|error| unlinked(error, loaded.module))?);
-            return Ok(Reply::Done);
+        match command {
+            Command::Instantiate { .. } => return self.instantiate(loaded),
+            Command::Retire { .. } => return Ok(self.retire(loaded)),
+            _ => {}
         }
+        let Self { store, linker, registered, .. } = self;
         let no_instance = || failed(Problem::Other, "its module was not instantiated");
         let instance = loaded.instance.ok_or_else(no_instance)?;
         match command {
             Command::Register { name, .. } => {
-                linker.instance(name.leak(), instance).map_err(failure)?;
+                let name = &*name.leak();
+                linker.instance(name, instance).map_err(failure)?;
+                registered.push((instance, name));
                 Ok(Reply::Done)
             }
             Command::Get { name, .. } => {
@@ -135,6 +149,57 @@ impl World {
             }
             _ => unreachable!("loading and instantiating are done elsewhere"),
         }
+    }
+
+    fn instantiate(&mut self, loaded: &mut Loaded) -> Result<Reply, Reply> {
+        let mut buffer: &'static mut [u8] = &mut [];
+        if let Some(memory) = loaded.module.memory() {
+            let mut lent = NonNull::from(buffer_for(memory, self.memory_bytes, self.memories));
+            (loaded.buffer, self.memories) = (Some(lent), self.memories + 1);
+            // SAFETY: nothing else uses the pointer until the instance is retired.
+            buffer = unsafe { lent.as_mut() };
+        }
+        *self.store.data_mut() = StepClock::start();
+        let (instance, counts) = counters::measure(|| {
+            self.linker.instantiate_and_start(&mut self.store, self.stack, loaded.module, buffer)
+        });
+        loaded.instance = Some(instance.map_err(|error| unlinked(error, loaded.module))?);
+        // The last step comes just before the start function, which is the guest's own time.
+        Ok(Reply::Instantiated {
+            cost: cost(counts),
+            longest_step_instructions: self.store.data().longest_instructions,
+        })
+    }
+
+    /// Frees a module's linear memory, unless another instance may still call into it.
+    fn retire(&mut self, loaded: &mut Loaded) -> Reply {
+        let instance = loaded.instance.take();
+        let is_registered = self.registered.iter().any(|&(known, _)| Some(known) == instance);
+        let may_have_shared_a_function = loaded.module.imports().any(|import| match import.ty() {
+            ExternType::Func(function) => function.params().any(|of| of == ValType::FuncRef),
+            ExternType::Global(global) => global.content() == ValType::FuncRef,
+            other => !matches!(other, ExternType::Memory(_)),
+        });
+        if let Some(buffer) =
+            loaded.buffer.take_if(|_| !is_registered && !may_have_shared_a_function)
+        {
+            // SAFETY: `buffer_for` took it, and nothing can reach the instance that it was lent to.
+            unsafe { memory::free_uncleared(buffer) };
+            self.memories -= 1;
+        }
+        Reply::Done
+    }
+
+    /// Adds to a trap whose it is, if it is not that of the instance that was called.
+    fn blame(&self, mut reply: Reply, error: Error, called: Instance) -> Reply {
+        let other = error.as_trap().and_then(Trap::instance).filter(|&other| other != called);
+        if let (Reply::Trapped { message, .. }, Some(other)) = (&mut reply, other) {
+            *message += &match self.registered.iter().find(|(known, _)| *known == other) {
+                Some((_, name)) => format!(" of the instance registered as \"{name}\""),
+                None => " of another instance".into(),
+            };
+        }
+        reply
     }
 
     /// Out of line, so that the count does not depend on how the rest of the host is compiled.
@@ -160,7 +225,8 @@ impl World {
         let (outcome, counts) = counters::measure(|| {
             function.call(&mut self.store, self.stack, &arguments, &mut results)
         });
-        outcome.map_err(|error| failure_costing(error, cost(counts)))?;
+        outcome
+            .map_err(|error| self.blame(failure_costing(error, cost(counts)), error, instance))?;
         Ok(Reply::Returned {
             values: results.into_iter().map(from_runtime).collect(),
             cost: cost(counts),
@@ -169,9 +235,10 @@ impl World {
 }
 
 /// The buffer for a linear memory. Where too little is free, the runtime reports both sizes.
-fn buffer_for(memory: MemoryType, chosen_bytes: Option<u64>) -> &'static mut [u8] {
-    let free_bytes = memory::heap_free_bytes();
-    let roomy = memory.minimum_bytes() + (free_bytes / GROWTH_SHARE) as u64;
+fn buffer_for(memory: MemoryType, chosen_bytes: Option<u64>, others: usize) -> &'static mut [u8] {
+    let free_bytes = memory::heap_free_bytes().saturating_sub(HEAP_RESERVE_BYTES);
+    let share = GROWTH_SHARE + GROWTH_SHARE_PER_MEMORY * others;
+    let roomy = memory.minimum_bytes() + (free_bytes / share) as u64;
     let bytes = chosen_bytes.unwrap_or(roomy).min(memory.maximum_bytes().unwrap_or(u64::MAX));
     let mut bytes = bytes.min(free_bytes as u64) as usize;
     loop {

@@ -1,0 +1,154 @@
+//! For a client that keeps its own labels and variables between regions, in less room than the
+//! builder would. It can then go back to its last cut when a region does not fit.
+
+use super::control::State;
+use super::regions::{Liveness, RESERVED_LABELS};
+use super::variables::VariableData;
+use super::{BinaryOp, Builder, Data, Label, StackSlot, Type, Value, Variable};
+use crate::arena::span_mut;
+use crate::bits::logarithm;
+use crate::emit::{Encoding, Symbol};
+use crate::error::{Failure, Misuse, Resource};
+use crate::ir::{Block, Inst, Place, Reg};
+
+/// A row of jumps beside the code, one for each case of a switch whose cases lie in other regions.
+pub struct JumpTable {
+    next_offset: u32,
+    jump: Encoding,
+}
+
+#[doc(hidden)]
+impl Builder<'_> {
+    /// Makes a label that stands for what [`Self::release`] gave, or with 0 a new one.
+    pub fn adopt(&mut self, bookmark: u32) -> Label {
+        let (label, symbol) = (self.label(), Symbol(bookmark));
+        if let Some(row) = self.labels.rows.get_mut(label.index()) {
+            self.labels.symbols[label.index()] = symbol;
+            if symbol.offset().is_some() {
+                row.state = State::OuterLoop;
+            }
+        }
+        label
+    }
+
+    /// All that earlier regions have left of a label. It is 0 if none has named it, and its two top
+    /// bits are never both set.
+    pub fn bookmark(&self, label: Label) -> u32 {
+        self.labels.symbols.get(label.index()).map_or(0, |symbol| symbol.0)
+    }
+
+    /// Makes the region more than full, as one of the client's own tables nearly is.
+    pub fn count_as_full(&mut self) {
+        self.weight = self.weight.max(2 * self.sizing.region_weight);
+    }
+
+    /// Fails as a region does that is too large, as one of the client's own tables is full.
+    pub fn overflow(&mut self) {
+        self.fail(Failure::full(Resource::Arena));
+    }
+
+    /// Declares a variable whose home lies in a stack slot, so that another can take over from it.
+    pub fn variable_in(&mut self, of: Type, slot: StackSlot, offset_bytes: u32) -> Variable {
+        let variable = self.variable(of);
+        if let Some(data) = self.variables.get_mut(variable.index()) {
+            data.home = slot.offset_bytes + offset_bytes;
+            // A large frame takes several instructions to reach.
+            self.weight += if data.home < 2048 { 1 } else { 3 };
+        }
+        variable
+    }
+
+    /// Makes every stack slot start as zeros, if the function is cut.
+    pub fn clear_frame_on_entry(&mut self) {
+        self.clears_frame = true;
+    }
+
+    /// Compiles the region. Unless it is the last, gives the bookmark of the place where control
+    /// goes on.
+    pub fn leave_region(&mut self, is_last: bool, is_live: &mut Liveness) -> u32 {
+        if is_last {
+            self.close_last_region(is_live);
+            return 0;
+        }
+        let onward = self.end_region(is_live);
+        self.onward_address = Reg::NONE;
+        if !self.has_failed() {
+            self.sizing.recover();
+        }
+        self.bookmark(onward)
+    }
+
+    /// Begins the next region. It forgets every label, and all but the first `kept_variables`.
+    pub fn enter_region(&mut self, bookmark: u32, kept_variables: usize) {
+        self.labels.keep_first(RESERVED_LABELS);
+        self.variables.truncate(kept_variables);
+        self.kept_code_bytes = self.sink.code().length();
+        self.open_region();
+        let onward = self.adopt(bookmark);
+        self.bind(onward);
+    }
+
+    /// After a failure in a region that [`Self::enter_region`] began, forgets that region.
+    /// False if there was no failure, or if entering it again would do no better.
+    pub fn retry_region(&mut self) -> bool {
+        let Some((failure, pass)) = self.failure else { return false };
+        self.sizing.last_weight = self.weight;
+        if !self.sink.retry_region(self.sizing, self.kept_code_bytes, failure, pass) {
+            return false;
+        }
+        (self.failure, self.onward_address) = (None, Reg::NONE);
+        self.variables.iter_mut().for_each(VariableData::forget_notes);
+        true
+    }
+
+    /// Jumps through a table by an index that is below `count`. The cut that must follow takes the
+    /// cases for the place where control goes on. After it, [`Self::link_case`] names each in turn.
+    pub fn switch_across_regions(&mut self, index: Value, count: usize) -> JumpTable {
+        let mut table = JumpTable { next_offset: 0, jump: Encoding::new() };
+        let reserved = self.reserve_jumps(&mut table, count);
+        self.keep(reserved);
+        let first = self.data_address(Data {
+            offset_bytes: table.next_offset,
+            function_tag: self.function_tag,
+        });
+        let stride = table.jump.len() as u32;
+        let (scale, by) = match stride.is_power_of_two() {
+            true => (BinaryOp::ShiftLeft, logarithm(stride)),
+            false => (BinaryOp::Mul, stride),
+        };
+        let by = self.i32(by as i32);
+        let distance = self.binary(scale, index, by);
+        self.onward_address = self.offset(first, distance).register;
+        table
+    }
+
+    fn reserve_jumps(&mut self, table: &mut JumpTable, count: usize) -> Result<(), Failure> {
+        if self.has_failed() {
+            return Ok(());
+        }
+        let (function, mut code) = (&mut self.function, self.sink.code());
+        let jump = Inst::new(function.target.machine.jump, [], 0).with_place(Place::Label(0));
+        let id = function.insert(function.first(Block::ENTRY), jump)?;
+        let encoded = (code.encoder.encode)(function, id, 0, &mut table.jump);
+        function.remove(id);
+        encoded?;
+        code.align(4)?;
+        table.next_offset = code.length();
+        code.extend_to(count.saturating_mul(table.jump.len()).saturating_add(*code.length))
+    }
+
+    /// Points a table's next jump at the label with this bookmark, which it brings up to date.
+    pub fn link_case(&mut self, table: &mut JumpTable, bookmark: &mut u32) {
+        self.require(self.onward_address == Reg::NONE, Misuse::WrongForm);
+        if self.has_failed() {
+            return;
+        }
+        let (mut code, mut symbol) = (self.sink.code(), Symbol(*bookmark));
+        let start = table.next_offset as usize;
+        span_mut(code.bytes(), start..start + table.jump.len()).copy_from_slice(&table.jump);
+        let linked = code.link(&mut symbol, table.next_offset);
+        self.keep(linked);
+        table.next_offset += table.jump.len() as u32;
+        *bookmark = symbol.0;
+    }
+}
