@@ -20,7 +20,7 @@ use crate::bits::power_of_two_up_to;
 use bumpalo::Bump;
 use core::alloc::Layout;
 use core::cell::Cell;
-use core::mem::{self, MaybeUninit};
+use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 
 /// Every slice starts on this boundary, so padding does not depend on the host.
@@ -130,11 +130,11 @@ impl<'a> Arena<'a> {
         }
         let size = count.checked_mul(each).filter(|&size| size <= self.free.len());
         let size = (size.ok_or(Exhausted)? + GRAIN - 1) & !(GRAIN - 1);
-        let (taken, free) =
-            mem::take(&mut self.free).split_at_mut_checked(size).ok_or(Exhausted)?;
-        self.meter.least_free_bytes.set(self.meter.least_free_bytes.get().min(free.len()));
-        self.free = free;
-        Ok(NonNull::from(taken).cast())
+        let (start, rest) = (self.free.as_mut_ptr(), self.free.len() - size);
+        self.meter.least_free_bytes.set(self.meter.least_free_bytes.get().min(rest));
+        // SAFETY: the free part is whole grains, so rounding up stays within it.
+        self.free = unsafe { core::slice::from_raw_parts_mut(start.add(size), rest) };
+        NonNull::new(start.cast()).ok_or(Exhausted)
     }
 
     fn uninitialised<T>(&mut self, count: usize) -> Result<&'a mut [MaybeUninit<T>], Exhausted> {

@@ -123,7 +123,7 @@ impl Allocator<'_, '_> {
     pub(super) fn assign_all(&mut self, scratch: &mut Arena) -> Result<(), Exhausted> {
         let heads = scratch.table(RANKS, Reg::NONE)?;
         rank(self.function, &self.intervals, self.candidates, &mut self.occupancy, heads);
-        for &(mut register) in heads.iter() {
+        for &(mut register) in heads.iter().filter(|&&head| head != Reg::NONE) {
             while register != Reg::NONE {
                 if self.candidates[register].is_temporary() {
                     register = self.assign_temporaries(register);
