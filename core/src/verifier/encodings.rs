@@ -64,8 +64,11 @@ pub fn check(verifier: &mut Verifier, scratch: &mut Arena) -> Result<(), Exhaust
         }
         // A rule beyond the classes only binds the finished code: a packet, or a framed instruction.
         let is_constrained = row.has(flag::CONSTRAINED_USES | flag::CONSTRAINED_DEFS);
-        let is_finished =
-            if backend.check_packet.is_some() { is_packed } else { function.form == Form::Framed };
+        // The call of a shared routine has its operands' registers from the start.
+        let is_finished = match backend.check_packet {
+            Some(_) => is_packed,
+            None => function.form == Form::Framed || row.has(flag::DETOURS),
+        };
         let is_open = row.has(flag::PSEUDO) || (is_constrained && !is_finished);
         if inst.opcode.index() < generic::COUNT || is_open || !packet_is_legal {
             return;

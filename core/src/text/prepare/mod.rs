@@ -24,7 +24,7 @@ pub fn prepare(function: &mut Function, pass: Pass) -> Result<(), Failure> {
         return Ok(());
     }
     undefined::define_reads(function)?;
-    undefined::define_halves(function)?;
+    undefined::define_halves(function, matches!(pass, Pass::Build | Pass::RegallocFast))?;
     let is_generic = function.form <= Form::Legal;
     for block in function.block_ids().filter(|_| is_generic) {
         for id in function.instructions(block).collect::<Vec<_>>() {

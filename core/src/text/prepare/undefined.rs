@@ -106,8 +106,8 @@ fn unmark(function: &mut Function, block: Block, id: InstId) -> Result<Units, Fa
 }
 
 /// `undef` on the half of a pair that is written leaves the other half undefined. Unless that one is
-/// written next, the whole pair is defined first.
-pub fn define_halves(function: &mut Function) -> Result<(), Failure> {
+/// written next, and the allocator never `moves_halfway`, the whole pair is defined first.
+pub fn define_halves(function: &mut Function, moves_halfway: bool) -> Result<(), Failure> {
     if function.form != Form::Virtual {
         return Ok(());
     }
@@ -122,7 +122,11 @@ pub fn define_halves(function: &mut Function) -> Result<(), Failure> {
             let reads_other = |inst| function.uses(inst).any(|it| is_same(it) && it != half);
             let writes_other = |inst| function.defs(inst).any(|it| is_same(it) && it != half);
             let mut later = ids[index + 1..].iter().map(|&id| &function[id]);
-            if later.find(|inst| reads_other(inst) || writes_other(inst)).is_none_or(reads_other) {
+            if moves_halfway
+                || later
+                    .find(|inst| reads_other(inst) || writes_other(inst))
+                    .is_none_or(reads_other)
+            {
                 function[id].marks &= !Mark::on(0, Mark::UNDEF);
                 if !function.uses(&function[id]).any(is_same) {
                     function.insert(id, Inst::new(IMPLICIT_DEF, [half.whole()], 0))?;

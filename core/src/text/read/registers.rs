@@ -150,6 +150,13 @@ impl<'t> Declaration<'t> {
         let name = alias.map_or(written, |(_, name)| name);
         let class = syntax.classes.iter().position(|class| *class == name);
         let class = class.and_then(|index| Some((index, target.machine.classes.get(index)?)));
+        // A narrow integer has a place in a wide register, but a narrow float has its own class.
+        if let Some(((_, class), kind)) = class.zip(self.kind)
+            && class.kind.is_float()
+            && kind.bytes() < class.kind.bytes()
+        {
+            return refuse!(written, "the type of %{} is too narrow for '{written}'", self.name);
+        }
         let row = |kind, class| VirtualRegister { definition: InstId::NONE, kind, class };
         // LLVM's targets spell their banks with and without the last letter.
         let bank = match (class, written) {
@@ -158,16 +165,6 @@ impl<'t> Declaration<'t> {
                     return refuse!(
                         written,
                         "the type of %{} is too wide for '{written}'",
-                        self.name
-                    );
-                }
-                // A narrow integer has a place in a wide register, but a narrow float has its own class.
-                if class.kind.is_float()
-                    && self.kind.is_some_and(|it| it.bytes() < class.kind.bytes())
-                {
-                    return refuse!(
-                        written,
-                        "the type of %{} is too narrow for '{written}'",
                         self.name
                     );
                 }
