@@ -19,10 +19,10 @@ impl Joiner<'_, '_> {
                 .into_iter()
                 .for_each(|origin| *origin = MERGED);
         }
-        let mut heats = 0;
+        let mut turns = 0u16;
         for copy in copies {
             let [to, from, ..] = self.function[copy.id].slots;
-            heats |= 1 << copy.heat;
+            turns |= 1 << copy.turn;
             // The origin comes earlier in the layout, so it cannot run again while the copy lives.
             if to.is_whole_virtual()
                 && from.is_whole_virtual()
@@ -39,8 +39,8 @@ impl Joiner<'_, '_> {
             }
         }
         let mut joined = false;
-        for heat in (0..=HOTTEST).rev().filter(|heat| heats >> heat & 1 != 0) {
-            for copy in copies.iter().filter(|copy| copy.heat == heat) {
+        for turn in (0..=2 * HOTTEST + 1).rev().filter(|turn| turns >> turn & 1 != 0) {
+            for copy in copies.iter().filter(|copy| copy.turn == turn) {
                 joined |= self.join(copy);
             }
         }

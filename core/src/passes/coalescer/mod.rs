@@ -25,12 +25,14 @@ use crate::ir::{Function, Inst, InstId, Mark, Oddities, Reg, flag};
 struct Candidate {
     id: InstId,
     slot: u16,
-    /// 0 in a cold block, and otherwise one more than the loop depth, up to `HOTTEST`.
-    heat: u8,
+    /// Higher turns are joined earlier. It is twice the heat, and one more for a copy of a cheap
+    /// value that an earlier copy has read too: left over, each of those would build it again.
+    turn: u8,
     /// How many calls come before it in the layout, modulo 256.
     calls: u8,
 }
 
+/// Heat is 0 in a cold block, and otherwise one more than the loop depth, up to this.
 const HOTTEST: u8 = 4;
 
 #[derive(Clone, Copy)]
@@ -127,7 +129,15 @@ fn find_copies(
             slot += Intervals::width(function, inst);
             if inst.opcode == COPY {
                 if is_promising(function, inst) {
-                    copies.push(Candidate { id, slot, heat, calls })?;
+                    let from = inst.source().index();
+                    let is_shared = registers.get(from).is_some_and(|it| it.heat != 0)
+                        && lives[from].first != Intervals::UNTRACKED;
+                    copies.push(Candidate {
+                        id,
+                        slot,
+                        turn: 2 * heat + u8::from(is_shared),
+                        calls,
+                    })?;
                     for side in [inst.result(), inst.source()] {
                         lives
                             .get_mut(side.index())

@@ -29,7 +29,7 @@ impl Joiner<'_, '_> {
         let (row, source, (uses, _)) =
             (function.row(definition.opcode), &self.registers[from], self.tally(from));
         // A pseudo may be several instructions, which should not move into a loop.
-        let costs_more = row.has(flag::PSEUDO) && copy.heat > source.heat;
+        let costs_more = row.has(flag::PSEUDO) && copy.turn / 2 > source.heat;
         // With other readers and no call in the way, the allocator can build it in the wanted register.
         let built_anyway = to.is_physical() && uses > 1 && source.calls == copy.calls;
         if costs_more
