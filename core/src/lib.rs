@@ -25,6 +25,8 @@
 //! | `float-helpers` (default) | The routines that stand in for missing floating-point instructions |
 //! | `verifier` (default) | Checks of the IR between passes, on request |
 //! | `defmt` | `defmt::Format` for errors and statistics |
+//! | `positions` | The front end's positions, in a `Diagnosis` of each error and in a map of the code |
+//! | `workstation` | That, and the module `workstation`: a simulator and listings, for testing front ends |
 //!
 //! # Stability
 //!
@@ -44,6 +46,8 @@ extern crate alloc;
 
 mod builder;
 pub mod code;
+#[cfg(feature = "workstation")]
+pub mod workstation;
 
 #[doc(hidden)]
 pub mod analysis;
@@ -88,6 +92,8 @@ pub mod verifier;
 pub use builder::{
     Access, BinaryOp, Builder, Data, Label, Signature, StackSlot, Type, UnaryOp, Value, Variable,
 };
+#[cfg(feature = "positions")]
+pub use compiler::Diagnosis;
 pub use compiler::{Compiler, Level, Options, Statistics};
 pub use error::{Error, Misuse, Operation, Pass, Resource};
 pub use ir::{FloatCondition, IntCondition};

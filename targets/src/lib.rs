@@ -35,6 +35,7 @@
 //! | `aarch64`, `hexagon`, `riscv` (default) | The module of that name |
 //! | `defmt` | `defmt::Format` for [`OptionError`] |
 //! | `nightly` | Hexagon's `SingleCore`, whose inline assembly needs a nightly compiler |
+//! | `workstation` | The spellings that `thimble-core`'s listings need, and `object_file` |
 //!
 //! A module has `SingleCore` and `native` only in a build for its own architecture. Code for an
 //! extension that the processor lacks raises an illegal-instruction exception: `native` names only
@@ -47,8 +48,13 @@
 #![cfg_attr(all(target_arch = "hexagon", feature = "nightly"), feature(asm_experimental_arch))]
 #![deny(missing_docs, unsafe_code, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+#[cfg(feature = "workstation")]
+extern crate alloc;
+
 #[cfg(feature = "aarch64")]
 pub mod aarch64;
+#[cfg(feature = "workstation")]
+mod elf;
 mod error;
 #[cfg(feature = "hexagon")]
 pub mod hexagon;
@@ -60,6 +66,11 @@ pub mod riscv;
 )]
 mod shared;
 
+#[cfg(feature = "workstation")]
+pub use elf::object_file;
+#[cfg(feature = "workstation")]
+#[doc(hidden)]
+pub use elf::object_file_of;
 pub use error::OptionError;
 
 /// The target that this very program runs on, if Thimble has it and its feature is on.

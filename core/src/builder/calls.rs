@@ -21,11 +21,25 @@ impl Builder<'_> {
     /// Calls the function that is being built.
     pub fn call_self(&mut self, arguments: &[Value]) -> Option<Value> {
         let parameters = self.function.parameters;
-        self.require(arguments.len() == parameters.len(), Misuse::WrongArgumentCount);
+        self.require_count(parameters.len(), arguments.len());
         for (&argument, &kind) in arguments.iter().zip(parameters) {
             self.expect(argument, kind);
         }
         self.call_symbol(self.own_symbol.unwrap_or(u32::MAX), arguments, self.result.map(Type::of))
+    }
+
+    /// Calls the function with this index in the [group](crate::Compiler::compile_group) that is
+    /// being compiled.
+    pub fn call_member(&mut self, member: usize, arguments: &[Value]) -> Option<Value> {
+        let Some(signature) = self.group.get(member) else {
+            self.fail(Misuse::UnknownMember.into());
+            return None;
+        };
+        self.require_count(signature.parameters().len(), arguments.len());
+        for (&argument, &of) in arguments.iter().zip(signature.parameters()) {
+            self.expect(argument, self.kind(of));
+        }
+        self.call_symbol(member as u32, arguments, signature.result())
     }
 
     /// Calls a function of the same session, which may be compiled later.
@@ -48,10 +62,9 @@ impl Builder<'_> {
 
     /// Leaves the function, with a value if its signature has a result.
     pub fn ret(&mut self, value: Option<Value>) {
-        match (value, self.result) {
-            (Some(value), Some(kind)) => drop(self.expect(value, kind)),
-            (None, None) => {}
-            _ => self.fail(Misuse::WrongArgumentCount.into()),
+        self.require_count(self.result.is_some().into(), value.is_some().into());
+        if let Some((value, kind)) = value.zip(self.result) {
+            self.expect(value, kind);
         }
         self.append_call(Inst::new(G_RETURN, [], 0), value.as_slice(), None);
         self.end = InstId::NONE;

@@ -25,6 +25,7 @@ pub fn check(function: &Function, scratch: &mut Arena) -> Result<(), Failure> {
                 if defines {
                     *origin = block;
                 } else if *origin == Block::NONE || !dominators.dominates(*origin, block) {
+                    function.positions.blame(id);
                     return Err(Misuse::NotDominated.into());
                 }
             }

@@ -1,6 +1,6 @@
 //! Loads, stores, stack slots and read-only data.
 
-use super::{Builder, Type, Value};
+use super::{Builder, Thing, Type, Value};
 use crate::error::{Failure, Misuse, Resource};
 use crate::ir::generic::*;
 use crate::ir::{AlignmentHint, Frame, Inst, Kind, Mark, Opcode, Place, Reg, linked};
@@ -150,8 +150,8 @@ impl Builder<'_> {
     pub fn offset(&mut self, pointer: Value, bytes: Value) -> Value {
         let kind = self.kind(Type::Ptr);
         let base = self.expect(pointer, kind);
-        let is_integer = matches!(self.checked_kind(bytes), Kind::I32 | Kind::I64);
-        self.require(is_integer, Misuse::WrongType);
+        let found = self.checked_kind(bytes);
+        self.require_type(matches!(found, Kind::I32 | Kind::I64), Thing::Integer, found);
         let distance = self.convert(bytes, Type::of(kind.integer()));
         self.compute(kind, G_ADD, [base, distance.register], 0)
     }
@@ -186,11 +186,8 @@ impl Builder<'_> {
 
     /// A pointer to something outside the code buffer, such as a function of the firmware.
     ///
-    /// The address is kept in a word beside the code, so any distance is in reach.
+    /// Any distance is in reach.
     pub fn external(&mut self, address: usize) -> Value {
-        let word_bytes = self.function.target.pointer_bytes() as usize;
-        let word = self.data(&(address as u64).to_le_bytes()[..word_bytes]);
-        let pointer = self.data_address(word);
-        self.load(Access::new(Type::Ptr).invariant(), pointer)
+        self.constant(Type::Ptr, address as u64)
     }
 }

@@ -4,6 +4,7 @@ mod calls;
 mod control;
 mod dominance;
 mod entry;
+mod faults;
 mod homes;
 mod memory;
 mod operations;
@@ -16,6 +17,9 @@ mod types;
 mod variables;
 
 pub use control::Label;
+#[cfg(feature = "positions")]
+pub(crate) use faults::Details;
+pub(crate) use faults::Thing;
 pub use memory::{Access, Data, StackSlot};
 pub use operations::{BinaryOp, UnaryOp};
 pub use resume::JumpTable;
@@ -101,8 +105,10 @@ pub struct Builder<'a> {
     result: Option<Kind>,
     own_symbol: Option<u32>,
     failure: Option<(Failure, Pass)>,
-    #[cfg(feature = "text")]
-    position: u32,
+    /// The signatures of the functions that it is compiled with.
+    group: &'a [Signature<'a>],
+    #[cfg(feature = "positions")]
+    position: Option<u32>,
 }
 
 impl core::fmt::Debug for Builder<'_> {
@@ -133,17 +139,6 @@ impl Builder<'_> {
     #[inline]
     pub fn is_reachable(&self) -> bool {
         self.end != InstId::NONE
-    }
-
-    /// Ties the operations that follow to a position in the front end's input, for listings.
-    #[doc(hidden)]
-    #[inline]
-    pub fn set_position(&mut self, position: u32) {
-        #[cfg(feature = "text")]
-        {
-            self.position = position;
-        }
-        let _ = position;
     }
 
     /// A value's type.
@@ -254,7 +249,7 @@ impl Builder<'_> {
     #[inline(never)]
     fn check_kind_of_unusual(&mut self, value: Value, kind: Kind) {
         let found = self.checked_kind(value);
-        self.require(found == kind, Misuse::WrongType);
+        self.require_type(found == kind, Thing::Type(Type::of(kind)), found);
     }
 
     #[inline]
@@ -268,6 +263,10 @@ impl Builder<'_> {
     #[cold]
     #[inline(never)]
     fn fail(&mut self, failure: Failure) {
+        #[cfg(feature = "positions")]
+        if !self.has_failed() {
+            self.sizing.details.position = self.position;
+        }
         self.failure.get_or_insert((failure, Pass::Build));
         self.end = InstId::NONE;
     }
@@ -302,8 +301,8 @@ impl Builder<'_> {
     fn note_appending(&mut self, weight: usize) {
         self.weight += weight;
         // What is inserted takes the position of the instruction that follows it.
-        #[cfg(feature = "text")]
-        self.function.set_position(self.end, self.position);
+        #[cfg(feature = "positions")]
+        self.function.positions.set(self.end, self.position);
     }
 
     /// Appends an instruction, with a new register in its first slot.

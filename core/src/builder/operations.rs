@@ -1,6 +1,6 @@
 //! Arithmetic, compares and conversions.
 
-use super::{Builder, Type, Value};
+use super::{Builder, Thing, Type, Value};
 use crate::error::Misuse;
 use crate::ir::generic::*;
 use crate::ir::{FloatCondition, IntCondition, Kind, Opcode, Reg};
@@ -21,6 +21,16 @@ macro_rules! operations {
         impl $name {
             #[doc(hidden)]
             pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// What it takes.
+            #[inline(always)]
+            fn operand(self) -> Thing {
+                match (self.opcode(Kind::I32), self.opcode(Kind::F32)) {
+                    (NEVER, _) => Thing::Float,
+                    (_, NEVER) => Thing::Integer,
+                    _ => Thing::Number,
+                }
+            }
 
             fn opcode(self, kind: Kind) -> Opcode {
                 const TABLE: &[[u8; 2]] = &[$([$integer.0 as u8, $float.0 as u8]),*];
@@ -191,7 +201,8 @@ impl Builder<'_> {
         let uses = [a.register, self.expect(b, kind)];
         let opcode = operation.opcode(kind);
         let too_wide = matches!(opcode, G_MUL_Q15 | G_MUL_Q31) && kind != Kind::I32;
-        self.require(opcode != NEVER && !too_wide, Misuse::WrongType);
+        let expected = if too_wide { Thing::Type(Type::I32) } else { operation.operand() };
+        self.require_type(opcode != NEVER && !too_wide, expected, kind);
         if opcode.is_condition() {
             kind = Kind::I32;
         }
@@ -202,7 +213,7 @@ impl Builder<'_> {
     pub fn unary(&mut self, operation: UnaryOp, a: Value) -> Value {
         let kind = self.checked_kind(a);
         let opcode = operation.opcode(kind);
-        self.require(opcode != NEVER, Misuse::WrongType);
+        self.require_type(opcode != NEVER, operation.operand(), kind);
         let uses = match opcode {
             G_SUB => [self.constant_of(kind, 0).register, a.register],
             G_XOR => [a.register, self.constant_of(kind, -1).register],
@@ -215,7 +226,7 @@ impl Builder<'_> {
     pub fn compare(&mut self, condition: IntCondition, a: Value, b: Value) -> Value {
         let kind = self.checked_kind(a);
         let uses = [a.register, self.expect(b, kind)];
-        self.require(!kind.is_float(), Misuse::WrongType);
+        self.require_type(!kind.is_float(), Thing::Integer, kind);
         self.weight += self.cost(kind) - 1;
         self.compute(Kind::I32, G_ICMP, uses, condition as i32)
     }
@@ -224,7 +235,7 @@ impl Builder<'_> {
     pub fn compare_floats(&mut self, condition: FloatCondition, a: Value, b: Value) -> Value {
         let kind = self.checked_kind(a);
         let uses = [a.register, self.expect(b, kind)];
-        self.require(kind.is_float(), Misuse::WrongType);
+        self.require_type(kind.is_float(), Thing::Float, kind);
         self.weight += self.cost(kind) - 1;
         self.compute(Kind::I32, G_FCMP, uses, condition as i32)
     }
@@ -258,7 +269,7 @@ impl Builder<'_> {
 
     fn narrow(&mut self, opcode: Opcode, a: Value, bits: u32) -> Value {
         let kind = self.checked_kind(a);
-        self.require(matches!(kind, Kind::I32 | Kind::I64), Misuse::WrongType);
+        self.require_type(matches!(kind, Kind::I32 | Kind::I64), Thing::Integer, kind);
         self.require(0 < bits && bits < kind.bits(), Misuse::OutOfRange);
         self.compute(kind, opcode, [a.register, Reg::NONE], bits as i32)
     }
@@ -297,7 +308,7 @@ impl Builder<'_> {
     /// The same bits, as another type of the same size.
     pub fn bitcast(&mut self, a: Value, to: Type) -> Value {
         let (from, to) = (self.checked_kind(a), self.kind(to));
-        self.require(from.bytes() == to.bytes(), Misuse::WrongType);
+        self.require_type(from.bytes() == to.bytes(), Thing::Size(to.bytes()), from);
         let opcode = if from.is_float() == to.is_float() { COPY } else { G_BITCAST };
         self.compute(to, opcode, [a.register, Reg::NONE], 0)
     }

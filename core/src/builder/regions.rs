@@ -30,7 +30,7 @@ impl<'a> Builder<'a> {
         target: &'a Description,
         sink: &'a mut dyn RegionSink,
         sizing: &'a mut Sizing,
-        request: &Request,
+        request: &Request<'a>,
         arena: Arena<'a>,
         front_end: &mut dyn FnMut(&mut Builder),
     ) -> Result<(u32, u32), (Failure, Pass)> {
@@ -54,15 +54,22 @@ impl<'a> Builder<'a> {
             check_dominance: !request.trusted,
             own_symbol: request.symbol,
             failure: None,
-            #[cfg(feature = "text")]
-            position: 0,
+            group: request.group,
+            #[cfg(feature = "positions")]
+            position: None,
             sink,
             sizing,
         };
         builder.begin(request).map_err(|exhausted| (exhausted.into(), Pass::Build))?;
         front_end(&mut builder);
+        // What is found from here on lies with no one operation.
+        builder.set_position(u32::MAX);
         let entry = builder.finish();
         builder.sizing.last_weight = builder.weight;
+        #[cfg(feature = "positions")]
+        if let position @ Some(_) = builder.function.positions.blamed() {
+            builder.sizing.details.position = position;
+        }
         if linked::CONVENTIONS && builder.kept_code_bytes != 0 {
             // Were regions to grow again, the next attempt could fail in the same place.
             builder.sizing.recovers = false;
@@ -84,6 +91,10 @@ impl<'a> Builder<'a> {
         let capacity = sizing.fit(arena.free_bytes())?;
         self.order = arena.list(capacity.blocks)?;
         self.function.take_tables(capacity, arena)?;
+        #[cfg(feature = "positions")]
+        if sizing.maps {
+            self.function.positions.keep_in_arena(capacity.instructions, arena)?;
+        }
         self.sink.prepare(&mut self.function);
         self.function.parameters = parameters;
         self.function.frame.outgoing_bytes = sizing.outgoing_bytes;

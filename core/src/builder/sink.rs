@@ -8,6 +8,9 @@ use crate::error::{Failure, Pass};
 use crate::ir::{Capacity, Convention, Function, Reg};
 
 const FEWEST_ROWS: usize = 40;
+/// A position, and a row of the map while the region is emitted.
+#[cfg(feature = "positions")]
+const MAP_BYTES_PER_ROW: usize = 12;
 
 /// What the builder does differently at each level.
 pub(crate) struct Method {
@@ -32,6 +35,8 @@ pub struct Request<'a> {
     pub signature: Signature<'a>,
     /// The symbol that calls name it by.
     pub symbol: Option<u32>,
+    /// The signatures of a group's members, whose symbols are their indices.
+    pub group: &'a [Signature<'a>],
     /// What it may assume beyond the C convention.
     pub convention: Convention,
     /// How many variables it declares, and how many labels are open at once. A number that is
@@ -50,6 +55,7 @@ impl<'a> Request<'a> {
         Self {
             signature,
             symbol: None,
+            group: &[],
             convention: Convention::C,
             variables: None,
             labels: None,
@@ -77,13 +83,21 @@ pub(crate) struct Sizing {
     pub last_weight: usize,
     /// Whether the front end has asked when to cut. If not, smaller regions cannot be had.
     pub front_end_cuts: bool,
+    /// Whether each instruction's position is kept in the arena, for a map of the code.
+    #[cfg(feature = "positions")]
+    pub maps: bool,
+    /// About the fault that ended the attempt.
+    #[cfg(feature = "positions")]
+    pub details: super::Details,
 }
 
 impl Sizing {
     /// Divides what the budget leaves after the client's and the function's own tables.
     pub fn fit(&mut self, bytes: usize) -> Result<Capacity, Exhausted> {
-        let rows =
-            (bytes / usize::from(self.method.bytes_per_row).max(1)).min(Reg::VIRTUAL_LIMIT - 192);
+        let bytes_per_row = usize::from(self.method.bytes_per_row).max(1);
+        #[cfg(feature = "positions")]
+        let bytes_per_row = bytes_per_row + if self.maps { MAP_BYTES_PER_ROW } else { 0 };
+        let rows = (bytes / bytes_per_row).min(Reg::VIRTUAL_LIMIT - 192);
         if rows < FEWEST_ROWS {
             return Err(Exhausted);
         }

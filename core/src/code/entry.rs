@@ -10,8 +10,8 @@ use core::{fmt, mem, ptr};
 const MOST_PARAMETERS: usize = 12;
 
 /// A signature that needs no storage: a digit of three bits for the result and for each parameter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Shape(u64);
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Shape(pub u64);
 
 impl Shape {
     /// One parameter past the most is enough to match no tuple.

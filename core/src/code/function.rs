@@ -13,6 +13,8 @@ pub struct Function<'m> {
     frame_bytes: u32,
     shape: Shape,
     is_native: bool,
+    #[cfg(feature = "positions")]
+    map_end: u32,
 }
 
 impl<'m> Function<'m> {
@@ -23,7 +25,15 @@ impl<'m> Function<'m> {
         signature: &Signature<'_>,
         is_native: bool,
     ) -> Self {
-        Self { code, entry_offset, frame_bytes, shape: Shape::of(signature), is_native }
+        Self {
+            code,
+            entry_offset,
+            frame_bytes,
+            shape: Shape::of(signature),
+            is_native,
+            #[cfg(feature = "positions")]
+            map_end: 0,
+        }
     }
 
     /// A way to call the function, if it has these types and was compiled for this machine.
@@ -67,5 +77,32 @@ impl<'m> Function<'m> {
     ) -> Result<(), Error> {
         self.code = buffer.copy(self.code.bytes())?;
         Ok(())
+    }
+}
+
+#[cfg(feature = "positions")]
+impl Function<'_> {
+    pub(crate) fn with_map(self, map_end: u32) -> Self {
+        Self { map_end, ..self }
+    }
+
+    fn map(&self) -> super::map::Map<'_> {
+        super::map::Map { code: self.bytes(), address: self.code.address(), end: self.map_end }
+    }
+
+    /// The [position](crate::Builder::set_position) of the operation that the instruction at an
+    /// address came from, for a fault handler or a profiler. It needs
+    /// [`Options::code_map`](crate::Options::code_map).
+    ///
+    /// What the compiler adds, such as a spill, counts with the operation next to it, and a packet
+    /// with one of its members. A trap's stub has no position, as its code tells the same.
+    pub fn position_at(&self, address: usize) -> Option<u32> {
+        self.map().position_at(address)
+    }
+
+    /// The addresses that hold instructions, apart from tables and data: one range for each region,
+    /// last to first. Without [`Options::code_map`](crate::Options::code_map) there are none.
+    pub fn instruction_ranges(&self) -> impl Iterator<Item = core::ops::Range<usize>> {
+        self.map().instruction_ranges()
     }
 }

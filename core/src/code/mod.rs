@@ -3,6 +3,9 @@
 mod buffer;
 mod entry;
 mod function;
+mod group;
+#[cfg(feature = "positions")]
+pub(crate) mod map;
 mod platform;
 
 #[doc(inline)]
@@ -10,4 +13,6 @@ pub use crate::error::{CodeError, PlatformError};
 pub use buffer::{Code, CodeBuffer, CodeSlot, Draft};
 pub use entry::{Parameters, Returned, Scalar, TypedFunction};
 pub use function::Function;
+pub use group::Group;
+pub(crate) use group::Member;
 pub use platform::{CodeRange, Platform};

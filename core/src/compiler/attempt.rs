@@ -1,6 +1,8 @@
 //! One attempt at a function: takes each region through the pipeline, and emits it.
 
 use super::Session;
+#[cfg(feature = "positions")]
+use super::mapping::Mapping;
 use super::pipeline::Stage;
 use super::plan::Plan;
 use crate::arena::Arena;
@@ -63,7 +65,7 @@ impl RegionSink for Attempt<'_, '_> {
         function.far = self.session.code.far;
         #[cfg(feature = "text")]
         if self.session.state.observer.as_ref().is_some_and(|observer| observer.wants_listing()) {
-            function.positions.resize(function.instruction_capacity(), 0);
+            function.positions.keep_on_heap(function.instruction_capacity());
         }
     }
 
@@ -78,6 +80,11 @@ impl RegionSink for Attempt<'_, '_> {
         let outgoing_bytes = function.frame.outgoing_bytes.next_multiple_of(8);
         function.optimising = self.plan.optimising;
         self.passed(Pass::Build, function, scratch)?;
+        #[cfg(feature = "workstation")]
+        if self.session.state.observer.as_mut().is_some_and(|it| it.takes_region(function, labels))
+        {
+            return Ok(0);
+        }
         let mut stages = self.plan.pipeline.stages.iter();
         while stages.len() > 0 {
             self.run_until_reshaped(&mut stages, function, &mut scratch.scope(), sizing)?;
@@ -91,23 +98,8 @@ impl RegionSink for Attempt<'_, '_> {
             return Err((Misuse::WrongForm.into(), Pass::Emit));
         }
 
-        if function.may_hold(Oddities::IMPLICIT_DEFINITIONS) {
-            emit::drop_implicit_definitions(function);
-        }
-        if let Some(place_literals) = self.session.code.encoder.place_literals {
-            place_literals(function, &mut self.session.code)
-                .map_err(|failure| (failure, Pass::Emit))?;
-        }
-        let Session { code, symbols, state, .. } = &mut *self.session;
-        let observer = state.observer.as_deref_mut().filter(|observer| observer.wants_listing());
-        let mut listing = observer.map(|observer| {
-            |function: &Function, id, offset, size| observer.placed(function, id, offset, size)
-        });
-        let listing = listing.as_mut().map(|listing| listing as _);
-        let shared_routines = &mut state.shared_routines;
-        let output = emit::Output { code, labels, symbols, shared_routines, listing };
-        let start = emit::run(function, output, &mut scratch.scope())
-            .map_err(|failure| (failure, Pass::Emit))?;
+        let emitted = self.emit(function, &mut scratch.scope(), labels);
+        let start = emitted.map_err(|failure| (failure, Pass::Emit))?;
         self.report_pass(Pass::Emit, function, scratch);
         // The prologue and epilogue of a cut function are not regions of the front end's.
         self.session.state.statistics.regions +=
@@ -117,6 +109,43 @@ impl RegionSink for Attempt<'_, '_> {
 }
 
 impl Attempt<'_, '_> {
+    /// Gives the offset of the region's code.
+    #[inline(always)]
+    fn emit(
+        &mut self,
+        function: &mut Function,
+        scratch: &mut Arena,
+        labels: &mut [Symbol],
+    ) -> Result<u32, Failure> {
+        let Session { code, symbols, state, .. } = &mut *self.session;
+        if function.may_hold(Oddities::IMPLICIT_DEFINITIONS) {
+            emit::drop_implicit_definitions(function);
+        }
+        if let Some(place_literals) = code.encoder.place_literals {
+            place_literals(function, code)?;
+        }
+        let shared_routines = &mut state.shared_routines;
+        let output = emit::Output { code, labels, symbols, shared_routines, listing: None };
+        #[cfg(feature = "positions")]
+        {
+            let mut observer = state.observer.as_deref_mut().filter(|it| it.wants_listing());
+            let mut mapping = match state.options.code_map {
+                true => Mapping::new(function, scratch)?,
+                false => Mapping::default(),
+            };
+            let is_heard = observer.is_some() || mapping.is_wanted();
+            let listing = &mut |function: &Function, id, offset, size| {
+                mapping.note(function, id, offset, size);
+                observer.iter_mut().for_each(|it| it.placed(function, id, offset, size));
+            };
+            let listing = is_heard.then_some(listing as _);
+            let start = emit::run(function, emit::Output { listing, ..output }, scratch)?;
+            mapping.append(code, start, &mut state.map_end).map(|()| start)
+        }
+        #[cfg(not(feature = "positions"))]
+        emit::run(function, output, scratch)
+    }
+
     /// Runs the passes that can share one graph.
     fn run_until_reshaped(
         &mut self,

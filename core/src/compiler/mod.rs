@@ -1,6 +1,11 @@
 //! The compiler: a target, options and a budget.
 
 mod attempt;
+#[cfg(feature = "positions")]
+mod diagnosis;
+mod group;
+#[cfg(feature = "positions")]
+mod mapping;
 mod observer;
 mod options;
 pub mod pipeline;
@@ -11,6 +16,8 @@ mod statistics;
 
 pub use crate::builder::{JumpTable, Request};
 pub use crate::emit::Symbol;
+#[cfg(feature = "positions")]
+pub use diagnosis::Diagnosis;
 pub use observer::Observer;
 pub use options::{Level, Options};
 pub use session::{Compiled, Session};
@@ -55,6 +62,11 @@ struct State {
     last_tag: u16,
     /// Where the session last wrote the target's shared routines.
     shared_routines: Option<u32>,
+    /// Where the session's map of the code ends, or 0.
+    #[cfg(feature = "positions")]
+    map_end: u32,
+    #[cfg(feature = "positions")]
+    diagnosis: Option<Diagnosis>,
     #[cfg(feature = "verifier")]
     report: crate::verifier::Report,
 }
@@ -95,6 +107,10 @@ impl Compiler {
             observer: None,
             last_tag: 0,
             shared_routines: None,
+            #[cfg(feature = "positions")]
+            map_end: 0,
+            #[cfg(feature = "positions")]
+            diagnosis: None,
             #[cfg(feature = "verifier")]
             report: crate::verifier::Report::default(),
         };
@@ -128,8 +144,11 @@ impl Compiler {
     }
 
     #[doc(hidden)]
-    pub fn set_observer(&mut self, observer: Option<Box<dyn Observer + Send>>) {
-        self.state.observer = observer;
+    pub fn set_observer(
+        &mut self,
+        observer: Option<Box<dyn Observer + Send>>,
+    ) -> Option<Box<dyn Observer + Send>> {
+        core::mem::replace(&mut self.state.observer, observer)
     }
 
     /// See [`Budget::fail_allocation`].
@@ -160,6 +179,10 @@ impl Compiler {
         symbols.fill(Symbol::NEW);
         self.state.statistics = Statistics::default();
         (self.code_length, self.state.shared_routines) = (0, None);
+        #[cfg(feature = "positions")]
+        {
+            (self.state.map_end, self.state.diagnosis) = (0, None);
+        }
         let code = Assembly {
             bytes: code,
             length: &mut self.code_length,

@@ -5,7 +5,7 @@ use crate::ir::{Function, InstId};
 
 /// What it does is outside the budget, and must not change the code.
 #[allow(unused_variables)]
-pub trait Observer {
+pub trait Observer: core::any::Any {
     /// An attempt at a function starts, writing code from this offset.
     fn begin_function(&mut self, symbol: Option<u32>, offset: u32) {}
 
@@ -20,6 +20,12 @@ pub trait Observer {
     /// Whether to keep the front end's positions and to call [`Self::placed`]. Needs the `text`
     /// feature.
     fn wants_listing(&self) -> bool {
+        false
+    }
+
+    /// May take a region that has just been built, which then gets no code.
+    #[cfg(feature = "workstation")]
+    fn takes_region(&mut self, function: &Function, labels: &mut [super::Symbol]) -> bool {
         false
     }
 

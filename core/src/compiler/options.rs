@@ -28,6 +28,8 @@ pub struct Options {
     pub(super) level: Level,
     /// A bit for each pass.
     pub(super) skipped: u32,
+    #[cfg(feature = "positions")]
+    pub(super) code_map: bool,
     #[cfg(feature = "verifier")]
     pub(super) verify_each: bool,
 }
@@ -39,6 +41,8 @@ impl Options {
             arena_bytes: 64 * 1024,
             level: Level::O1,
             skipped: 0,
+            #[cfg(feature = "positions")]
+            code_map: false,
             #[cfg(feature = "verifier")]
             verify_each: false,
         }
@@ -57,6 +61,15 @@ impl Options {
     /// Leaves out an optional pass. Naming a required one changes nothing.
     pub const fn skip(self, pass: Pass) -> Self {
         Self { skipped: self.skipped | 1 << pass as u32, ..self }
+    }
+
+    /// Keeps a map beside the code, for
+    /// [`Function::position_at`](crate::code::Function::position_at) and
+    /// [`instruction_ranges`](crate::code::Function::instruction_ranges). It takes 16 bytes of code a
+    /// region and 8 for each change of position, and makes regions about a sixth shorter.
+    #[cfg(feature = "positions")]
+    pub const fn code_map(self, code_map: bool) -> Self {
+        Self { code_map, ..self }
     }
 
     /// Runs the verifier after every pass. The code that comes out is the same.

@@ -34,6 +34,10 @@ pub(super) fn first_sizing(options: &Options, plan: &Plan, request: &Request) ->
         recovers: true,
         last_weight: 0,
         front_end_cuts: false,
+        #[cfg(feature = "positions")]
+        maps: options.code_map,
+        #[cfg(feature = "positions")]
+        details: Default::default(),
     }
 }
 

@@ -26,17 +26,31 @@ impl Compiler {
         front_end: &mut dyn FnMut(&mut Builder<'_>),
     ) -> Result<Function<'m>, Error> {
         let mut draft = buffer.draft()?;
+        let Compiled { entry, end, frame_bytes, .. } =
+            self.compile_into(draft.bytes(), signature, front_end)?;
+        let code = draft.publish(end as usize)?;
+        let function =
+            Function::new(code, entry, frame_bytes, signature, self.target().is_native());
+        #[cfg(feature = "positions")]
+        let function = function.with_map(self.state.map_end);
+        Ok(function)
+    }
+
+    pub(crate) fn compile_into(
+        &mut self,
+        code: &mut [u8],
+        signature: &Signature<'_>,
+        front_end: &mut dyn FnMut(&mut Builder<'_>),
+    ) -> Result<Compiled, Error> {
         let request = Request { symbol: Some(0), ..Request::new(*signature) };
         let mut attempt = |far| {
             let mut symbols = [Symbol::NEW];
-            let (mut session, mut arena) = self.session(draft.bytes(), &mut symbols, far);
+            let (mut session, mut arena) = self.session(code, &mut symbols, far);
             session.function(&mut arena, &request, front_end)
         };
-        let Compiled { entry, end, frame_bytes, .. } = match attempt(false) {
+        match attempt(false) {
             Err(Error::OutOfReach) => attempt(true),
             outcome => outcome,
-        }?;
-        let code = draft.publish(end as usize)?;
-        Ok(Function::new(code, entry, frame_bytes, signature, self.target().is_native()))
+        }
     }
 }

@@ -147,6 +147,8 @@ impl<'a> Session<'a> {
         let skipped_before = self.state.statistics.skipped_checks;
         let mut plan = Plan::new(&self.state.options, self.state.pipeline);
         let mut sizing = first_sizing(&self.state.options, &plan, request);
+        #[cfg(feature = "positions")]
+        let map_end_before = self.state.map_end;
         loop {
             if let Some(observer) = &mut self.state.observer {
                 observer.begin_function(request.symbol, start);
@@ -171,7 +173,18 @@ impl<'a> Session<'a> {
                         self.state.report.function = request.symbol;
                         self.state.statistics.skipped_checks = skipped_before;
                     }
+                    #[cfg(feature = "positions")]
+                    let details = {
+                        self.state.map_end = map_end_before;
+                        core::mem::take(&mut sizing.details)
+                    };
                     if !plan.step_down(&mut sizing, failure, pass) {
+                        #[cfg(feature = "positions")]
+                        {
+                            let (error, member) = (failure.during(pass), request.symbol);
+                            self.state.diagnosis =
+                                Some(super::Diagnosis { error, member, details });
+                        }
                         return Err(failure.during(pass));
                     }
                     self.state.statistics.retries += 1;

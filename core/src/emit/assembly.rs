@@ -31,6 +31,17 @@ impl Symbol {
         self.0 & AWAITED != 0
     }
 
+    /// For a reader of regions that writes no code: a number in place of an offset.
+    #[cfg(feature = "workstation")]
+    pub(crate) const fn named(name: u32, is_bound: bool) -> Self {
+        Self(name | if is_bound { BOUND } else { AWAITED })
+    }
+
+    #[cfg(feature = "workstation")]
+    pub(crate) fn name(self) -> Option<u32> {
+        self.offset().or(self.last_branch())
+    }
+
     fn last_branch(self) -> Option<u32> {
         self.is_awaited().then_some(self.0 & !AWAITED)
     }

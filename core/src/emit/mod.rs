@@ -103,7 +103,7 @@ pub fn run(function: &Function, mut output: Output, scratch: &mut Arena) -> Resu
         };
         code.link(symbol.ok_or(Failure::INTERNAL)?, layout.packet_offset(index)?)?;
     }
-    if let Some(listing) = listing.filter(|_| linked::TEXT) {
+    if let Some(listing) = listing.filter(|_| linked::POSITIONS) {
         layout.list(listing, start, end)?;
         TrapStubs::list(function, encoder, listing, end, trap_codes)?;
         if let Some(detours) = detours {

@@ -1,21 +1,23 @@
 //! Calls and returns. Legal code passes values as the target's convention says, and a call leaves
 //! nothing in the registers that it may clobber.
 
-use super::{Activation, Interpreter, Memory, Routine, Stop, memory};
+use super::{Activation, Extent, Interpreter, Memory, Routine, Stop, memory};
 use crate::ir::generic::G_CALL;
 use crate::ir::{Inst, Kind, Place};
 use crate::lower::legalizer::{Assigner, Location};
 use crate::semantics;
 use crate::semantics::helpers;
+use alloc::boxed::Box;
 use alloc::vec::Vec;
 
+pub type Host<'h> = dyn Fn(&mut Memory, &[Extent], &[i64]) -> Result<i64, Stop> + 'h;
+
 /// A C function outside the code.
-pub struct External {
-    /// Any number outside the memory, and below 768 MiB.
+pub struct External<'h> {
     pub address: u64,
     pub parameters: Vec<Kind>,
     pub result: Option<Kind>,
-    pub run: fn(&mut Memory, &[i64]) -> Result<i64, Stop>,
+    pub run: Box<Host<'h>>,
 }
 
 impl Interpreter<'_> {
@@ -81,17 +83,20 @@ impl Interpreter<'_> {
     ) -> Result<(), Stop> {
         let unknown = Stop::Unsupported(inst.opcode);
         let (routine, address) = (frame.routine, self.pointer(to));
+        let external = self.externals.iter().find(|external| external.address == address);
         let callee = match inst.place() {
             Place::Symbol(symbol) if inst.opcode == G_CALL => self.routines.get(symbol as usize),
-            _ => None,
+            _ => Routine::at(self.routines, address).filter(|_| external.is_none()),
         };
-        let external = self.externals.iter().find(|external| external.address == address);
         let (parameters, result) = match (callee, external) {
             (Some(callee), _) => (&callee.parameters, callee.result),
             (_, Some(external)) => (&external.parameters, external.result),
             _ if routine.is_legal => return self.call_helper(address).ok_or(unknown)?,
-            _ => return Err(unknown),
+            _ => return Err(Stop::UnknownCallee { address }),
         };
+        if !self.extents.is_empty() && !has_types(routine, inst, parameters, result) {
+            return Err(Stop::WrongSignature);
+        }
         let mut assigner = Assigner::default();
         let arguments: Result<Vec<i64>, Stop> = if routine.is_legal {
             parameters.iter().map(|&kind| self.take(&mut assigner, kind)).collect()
@@ -101,7 +106,9 @@ impl Interpreter<'_> {
         };
         let value = match (callee, external) {
             (Some(callee), _) => self.run(callee, &arguments?)?,
-            (_, external) => (external.ok_or(unknown)?.run)(&mut self.memory, &arguments?)?,
+            (_, external) => {
+                (external.ok_or(unknown)?.run)(&mut self.memory, self.extents, &arguments?)?
+            }
         };
         if routine.is_legal {
             return self.come_back(result, value);
@@ -134,4 +141,14 @@ impl Interpreter<'_> {
     pub(super) fn leave(&self, frame: &Activation, inst: &Inst) -> Result<i64, Stop> {
         frame.routine.list(inst).first().map_or(Ok(0), |entry| self.read(frame, entry.register))
     }
+}
+
+/// Whether a call that is not lowered yet passes these types, and takes that result or none.
+fn has_types(routine: &Routine, call: &Inst, parameters: &[Kind], result: Option<Kind>) -> bool {
+    let kinds = |defined: bool| {
+        let entries = routine.list(call).iter().filter(move |it| it.is_definition() == defined);
+        entries.map(|entry| routine.kind(entry.register).machine())
+    };
+    kinds(false).eq(parameters.iter().map(|kind| kind.machine()))
+        && kinds(true).all(|kind| Some(kind) == result.map(Kind::machine))
 }

@@ -51,6 +51,23 @@ impl Memory {
     }
 }
 
+/// Addresses that may be reached.
+pub struct Extent {
+    pub addresses: core::ops::Range<u64>,
+    pub is_writable: bool,
+}
+
+impl Extent {
+    /// Requires an access to lie in one of these, which are in order, if there are any.
+    pub fn check(all: &[Self], address: u64, bytes: u64, writes: bool) -> Result<(), Stop> {
+        let earlier = all.partition_point(|extent| extent.addresses.start <= address);
+        let is_allowed = all[..earlier].last().is_some_and(|extent| {
+            address.saturating_add(bytes) <= extent.addresses.end && (extent.is_writable || !writes)
+        });
+        if is_allowed || all.is_empty() { Ok(()) } else { Err(Stop::OutOfBounds { address }) }
+    }
+}
+
 impl Interpreter<'_> {
     pub(super) fn place_address(&self, place: Place) -> Option<u64> {
         Some(match place {
@@ -70,6 +87,8 @@ impl Interpreter<'_> {
             0 => routine.kind(inst.value()).bytes(),
             bytes => bytes.into(),
         };
+        let writes = ROWS[inst.opcode.index()].defs == 0;
+        Extent::check(self.extents, address, bytes.into(), writes)?;
         // A target with detours tests an access that is only likely to be aligned.
         let is_tested = self.target.machine.doubtful_accesses != DoubtfulAccesses::Split
             && match inst.hint() {

@@ -5,42 +5,26 @@
 mod calls;
 mod memory;
 mod routine;
+mod stop;
 
 pub use calls::External;
-pub use memory::Memory;
+pub use memory::{Extent, Memory};
 pub use routine::Routine;
+pub use stop::Stop;
 
 use crate::ir::generic::*;
-use crate::ir::{Bank, Block, Inst, Kind, Opcode, Place, Reg, View, flag};
+use crate::ir::{Bank, Block, Inst, Kind, Place, Reg, View, flag};
 use crate::machine::Description;
 use crate::sandbox::ContextHeader;
 use crate::semantics;
 use alloc::vec;
 use alloc::vec::Vec;
 
-/// Why a run gave no result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stop {
-    Trap(u32),
-    OutOfFuel,
-    OutOfBounds {
-        address: u64,
-    },
-    /// An access broke its own promise of alignment, or the target's rule.
-    Misaligned {
-        address: u64,
-    },
-    /// A register was read that holds no value, as after a call that clobbers it.
-    Undefined(Reg),
-    /// It names an unknown callee or another region, or is one of the target's instructions.
-    Unsupported(Opcode),
-}
-
 pub struct Interpreter<'a> {
     pub memory: Memory,
     /// By symbol.
     routines: &'a [Routine],
-    externals: &'a [External],
+    externals: &'a [External<'a>],
     target: &'a Description,
     /// The general and second banks, and the special one.
     units: [[Option<i64>; 32]; 3],
@@ -51,6 +35,11 @@ pub struct Interpreter<'a> {
     /// Whether a misaligned access stops the run if the target is strict and the code is legal, or
     /// if the access promised otherwise.
     pub checks_alignment: bool,
+    /// If there are any, each access must lie in one. The first is the stack.
+    extents: &'a [Extent],
+    open_calls: u32,
+    /// The front end's position for the latest instruction.
+    pub position: Option<u32>,
 }
 
 /// One call of a routine.
@@ -60,11 +49,15 @@ struct Activation<'a> {
     values: Vec<Option<i64>>,
     /// The stack pointer at entry.
     incoming: u64,
+    /// The block that a region with several entries is being entered by.
+    entry: Block,
 }
 
 enum Flow {
     Next,
     Go(Block),
+    /// To a label, in any region.
+    Leave(u32),
     Return(i64),
 }
 
@@ -73,7 +66,7 @@ impl<'a> Interpreter<'a> {
     pub fn new(
         target: &'a Description,
         routines: &'a [Routine],
-        externals: &'a [External],
+        externals: &'a [External<'a>],
         memory: Memory,
     ) -> Self {
         let mut interpreter = Self {
@@ -84,11 +77,22 @@ impl<'a> Interpreter<'a> {
             data_address: 0,
             fuel: 1 << 24,
             checks_alignment: true,
+            extents: &[],
+            open_calls: 0,
+            position: None,
             memory,
         };
         let stack = interpreter.memory.end() & !15;
         interpreter.write_unit(target.machine.stack_pointer, stack as i64);
         interpreter
+    }
+
+    /// Confines accesses to these extents, and calls to their callees' types. The first is the stack.
+    pub fn guard(&mut self, extents: &'a [Extent]) {
+        self.extents = extents;
+        if let Some(stack) = extents.first() {
+            self.write_unit(self.target.machine.stack_pointer, stack.addresses.end as i64);
+        }
     }
 
     /// Pins the registers of the sandbox whose [`ContextHeader`] is at this address, and points the
@@ -150,27 +154,52 @@ impl<'a> Interpreter<'a> {
     fn activate(&mut self, routine: &Routine, arguments: &[i64]) -> Result<i64, Stop> {
         let stack_pointer = self.target.machine.stack_pointer;
         let incoming = self.pointer(self.read_unit(stack_pointer)?);
-        let values = vec![None; routine.kinds.len()];
-        let mut frame = Activation { routine, arguments, values, incoming };
-        self.write_unit(stack_pointer, incoming.wrapping_sub(routine.frame_bytes) as i64);
-        let (mut from, mut block) = (Block::NONE, Block::ENTRY);
+        let bottom = incoming.wrapping_sub(routine.frame_bytes);
+        if self.open_calls == stop::MOST_OPEN_CALLS
+            || self
+                .extents
+                .first()
+                .is_some_and(|stack| !(stack.addresses.start..=incoming).contains(&bottom))
+        {
+            return Err(Stop::StackOverflow);
+        }
+        self.write_unit(stack_pointer, bottom as i64);
+        self.open_calls += 1;
+        let (mut region, mut entry) = (routine, Block::ENTRY);
+        let value = loop {
+            let values = vec![None; region.kinds.len()];
+            let mut frame = Activation { routine: region, arguments, values, incoming, entry };
+            match self.run_region(&mut frame)? {
+                Flow::Leave(label) => {
+                    (region, entry) = routine.find(label).ok_or(Stop::Unsupported(G_BR))?;
+                }
+                Flow::Return(value) => break value,
+                Flow::Next | Flow::Go(_) => return Err(Stop::Unsupported(G_BR)),
+            }
+        };
+        self.open_calls -= 1;
+        self.write_unit(stack_pointer, incoming as i64);
+        Ok(value)
+    }
+
+    /// Gives the way in which control leaves it.
+    fn run_region(&mut self, frame: &mut Activation) -> Result<Flow, Stop> {
+        let (routine, mut from, mut block) = (frame.routine, Block::NONE, Block::ENTRY);
         loop {
             let body = routine.blocks.get(block.index()).ok_or(Stop::Unsupported(G_BR))?;
             let phis = body.iter().take_while(|inst| inst.opcode == PHI).count();
-            self.take_edge(&mut frame, &body[..phis], from)?;
+            self.take_edge(frame, &body[..phis], from)?;
             let mut next = Block(block.0 + 1);
-            for inst in &body[phis..] {
+            for (inst, &position) in body.iter().zip(&routine.positions[block.index()]).skip(phis) {
+                self.position = position;
                 self.fuel = self.fuel.checked_sub(1).ok_or(Stop::OutOfFuel)?;
-                match self.step(&mut frame, inst)? {
+                match self.step(frame, inst)? {
                     Flow::Next => {}
                     Flow::Go(target) => {
                         next = target;
                         break;
                     }
-                    Flow::Return(value) => {
-                        self.write_unit(stack_pointer, incoming as i64);
-                        return Ok(value);
-                    }
+                    leaves => return Ok(leaves),
                 }
             }
             (from, block) = (block, next);
@@ -209,10 +238,12 @@ impl<'a> Interpreter<'a> {
             G_BR | G_BRCOND => {
                 return match inst.place() {
                     Place::Block(block) => Ok(Flow::Go(block)),
+                    Place::Label(label) => Ok(Flow::Leave(label)),
                     Place::Trap(code) => Err(Stop::Trap(code)),
                     _ => Err(unsupported),
                 };
             }
+            REGION_ENTRIES => return Ok(Flow::Go(frame.entry)),
             G_BRJT | G_BRINDIRECT => {
                 let targets = frame.routine.list(inst);
                 let target = match inst.opcode {

@@ -1,6 +1,7 @@
 //! The tables of one region, and the edits that keep them consistent.
 
 use super::generic::{BLOCK_END, COPY};
+use super::positions::Positions;
 use super::{
     ClassId, Convention, Entry, Frame, FrameObject, Inst, InstId, Kind, Mark, ObjectKind, Oddities,
     Opcode, Reg, Row, Units, VirtualRegister, linked,
@@ -106,9 +107,7 @@ pub struct Function<'a> {
     /// An edge or a block's number may have changed, so the driver must find the graph again. The
     /// methods that change them set it; a pass that redirects a branch itself must too.
     pub reshaped: bool,
-    /// The client's position for each instruction. It is for listings, and outside the budget.
-    #[cfg(feature = "text")]
-    pub positions: alloc::vec::Vec<u32>,
+    pub positions: Positions<'a>,
 }
 
 impl<'a> Function<'a> {
@@ -164,8 +163,7 @@ impl<'a> Function<'a> {
             optimising: true,
             did_less: false,
             reshaped: false,
-            #[cfg(feature = "text")]
-            positions: alloc::vec::Vec::new(),
+            positions: Positions::default(),
         }
     }
 
@@ -285,8 +283,7 @@ impl<'a> Function<'a> {
         let id = self.allocate()?;
         self.link(before, id).overwrite(inst);
         self.record(id, inst);
-        #[cfg(feature = "text")]
-        self.set_position(id, self.position(before));
+        self.positions.set(id, self.positions.get(before));
         Ok(id)
     }
 
@@ -304,8 +301,7 @@ impl<'a> Function<'a> {
         let row = self.link(before, definition);
         row.overwrite(inst);
         row.set_result(result);
-        #[cfg(feature = "text")]
-        self.set_position(definition, self.position(before));
+        self.positions.set(definition, self.positions.get(before));
         Ok(result)
     }
 
@@ -406,19 +402,6 @@ impl<'a> Function<'a> {
     pub fn add_object(&mut self, kind: ObjectKind, offset: u32, size: u32) -> Result<Reg, Failure> {
         let object = FrameObject { offset_bytes: offset, size_bytes: size, kind };
         Ok(Reg::frame_object(self.objects.push(object)?))
-    }
-
-    #[cfg(feature = "text")]
-    pub fn position(&self, id: InstId) -> u32 {
-        self.positions.get(id.index()).copied().unwrap_or(0)
-    }
-
-    /// Does nothing unless a listing has sized the table.
-    #[cfg(feature = "text")]
-    pub fn set_position(&mut self, id: InstId, position: u32) {
-        if let Some(row) = self.positions.get_mut(id.index()) {
-            *row = position;
-        }
     }
 }
 

@@ -11,6 +11,7 @@ mod instruction;
 mod layout;
 mod oddities;
 mod operands;
+mod positions;
 mod virtual_registers;
 
 pub use crate::machine::{

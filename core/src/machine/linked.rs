@@ -9,5 +9,7 @@ pub const PACKETS: bool = cfg!(feature = "packets");
 /// Conventions other than C's: pinned registers, bounds checks, traps that unwind, and accesses that
 /// test their alignment as they run.
 pub const CONVENTIONS: bool = cfg!(feature = "sandbox");
+/// Listings and maps of the code.
+pub const POSITIONS: bool = cfg!(feature = "positions");
 /// What only the text form makes, such as physical registers that live across blocks.
 pub const TEXT: bool = cfg!(feature = "text");

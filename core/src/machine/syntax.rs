@@ -30,6 +30,8 @@ pub struct Syntax {
     pub banks: [&'static str; 2],
     /// The sub-register indices of the low and high part.
     pub parts: [&'static str; 2],
+    /// What starts a comment in assembly.
+    pub comment: &'static str,
     /// The register mask on a call.
     pub call_mask: fn(&Abi) -> &'static str,
     /// Writes a physical register's MIR name without the `$`, or fails if there is no such register.

@@ -6,6 +6,7 @@ mod code_buffer;
 mod device;
 mod examples;
 mod folding;
+mod front_ends;
 mod generated;
 mod layers;
 mod misuse;

@@ -1,10 +1,10 @@
 //! The device's compiler, run on this machine. It gives the same bytes.
 
 use std::collections::HashMap;
-use std::ops::Range;
 
 use anyhow::{Result, anyhow};
 use thimble_core::compiler::Observer;
+pub use thimble_core::workstation::Placed;
 use thimble_core::{Compiler, Target};
 use thimble_targets::aarch64::AArch64;
 use thimble_targets::hexagon::Hexagon;
@@ -21,16 +21,6 @@ pub struct Compiled {
     /// In the order of the code.
     pub functions: Vec<Placed>,
     pub figures: Figures,
-}
-
-/// A function or adapter, with its data.
-#[derive(Clone)]
-pub struct Placed {
-    /// No two are alike.
-    pub name: String,
-    pub bytes: Range<usize>,
-    /// Where it is called. Tables may come before that.
-    pub entry: usize,
 }
 
 /// The target that the board's firmware compiles for.

@@ -31,6 +31,7 @@ pub static SYNTAX: Syntax = Syntax {
         ("tcgpr64", "gpr64common"),
     ],
     banks: ["gpr", "fpr"],
+    comment: "//",
     parts: ["sub_32", ""],
     call_mask: |_| "csr_aarch64_aapcs",
     write_register,

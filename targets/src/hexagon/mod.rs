@@ -50,6 +50,15 @@ fn is_tiny(target: &Description) -> bool {
     target.features & features::TINY_CORE != 0
 }
 
+/// What an ELF object says about it.
+#[cfg(feature = "workstation")]
+pub(crate) fn object_machine(target: &Description) -> crate::elf::Machine {
+    const V60: u32 = 0x60;
+    const V67_TINY: u32 = 0x8067;
+    let flags = if is_tiny(target) { V67_TINY } else { V60 };
+    crate::elf::Machine { architecture: object::Architecture::Hexagon, flags, attributes: None }
+}
+
 /// The options of a Hexagon target. It converts into a [`Target`].
 #[derive(Clone, Copy, Debug)]
 #[must_use]

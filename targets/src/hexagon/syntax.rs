@@ -15,6 +15,7 @@ pub static SYNTAX: Syntax = Syntax {
         ("generaldoublelow8regs", "doubleregs"),
     ],
     banks: ["gpr", "pred"],
+    comment: "//",
     parts: ["isub_lo", "isub_hi"],
     call_mask: |_| "hexagoncsr",
     write_register,

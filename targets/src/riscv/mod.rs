@@ -17,6 +17,8 @@ mod frame;
 mod instructions;
 mod literals;
 mod native;
+#[cfg(feature = "workstation")]
+pub(crate) mod object;
 mod patterns;
 #[cfg(any(target_arch = "riscv32", target_arch = "riscv64", doc))]
 mod platform;

@@ -18,6 +18,7 @@ pub static SYNTAX: Syntax = Syntax {
         ("gprjalrnonx7", "gpr"),
     ],
     banks: ["gprb", "fprb"],
+    comment: "#",
     parts: ["sub_gpr_even", "sub_gpr_odd"],
     call_mask: |abi| match abi.float_bytes {
         0 => "csr_ilp32_lp64",

@@ -93,7 +93,7 @@ impl Legalizer<'_, '_, '_> {
                 _ if self.is_legal(&inst) => {}
                 _ => {
                     self.rewrite(&inst);
-                    self.status()?;
+                    self.status().inspect_err(|_| self.function.positions.blame(id))?;
                     self.function.remove(id);
                     id = self.function[previous].next();
                     continue;

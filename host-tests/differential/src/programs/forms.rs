@@ -1,7 +1,7 @@
 //! Keeps a program's IR after each generic pass, and interprets it.
 
 use thimble_core::compiler::Observer;
-use thimble_core::interpreter::{External, Interpreter, Memory, Routine, Stop};
+use thimble_core::interpreter::{Extent, External, Interpreter, Memory, Routine, Stop};
 use thimble_core::ir::{Function, Kind, Place, flag};
 use thimble_core::sandbox::ContextHeader;
 use thimble_core::{Pass, Target, Type, semantics, text};
@@ -119,16 +119,20 @@ impl Forms {
     }
 }
 
-fn externals(target: &Target) -> [External; 2] {
+fn externals(target: &Target) -> [External<'static>; 2] {
     let mix =
-        |_: &mut Memory, arguments: &[i64]| {
+        |_: &mut Memory, _: &[Extent], arguments: &[i64]| {
             let sizes =
                 MIX_PARAMETERS.map(|of| if size_of_type(of) == 4 { Kind::I32 } else { Kind::I64 });
             Ok(digest(
                 sizes.iter().zip(arguments).map(|(&kind, &bits)| semantics::unsigned(kind, bits)),
             ) as i64)
         };
-    fn grow<const WORD: u32>(memory: &mut Memory, arguments: &[i64]) -> Result<i64, Stop> {
+    fn grow<const WORD: u32>(
+        memory: &mut Memory,
+        _: &[Extent],
+        arguments: &[i64],
+    ) -> Result<i64, Stop> {
         let field = arguments[0] as u64 + u64::from(ContextHeader::MEMORY_BYTES * WORD);
         let size = grown(memory.read(field, WORD)? as u32);
         memory.write(field, WORD, size.into()).map(|()| 0)
@@ -136,12 +140,12 @@ fn externals(target: &Target) -> [External; 2] {
     let parameters = MIX_PARAMETERS.map(|of| of.kind(target)).into();
     let grow = if target.pointer_bytes() == 4 { grow::<4> } else { grow::<8> };
     [
-        External { address: MIX, parameters, result: Some(Kind::I64), run: mix },
+        External { address: MIX, parameters, result: Some(Kind::I64), run: Box::new(mix) },
         External {
             address: GROW,
             parameters: vec![target.machine.pointer],
             result: None,
-            run: grow,
+            run: Box::new(grow),
         },
     ]
 }

@@ -1,25 +1,24 @@
 //! The control-flow graph for Graphviz: a cluster for each region, and a box for each block.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use thimble_core::ir::{Block, Function};
 use thimble_core::verifier::edges::for_each_edge;
-
-use super::{Attempt, assembly};
+use thimble_core::workstation::assembly::{Assembly, Names};
 
 pub fn document(clusters: &str) -> String {
     format!("digraph code {{\n  node [shape=box, fontname=monospace];\n{clusters}}}\n")
 }
 
-pub fn cluster(attempt: &mut Attempt, function: &Function, symbols: &HashMap<u32, String>) {
-    let prefix = format!("L{:x}_{}", attempt.start, attempt.region);
+pub fn cluster(attempt: &mut Assembly, function: &Function, symbols: &Names) {
+    let prefix = format!("L{:x}_{}", attempt.function.bytes.start, attempt.region);
     let title = escaped(&attempt.region_name());
     let mut text = format!("  subgraph cluster_{prefix} {{\n    label=\"{title}\";\n");
     for block in function.block_ids() {
         let Block(number) = block;
         let mut label = format!(".{prefix}_{number}:\\l");
         for id in function.instructions(block) {
-            for line in assembly::spell(attempt, function, id, symbols).lines() {
+            for line in attempt.spell(function, id, symbols).lines() {
                 label += &format!("  {}\\l", escaped(line.trim()));
             }
         }

@@ -1,10 +1,8 @@
 //! Views of a compilation on the workstation: listings, graphs and figures for each pass.
 
-mod assembly;
 mod graph;
 mod survey;
 
-use std::collections::HashMap;
 use std::sync::mpsc::{Sender, channel};
 
 use anyhow::Result;
@@ -12,6 +10,7 @@ use thimble_core::Pass;
 use thimble_core::compiler::Observer;
 use thimble_core::ir::{Form, Function, InstId};
 use thimble_core::target::AssemblyWriter;
+use thimble_core::workstation::assembly::{Assembly, Names};
 
 use crate::device::Device;
 use crate::input::Input;
@@ -38,10 +37,9 @@ pub fn render(device: &Device, input: &Input, survey: &Survey, view: View) -> Re
         symbols: symbols.collect(),
         functions: functions.clone(),
         code: code.clone(),
-        attempt: Attempt {
-            write_assembly: workstation::target(&device.board)?.backend().write_assembly,
-            ..Attempt::default()
-        },
+        write_assembly: workstation::target(&device.board)?.backend().write_assembly,
+        attempt: Assembly::default(),
+        mir: String::new(),
         finished,
     };
     workstation::compile(device, input, Some(Box::new(renderer)))?;
@@ -55,58 +53,31 @@ fn function_at(functions: &[Placed], offset: u32) -> Option<&Placed> {
 
 struct Renderer {
     view: View,
-    /// The name of each symbol that calls can name.
-    symbols: HashMap<u32, String>,
+    symbols: Names,
     functions: Vec<Placed>,
     code: Vec<u8>,
-    attempt: Attempt,
-    finished: Sender<String>,
-}
-
-/// What has been written about the function in hand.
-#[derive(Default)]
-struct Attempt {
-    name: String,
-    /// Unique in the output, for labels.
-    start: u32,
-    entry: usize,
-    end: usize,
-    region: u32,
-    text: String,
+    write_assembly: Option<AssemblyWriter>,
+    /// What has been written about the function in hand, in any view.
+    attempt: Assembly,
     /// The region before emission, when its literals are still in their instructions. Afterwards it
     /// names data outside itself, and so cannot be compiled again.
     mir: String,
-    listing: assembly::Progress,
-    write_assembly: Option<AssemblyWriter>,
-}
-
-impl Attempt {
-    fn region_name(&self) -> String {
-        match self.region {
-            0 => self.name.clone(),
-            region => format!("{}.region{region}", self.name),
-        }
-    }
+    finished: Sender<String>,
 }
 
 impl Observer for Renderer {
     fn begin_function(&mut self, _: Option<u32>, start: u32) {
-        let Some(Placed { name, bytes, entry }) = function_at(&self.functions, start).cloned()
-        else {
-            return;
-        };
-        let write_assembly = self.attempt.write_assembly;
+        let Some(function) = function_at(&self.functions, start).cloned() else { return };
         self.attempt =
-            Attempt { name, start, entry, end: bytes.end, write_assembly, ..Attempt::default() };
+            Assembly::new(function, self.write_assembly, |offset| format!("wasm {offset:#x}"));
         if self.view == View::Assembly {
-            assembly::begin(&mut self.attempt);
+            self.attempt.text += "\n";
         }
     }
 
     fn end_function(&mut self, kept: bool) {
         if kept && self.view == View::Assembly {
-            let end = self.attempt.end;
-            assembly::data_up_to(&mut self.attempt, &self.code, end);
+            self.attempt.data_up_to(&self.code, self.attempt.function.bytes.end);
         }
         if kept {
             // The receiver outlives the compilation.
@@ -118,14 +89,14 @@ impl Observer for Renderer {
         if pass != Pass::Emit {
             if self.view == View::Mir && function.form == Form::Framed {
                 let name = self.attempt.region_name();
-                self.attempt.mir.clear();
+                self.mir.clear();
                 // A `String` takes anything, and every target here has its syntax.
-                let _ = thimble_core::text::print(function, &name, &mut self.attempt.mir);
+                let _ = thimble_core::text::print(function, &name, &mut self.mir);
             }
             return;
         }
         match self.view {
-            View::Mir => self.attempt.text += &self.attempt.mir,
+            View::Mir => self.attempt.text += &self.mir,
             View::Dot => graph::cluster(&mut self.attempt, function, &self.symbols),
             View::Assembly => {}
         }
@@ -137,8 +108,7 @@ impl Observer for Renderer {
     }
 
     fn placed(&mut self, function: &Function, id: InstId, offset: u32, size_bytes: u32) {
-        let Self { attempt, code, symbols, .. } = self;
-        assembly::data_up_to(attempt, code, offset as usize);
-        assembly::instruction(attempt, function, id, symbols, code, size_bytes as usize);
+        let bytes = offset as usize..(offset + size_bytes) as usize;
+        self.attempt.instruction(function, id, bytes, &self.symbols, &self.code);
     }
 }

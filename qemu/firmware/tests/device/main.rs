@@ -14,6 +14,7 @@ mod budget;
 mod caches;
 mod convention;
 mod entry;
+mod groups;
 #[cfg(not(target_arch = "hexagon"))]
 mod protection;
 mod reports;
