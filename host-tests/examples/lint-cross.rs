@@ -102,9 +102,12 @@ fn analyser() -> Result<Command> {
 
 fn lint_workloads_and_scripts() -> Result<()> {
     announce("linting the workloads and the scripts");
-    let mut analyser = analyser()?;
-    analyser.args(["--target=wasm32", "-ffreestanding"]);
-    run(analyser.arg(checkout_dir().join("host-tests/workloads/routes.c")))?;
+    let mut routes = analyser()?;
+    routes.args(["--target=wasm32", "-ffreestanding"]);
+    run(routes.arg(checkout_dir().join("host-tests/workloads/routes.c")))?;
+    let mut programs = analyser()?;
+    programs.current_dir(checkout_dir().join("qemu/ebpf/programs"));
+    run(programs.args(["arithmetic.c", "filter.c", "overrun.c"]))?;
     let mut workloads = Command::new(env!("CARGO"));
     workloads.current_dir(checkout_dir().join("host-tests/workloads"));
     workloads.args(["clippy", "--locked", "--target-dir", "../../target/workloads"]);

@@ -7,7 +7,7 @@ use thimble_cli::emulator::{self, DEFAULT_PATIENCE};
 use thimble_cli::firmware::{self, Profile, Program};
 use thimble_cli::process::output_of;
 
-fn image(board: &Board, example: &'static str) -> PathBuf {
+pub fn image(board: &Board, example: &'static str) -> PathBuf {
     // With the device suites' features, the libraries are built once for both.
     let features = ["float-helpers", "panic-message", "verifier"];
     firmware::build(board, Program::Example(example), &features, Profile::Dev).unwrap()

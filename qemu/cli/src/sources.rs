@@ -75,7 +75,7 @@ mod tests {
     #[test]
     fn all_that_a_firmware_build_reads_is_carried() {
         let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-        for package in ["core", "core/wasm", "targets", "qemu/protocol", FIRMWARE] {
+        for package in ["core", "core/wasm", "targets", "qemu/ebpf", "qemu/protocol", FIRMWARE] {
             for entry in fs::read_dir(checkout.join(package)).unwrap() {
                 let name = entry.unwrap().file_name().into_string().unwrap();
                 let place = format!("{package}/{name}");

@@ -1,6 +1,7 @@
 //! What the author of a front end relies on, through the documented API alone.
 
 mod diagnoses;
+mod ebpf;
 mod groups;
 mod listings;
 mod maps;
