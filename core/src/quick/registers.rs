@@ -2,7 +2,7 @@
 
 use super::Allocator;
 use crate::error::{Failure, Resource};
-use crate::ir::{Bank, InstId, Reg};
+use crate::ir::{Bank, InstId, Reg, linked};
 use crate::machine::Class;
 
 /// A bit for each unit, in the general bank and in the second.
@@ -104,7 +104,14 @@ impl Allocator<'_, '_> {
         let class = self.function.class_of(value);
         let bank = bank_of_class(class);
         // These are the operands that have their registers already.
-        let read = self.function.units_read(&self.function[self.at]).0[bank];
+        let mut read = self.function.units_read(&self.function[self.at]).0[bank];
+        // Taking either half of a pair evicts it whole, though only the other may be read.
+        let mut held = if linked::REGISTER_PARTS { read & self.registers.taken[bank] } else { 0 };
+        while held != 0 {
+            let owner = self.registers.owners[(32 * bank + usize::from(lowest(held))) % 64];
+            read |= self.values[owner].register.mask();
+            held &= held - 1;
+        }
         let candidates = avoiding(class, self.registers.fixed[bank] | read);
         if candidates == 0 {
             return Err(Failure::full(Resource::MachineRegisters));
