@@ -2,6 +2,7 @@
 //!
 //! Only Thimble's own crates may use this module: it is not stable.
 
+use crate::bits;
 use crate::builder::{Builder, Type};
 use crate::emit::{Encoding, Stub};
 use crate::ir::{CheckedMemory, Convention, Units};
@@ -17,6 +18,8 @@ pub struct Sandbox {
     pub memory_can_grow: bool,
     /// The trap code for a stack overflow. Without one the stack is not checked.
     pub stack_overflow_code: Option<u32>,
+    /// How many callee-saved registers carry variables between regions.
+    pub register_homes: u8,
 }
 
 impl Sandbox {
@@ -27,6 +30,7 @@ impl Sandbox {
         Convention {
             pinned: size.with(machine.context).with(machine.memory_base),
             changed_by_calls: if self.memory_can_grow { size } else { Units::NONE },
+            homes: self.homes(target),
             context: machine.context,
             helper_table: Some(ContextHeader::HELPERS * word_bytes),
             memory: Some(CheckedMemory {
@@ -40,14 +44,41 @@ impl Sandbox {
         }
     }
 
+    /// The most that [`Self::register_homes`] should be.
+    pub fn most_register_homes(target: &Description) -> usize {
+        (bits::count(preserved(target)) as usize).saturating_sub(PRESERVED_FOR_VALUES)
+    }
+
+    /// The highest, as the allocator likes them least.
+    fn homes(&self, target: &Description) -> u32 {
+        let mut homes = 0;
+        for _ in 0..self.register_homes {
+            let left = preserved(target) & !homes;
+            homes |= left & 1 << bits::logarithm(left);
+        }
+        homes
+    }
+
     /// What gave a convention, if a sandbox did.
     pub fn of(convention: &Convention) -> Option<Self> {
         convention.memory.map(|memory| Self {
             minimum_memory_bytes: memory.minimum_bytes,
             memory_can_grow: convention.changed_by_calls.touches(memory.size),
             stack_overflow_code: convention.stack_overflow_code,
+            register_homes: bits::count(convention.homes) as u8,
         })
     }
+}
+
+/// This many callee-saved registers are left for the values that live across calls.
+const PRESERVED_FOR_VALUES: usize = 3;
+
+/// The general registers that calls keep, and that have no other job.
+#[inline(never)]
+fn preserved(target: &Description) -> u32 {
+    let machine = target.machine;
+    let pinned = machine.context.mask() | machine.memory_base.mask() | machine.memory_size.mask();
+    (target.saved - target.call_clobbered - target.reserved).0[0] & !pinned
 }
 
 /// The words at the start of a sandbox's context, which the context register points to.

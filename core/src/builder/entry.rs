@@ -55,9 +55,9 @@ impl Builder<'_> {
         if !few {
             self.clear_locals()?;
         }
-        for index in 0..if few { self.variables.len() } else { parameters } {
+        for index in 0..self.variables.len() {
             let mut data = self.variables[index];
-            if is_wanted(&data) {
+            if is_wanted(&data) && (few || index < parameters || data.register_home().is_some()) {
                 let value = match index < parameters {
                     true => data.initial_value(&mut self.function, index)?,
                     false => self.constant_of(data.kind.integer(), 0).register,

@@ -27,7 +27,7 @@ impl<'a> Builder<'a> {
     /// Runs a front end once, and compiles what it builds. Gives the entry's offset and the frame's size.
     #[inline(never)]
     pub(crate) fn run(
-        target: &'a Description,
+        (target, step): (&'a Description, Option<&'a dyn Fn() -> bool>),
         sink: &'a mut dyn RegionSink,
         sizing: &'a mut Sizing,
         request: &Request<'a>,
@@ -60,6 +60,9 @@ impl<'a> Builder<'a> {
             sink,
             sizing,
         };
+        if linked::CONVENTIONS {
+            builder.function.step = step;
+        }
         builder.begin(request).map_err(|exhausted| (exhausted.into(), Pass::Build))?;
         front_end(&mut builder);
         // What is found from here on lies with no one operation.
@@ -316,8 +319,7 @@ impl Builder<'_> {
             (0, true) => Start::FirstRegion,
             _ => Start::LaterRegion,
         };
-        let step = if linked::CONVENTIONS { self.sink.code().step } else { None };
-        let region = &mut Region { start, exits: &exits, is_live, step };
+        let region = &mut Region { start, exits: &exits, is_live };
         let resolve = self.sizing.method.resolve_variables;
         resolve(function, &mut self.variables, region, &mut scratch.scope())?;
         self.variables.iter_mut().for_each(VariableData::forget_notes);

@@ -9,7 +9,8 @@ use crate::arena::span_mut;
 use crate::bits::logarithm;
 use crate::emit::{Encoding, Symbol};
 use crate::error::{Failure, Misuse, Resource};
-use crate::ir::{Block, Inst, Place, Reg};
+use crate::ir::generic::{G_LOAD, G_STORE};
+use crate::ir::{Block, Frame, Inst, Kind, Opcode, Place, Reg};
 
 /// A row of jumps beside the code, one for each case of a switch whose cases lie in other regions.
 pub struct JumpTable {
@@ -52,10 +53,48 @@ impl Builder<'_> {
         let variable = self.variable(of);
         if let Some(data) = self.variables.get_mut(variable.index()) {
             data.home = slot.offset_bytes + offset_bytes;
-            // A large frame takes several instructions to reach.
-            self.weight += if data.home < 2048 { 1 } else { 3 };
         }
+        self.weight += 1;
+        self.weigh_reach(slot.offset_bytes + offset_bytes, 1);
         variable
+    }
+
+    /// Reads a whole, aligned value from a stack slot.
+    pub fn load_from(&mut self, slot: StackSlot, offset_bytes: u32, of: Type) -> Value {
+        let kind = self.kind(of);
+        let load = self.slot_access(G_LOAD, Reg::NONE, kind, slot.offset_bytes + offset_bytes);
+        self.define(kind, load)
+    }
+
+    /// Writes one.
+    pub fn store_in(&mut self, slot: StackSlot, offset_bytes: u32, value: Value) {
+        let kind = self.checked_kind(value);
+        self.weight += self.cost(kind) / 2;
+        let store =
+            self.slot_access(G_STORE, value.register, kind, slot.offset_bytes + offset_bytes);
+        self.append(store);
+    }
+
+    #[inline(never)]
+    fn slot_access(&mut self, opcode: Opcode, value: Reg, kind: Kind, offset_bytes: u32) -> Inst {
+        self.weigh_reach(offset_bytes, self.cost(kind).div_ceil(2));
+        Inst::access(opcode, value, Frame::LOCALS, offset_bytes as i32, kind.bytes())
+    }
+
+    /// A large frame takes several instructions to reach.
+    fn weigh_reach(&mut self, offset_bytes: u32, accesses: usize) {
+        self.weight += if offset_bytes < 2048 { 0 } else { 2 * accesses };
+    }
+
+    /// Lets an integer variable cross cuts in one of the convention's homes, which count from 0.
+    pub fn give_register_home(&mut self, variable: Variable, number: usize) {
+        let (homes, target) = (self.function.convention().homes, self.function.target);
+        let unit = (0..32).filter(|unit| homes >> unit & 1 != 0).nth(number);
+        if let (Some(unit), Some(data)) = (unit, self.variables.get_mut(variable.index())) {
+            let class = self.function.class(target.classes[data.kind.machine() as usize]);
+            data.home = class.register(unit).0.into();
+            data.flags |= VariableData::IN_REGISTER;
+        }
     }
 
     /// Makes every stack slot start as zeros, if the function is cut.
@@ -86,6 +125,18 @@ impl Builder<'_> {
         self.open_region();
         let onward = self.adopt(bookmark);
         self.bind(onward);
+    }
+
+    /// Fails with [`Error::OutOfReach`](crate::Error::OutOfReach) if the code so far came from `done`
+    /// of `total` units of input, and the rest is likely to take it beyond a short jump's reach.
+    pub fn foresee_reach(&mut self, done: usize, total: usize) {
+        let (reach_bytes, code) = (self.function.target.machine.near_reach_bytes, self.sink.code());
+        // Less code than this says too little about the rest.
+        let is_telling = !code.far && code.length() > reach_bytes / 16;
+        let product = |bytes: u32, units: usize| u64::from(bytes) * units as u64;
+        if is_telling && product(code.length(), total) > product(reach_bytes, done) {
+            self.fail(Failure::OUT_OF_REACH);
+        }
     }
 
     /// After a failure in a region that [`Self::enter_region`] began, forgets that region.

@@ -19,6 +19,8 @@ const AT_HOME: Reg = Reg::NONE;
 
 /// Visiting this many blocks takes less than a pass over a region.
 const BLOCKS_PER_STEP: usize = 1024;
+/// What a variable costs besides, in the same measure.
+const BLOCKS_PER_VARIABLE: usize = 16;
 
 /// What is known of one variable in one block.
 #[derive(Clone, Copy)]
@@ -79,10 +81,11 @@ pub fn construct(
         solver.mark_live_blocks()?;
         solver.find_values(index, data)?;
         solver.finish(data)?;
-        blocks_visited += solver.span.1.saturating_sub(solver.span.0) + exits.len();
+        blocks_visited +=
+            solver.span.1.saturating_sub(solver.span.0) + exits.len() + BLOCKS_PER_VARIABLE;
         if linked::CONVENTIONS && blocks_visited >= BLOCKS_PER_STEP {
             blocks_visited = 0;
-            region.step.is_none_or(|step| step()).then_some(()).ok_or(Failure::ABANDONED)?;
+            solver.function.step();
         }
     }
     Ok(())

@@ -8,7 +8,7 @@ use super::{Builder, Label, Type, Value};
 use crate::arena::Arena;
 use crate::error::{Failure, Misuse, Resource};
 use crate::ir::generic::{COPY, G_CONSTANT, G_LOAD, G_PARAMETER, READ_VARIABLE, WRITE_VARIABLE};
-use crate::ir::{Block, Frame, Function, Inst, InstId, Kind, Opcode, Reg};
+use crate::ir::{Block, Frame, Function, Inst, InstId, Kind, Opcode, Reg, linked};
 
 /// Holds a value that can change. It lasts for the whole function, across cuts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +29,7 @@ impl Variable {
 
 #[derive(Clone, Copy)]
 pub(crate) struct VariableData {
-    /// Its offset among the locals, once it has had to be in the frame.
+    /// Its offset among the locals, once it has had to be in the frame; or else a register.
     pub home: u32,
     /// Its value as of its latest note.
     pub current: Reg,
@@ -48,6 +48,13 @@ impl VariableData {
     /// Wherever the first region is left, its home is filled or will not be read.
     pub const FILLED_EARLY: u8 = 2;
     pub const MULTIPLE_OF_8: u8 = 4;
+    pub const IN_REGISTER: u8 = 8;
+
+    #[inline(always)]
+    pub fn register_home(&self) -> Option<Reg> {
+        (linked::CONVENTIONS && self.flags & Self::IN_REGISTER != 0)
+            .then_some(Reg(self.home as u16))
+    }
 
     pub fn forget_notes(&mut self) {
         (self.notes, self.block) = (InstId::NONE, Block::ENTRY);
@@ -68,6 +75,13 @@ impl VariableData {
         }
         if opcode == G_LOAD {
             self.flags |= Self::LOADED;
+        }
+        if let Some(home) = self.register_home() {
+            return Ok(Inst::new(
+                COPY,
+                if opcode == G_LOAD { [value, home] } else { [home, value] },
+                0,
+            ));
         }
         Ok(Inst::access(opcode, value, Frame::LOCALS, self.home as i32, bytes))
     }
@@ -105,8 +119,6 @@ pub(crate) struct Region<'r> {
     pub start: Start,
     pub exits: &'r [Exit],
     pub is_live: &'r mut dyn FnMut(Variable, Option<Label>) -> bool,
-    /// Lets the client feed its watchdog. False gives the function up.
-    pub step: Option<&'r dyn Fn() -> bool>,
 }
 
 impl Region<'_> {

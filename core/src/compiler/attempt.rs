@@ -12,9 +12,6 @@ use crate::error::{Failure, Misuse, Pass, Resource};
 use crate::ir::{Form, Function, Oddities, linked};
 use core::slice;
 
-/// A region with fewer rows passes through the whole pipeline in one step.
-const ROWS_WORTH_STEPS: usize = 128;
-
 pub(super) struct Attempt<'a, 's> {
     pub session: &'a mut Session<'s>,
     pub plan: &'a mut Plan,
@@ -195,8 +192,8 @@ impl Attempt<'_, '_> {
         scratch: &mut Arena,
     ) -> Result<(), (Failure, Pass)> {
         self.report_pass(pass, function, scratch);
-        if function.instruction_rows() >= ROWS_WORTH_STEPS {
-            self.session.code.step().map_err(|failure| (failure, pass))?;
+        if !function.step() {
+            return Err((Failure::ABANDONED, pass));
         }
         #[cfg(feature = "verifier")]
         if self.session.state.options.verify_each {

@@ -50,7 +50,7 @@ impl<'a> Session<'a> {
     }
 
     /// Calls `step` between the passes over a long region, and during other long work. If it gives
-    /// false, the function is abandoned.
+    /// false, and goes on doing so, the function is abandoned.
     pub fn set_step(&mut self, step: &'a dyn Fn() -> bool) {
         self.code.step = Some(step);
     }
@@ -70,7 +70,8 @@ impl<'a> Session<'a> {
         front_end: &mut dyn FnMut(&mut Builder),
     ) -> Result<Compiled, Error> {
         self.attempts(arena, request, &mut |attempt, sizing, arena| {
-            Builder::run(attempt.session.target, attempt, sizing, request, arena, front_end)
+            let (target, step) = (attempt.session.target, attempt.session.code.step);
+            Builder::run((target, step), attempt, sizing, request, arena, front_end)
         })
     }
 

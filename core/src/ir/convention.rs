@@ -8,6 +8,9 @@ pub struct Convention {
     pub pinned: Units,
     /// Those of them that a call may change. The others hold one value throughout.
     pub changed_by_calls: Units,
+    /// A mask of general registers that carry variables between regions. They are never allocated,
+    /// change only where an instruction names them, and are restored as other saved registers are.
+    pub homes: u32,
     /// A pinned pointer to the words that the offsets below name, or `NONE`.
     pub context: Reg,
     /// The offset of the address of the table of helpers. Without one, theirs lie beside the code.
@@ -35,6 +38,7 @@ impl Convention {
     pub const C: Self = Self {
         pinned: Units::NONE,
         changed_by_calls: Units::NONE,
+        homes: 0,
         context: Reg::NONE,
         helper_table: None,
         memory: None,
@@ -53,10 +57,16 @@ impl Function<'_> {
         if linked::CONVENTIONS { &self.convention } else { &Convention::C }
     }
 
+    /// Whether a physical register is a variable's home, which later regions may read.
+    #[inline(always)]
+    pub fn is_home(&self, register: Reg) -> bool {
+        linked::CONVENTIONS && Units([self.convention.homes, 0, 0]).touches(register)
+    }
+
     pub fn set_convention(&mut self, convention: &Convention) {
         self.convention = *convention;
-        let &Convention { pinned, changed_by_calls, .. } = self.convention();
-        self.reserved |= pinned;
+        let &Convention { pinned, changed_by_calls, homes, .. } = self.convention();
+        self.reserved |= pinned | Units([homes, 0, 0]);
         self.constant |= pinned - changed_by_calls;
     }
 }

@@ -107,6 +107,8 @@ pub struct Function<'a> {
     /// An edge or a block's number may have changed, so the driver must find the graph again. The
     /// methods that change them set it; a pass that redirects a branch itself must too.
     pub reshaped: bool,
+    /// Lets the client feed its watchdog. False gives the function up.
+    pub(crate) step: Option<&'a dyn Fn() -> bool>,
     pub positions: Positions<'a>,
 }
 
@@ -163,6 +165,7 @@ impl<'a> Function<'a> {
             optimising: true,
             did_less: false,
             reshaped: false,
+            step: None,
             positions: Positions::default(),
         }
     }
@@ -171,6 +174,20 @@ impl<'a> Function<'a> {
     #[inline(always)]
     pub fn may_hold(&self, oddities: Oddities) -> bool {
         self.oddities.0 & oddities.0 != 0
+    }
+
+    /// Divides long work on a large region, for the client's watchdog. False if the client gives up,
+    /// which a pass may ignore: the driver asks again after it.
+    #[inline(always)]
+    pub(crate) fn step(&self) -> bool {
+        !linked::CONVENTIONS || self.step_if_large()
+    }
+
+    #[inline(never)]
+    fn step_if_large(&self) -> bool {
+        /// A region with fewer rows passes through the whole pipeline in one step.
+        const FEWEST_ROWS: usize = 128;
+        self.instruction_rows() < FEWEST_ROWS || self.step.is_none_or(|step| step())
     }
 
     /// Whether it is too late to save one more callee-saved register.

@@ -50,6 +50,8 @@ pub struct Machine {
 
     /// The unconditional jump to a place, which has no register operands.
     pub jump: Opcode,
+    /// How far that and a call go in their short forms.
+    pub near_reach_bytes: u32,
     /// Instructions run in packets.
     pub has_packets: bool,
     pub doubtful_accesses: DoubtfulAccesses,

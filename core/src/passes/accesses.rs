@@ -1,7 +1,7 @@
 //! Questions about one register outside SSA form, answered by looking at the code nearby.
 
 use crate::ir::generic::BLOCK_END;
-use crate::ir::{Bank, Block, Function, Inst, InstId, Mark, Part, Reg, View, flag};
+use crate::ir::{Bank, Block, Function, Inst, InstId, Mark, Part, Reg, View, flag, linked};
 
 pub const READS: u8 = 1;
 /// Changes at least part of it.
@@ -57,6 +57,9 @@ pub fn access(function: &Function, inst: &Inst, register: Reg) -> u8 {
 /// Whether some path from an instruction on may read what a register holds now. Says yes if the
 /// answer lies too far away. There must be no phis.
 pub fn may_be_read(function: &Function, from: InstId, register: Reg) -> bool {
+    if linked::CONVENTIONS && register.is_physical() && function.is_home(register) {
+        return true;
+    }
     if register.is_physical() && register.view() == View::Pair {
         return search(function, from, register.with_part(Part::Low))
             || search(function, from, register.with_part(Part::High));

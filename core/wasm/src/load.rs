@@ -8,7 +8,7 @@ use crate::image::BODIES_PER_LANDMARK;
 use crate::layout::Layout;
 use crate::pace::Pace;
 use crate::storage::Storage;
-use crate::translate::{Body, Environment, Flow, stack_pointer};
+use crate::translate::{Body, Environment, Flow, hot_locals, stack_pointer};
 use crate::validate::trace::Trace;
 use crate::validate::{LoopWeights, Notes, validate_body, validate_sections};
 use crate::{Cause, Error, Image, Routine, shortage};
@@ -114,7 +114,9 @@ impl<'m> Image<'m> {
             }
         }
         // Work that was abandoned may have ended with any error, or none.
-        pace.status()?;
+        if let Err(error) = pace.status() {
+            declared = Err(error);
+        }
         declared
     }
 
@@ -197,6 +199,9 @@ impl<'m> Image<'m> {
             {
                 guesses.stack_pointer = None;
                 return Ok(());
+            }
+            if optimiser_is_linked() {
+                hot_locals::choose(&mut body, target, scope, pace);
             }
             match environment.compile_function(declarations, &mut session, scope, &body, &mut flow)
             {

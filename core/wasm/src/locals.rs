@@ -2,12 +2,13 @@
 //!
 //! The first are *residents*, which keep a variable of the builder throughout. The others take half
 //! a byte each, and validation sorts them in two. A *temporary* is only ever read soon after it is
-//! set, with no label between, so it shares a place with all whose index has the same remainder. The
+//! set, with no `loop`, `else` or `end` between, so it shares a place with all whose index has the same remainder. The
 //! rest are *lasting*, and each has a place of its own.
 //!
 //! Memory: a byte for each resident, and 4.5 bits for each other local.
 
 use crate::decode::Reader;
+use crate::decode::opcode::Kind;
 use crate::error::Refusal;
 use crate::pace::Pace;
 use crate::types::{EXTERN_REF, F32, F64, FUNC_REF, I32, I64, TypeCode};
@@ -17,6 +18,8 @@ use thimble_core::bits;
 
 /// How many places the temporaries of one type share.
 pub(crate) const TEMPORARIES: usize = 32;
+/// How far a cut looks ahead for their reads.
+const FARTHEST_BYTES: usize = 1024;
 const ARENA_BYTES_PER_RESIDENT: usize = 256;
 /// Enough for the parameters that come in registers.
 const FEWEST_RESIDENTS: usize = 8;
@@ -150,6 +153,28 @@ impl<'a> Locals<'a> {
 
     pub fn note_label(&mut self) {
         self.set_since_label = 0;
+    }
+
+    /// A bit for each remainder whose temporary may be read from the next operator of `body` on.
+    #[inline(never)]
+    pub fn live_temporaries(&self, mut body: Reader<'_>) -> u32 {
+        let (mut live, mut undecided, end) = (0, u32::MAX, body.position + FARTHEST_BYTES);
+        while undecided != 0 && body.position < end {
+            let operator = body.operator();
+            match operator.kind {
+                Kind::LocalGet | Kind::LocalSet | Kind::LocalTee => {
+                    let local = body.index();
+                    let bit = u32::from(local >= self.residents.len()) << (local % TEMPORARIES);
+                    live |= if operator.kind == Kind::LocalGet { bit & undecided } else { 0 };
+                    undecided -= bit & undecided;
+                }
+                Kind::Loop | Kind::Else | Kind::End | Kind::BranchTable | Kind::Illegal => {
+                    return live;
+                }
+                _ => body.skip_immediates(operator),
+            }
+        }
+        live | undecided
     }
 
     /// Numbers the lasting locals, once every use has been noted.

@@ -4,7 +4,7 @@ use crate::Error;
 use core::cell::Cell;
 use core::ops::Range;
 
-/// A unit of work is what one operator or one entry of a section costs: a few hundred instructions
+/// A unit of work is what checking one operator or one entry of a section costs: a few hundred instructions
 /// at most.
 const UNITS_PER_STEP: usize = 2048;
 /// This many bytes are cleared, copied, compared or hashed for a unit.

@@ -170,6 +170,7 @@ static MACHINE: Machine = Machine {
     memory_base: MEMORY_BASE,
     memory_size: MEMORY_SIZE,
     jump: instructions::B,
+    near_reach_bytes: 128 << 20,
     has_packets: false,
     doubtful_accesses: DoubtfulAccesses::TestedOrShared,
     #[cfg(feature = "text")]

@@ -164,6 +164,7 @@ static MACHINE: Machine = Machine {
     memory_base: MEMORY_BASE,
     memory_size: MEMORY_SIZE,
     jump: instructions::J2_jump,
+    near_reach_bytes: 8 << 20,
     has_packets: true,
     doubtful_accesses: DoubtfulAccesses::Tested,
     #[cfg(feature = "text")]

@@ -301,6 +301,7 @@ const fn machine<const POSSIBLE: u16>() -> Machine {
         memory_base: MEMORY_BASE,
         memory_size: MEMORY_SIZE,
         jump: instructions::PseudoBR,
+        near_reach_bytes: 1 << 20,
         has_packets: false,
         doubtful_accesses: if linked::CONVENTIONS {
             DoubtfulAccesses::TestedOrShared

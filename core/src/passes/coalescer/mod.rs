@@ -92,6 +92,7 @@ fn coalesce(
     let origins = scratch.table(blocks.last().map_or(0, |end| end.slot.into()), u16::MAX)?;
     let intervals =
         Intervals::new(function, graph, blocks, lives, Detail::Values, &mut |_, _, _| {}, scratch)?;
+    function.step();
     let mut joiner = Joiner { function, intervals, origins, registers, leaders };
     if joiner.function.may_hold(Oddities::TWO_RESULTS) {
         joiner.note_shared_slots();

@@ -1,6 +1,6 @@
 //! Deletes copies that nothing reads, and those whose source can be made in the right place.
 
-use super::{can_rename, is_lone_copy};
+use super::{can_rename, is_lone_copy, is_off_limits};
 use crate::ir::generic::BLOCK_END;
 use crate::ir::{Block, Function, InstId, Mark, Reg, flag};
 use crate::passes::accesses::may_be_read;
@@ -29,7 +29,7 @@ pub fn run(function: &mut Function, block: Block, mut copies: usize, mut may_be_
 fn is_removable(function: &mut Function, copy: InstId, may_be_dead: bool) -> bool {
     let inst = &function[copy];
     let [result, source, ..] = inst.slots;
-    if function.reserved.touches(result) {
+    if is_off_limits(function, result) {
         return false;
     }
     if may_be_dead && !may_be_read(function, inst.next(), result) {

@@ -1,6 +1,6 @@
 //! Forwards copies into their readers, and deletes those that change nothing.
 
-use super::{can_rename, is_lone_copy};
+use super::{can_rename, is_lone_copy, is_off_limits};
 use crate::arena::{at, at_mut};
 use crate::ir::{Bank, Block, Function, Inst, InstId, Mark, Part, Reg, Units, View, flag};
 
@@ -11,7 +11,7 @@ struct Equal {
     source: Reg,
 }
 
-/// Oldest first. No two results overlap.
+/// Oldest first. Two results overlap only where one was copied to a variable's home.
 type Tracker = heapless::Vec<Equal, 16>;
 
 /// Gives the number of copies that are left, and whether anything changed.
@@ -70,9 +70,13 @@ fn forget(tracker: &mut Tracker, changed: Units) -> u32 {
 
 /// Gives the units that are newly named.
 fn track(function: &Function, copy: &Inst, tracker: &mut Tracker) -> u32 {
-    let [result, source, ..] = copy.slots;
+    let [mut result, mut source, ..] = copy.slots;
+    if function.is_home(result) && source.is_physical() && !function.reserved.touches(source) {
+        // Once its later readers read the home, the value can be made there.
+        (result, source) = (source, result);
+    }
     // A reserved or special register may change without any operand saying so.
-    let is_plain = |side: Reg| side.bank() != Bank::Special && !function.reserved.touches(side);
+    let is_plain = |side: Reg| side.bank() != Bank::Special && !is_off_limits(function, side);
     if !source.is_physical()
         || copy.is(Mark::on(1, Mark::UNDEF))
         || !is_plain(result)

@@ -36,6 +36,12 @@ fn is_lone_copy(function: &Function, inst: &Inst) -> bool {
     inst.opcode == COPY && !inst.is(Mark::BUNDLED) && !function[inst.previous()].is(Mark::BUNDLED)
 }
 
+/// Whether a register is reserved for more than to hold a variable.
+#[inline(always)]
+fn is_off_limits(function: &Function, register: Reg) -> bool {
+    function.reserved.touches(register) && !function.is_home(register)
+}
+
 /// Whether an operand may be changed to this register.
 fn can_rename(function: &Function, inst: &Inst, slot: usize, register: Reg) -> bool {
     let row = function.row(inst.opcode);
@@ -47,7 +53,7 @@ fn can_rename(function: &Function, inst: &Inst, slot: usize, register: Reg) -> b
         // A move between banks is slower, and one into a reserved register may have no encoding.
         let [result, source, ..] = inst.slots;
         let stays_simple = register.bank() == result.bank() || register.bank() == source.bank();
-        return stays_simple && !function.reserved.touches(result);
+        return stays_simple && !is_off_limits(function, result);
     }
     let class = row.classes[slot % 4];
     class != ClassId::NONE && function.class(class).contains(register)

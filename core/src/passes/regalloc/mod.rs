@@ -116,6 +116,7 @@ fn allocate(
     };
     let intervals =
         Intervals::new(function, graph, blocks, lives, Detail::Extents, survey, scratch)?;
+    function.step();
     if function.may_hold(Oddities::PHYSICAL_ACROSS_BLOCKS) {
         survey::note_live_outs(function, graph, blocks, &mut occupancy, &mut scratch.scope())?;
     }
@@ -133,11 +134,13 @@ fn allocate(
     allocator.assign_all(&mut scratch.scope())?;
     let mut spill_area = Reg::NONE;
     if allocator.any_spilled {
+        allocator.function.step();
         if effort == Effort::Splitting && allocator.split_around_loops(loops)? {
             return Ok(false);
         }
         allocator.make_room_for_spilled()?;
         spill_area = allocator.share_slots(scratch)?;
+        allocator.function.step();
     }
     allocator.rewrite(spill_area, scratch)?;
     function.registers.clear();

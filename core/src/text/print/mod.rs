@@ -153,6 +153,9 @@ impl<'p> Printer<'p> {
             if let Some(code) = sandbox.stack_overflow_code {
                 write!(out, ", stackOverflowTrap: {code}")?;
             }
+            if sandbox.register_homes != 0 {
+                write!(out, ", registerHomes: {}", sandbox.register_homes)?;
+            }
             out.write_str(" }\n")?;
         }
         if let Some(label) = function.epilogue_label {

@@ -140,6 +140,10 @@ impl<'t> Keys<'t> {
                 "minimumMemory" => sandbox.minimum_memory_bytes = value.number()?,
                 "canGrow" => sandbox.memory_can_grow = value.flag()?,
                 "stackOverflowTrap" => sandbox.stack_overflow_code = Some(value.number()?),
+                "registerHomes" => match value.number()?.try_into() {
+                    Ok(count) => sandbox.register_homes = count,
+                    Err(_) => return refuse!(value.at(), "there are not that many registers"),
+                },
                 _ => return refuse!(key, "a sandbox has no key '{key}'"),
             }
         }

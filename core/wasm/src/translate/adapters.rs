@@ -21,7 +21,7 @@ impl Environment<'_> {
         let convention = Convention::new(module.signature(type_index), self.target);
         let from_runtime = Signature::new(&[Type::Ptr], Some(Type::Ptr));
         let signature = if is_inbound { from_runtime } else { convention.signature() };
-        session.function(arena, &self.request(module, adapter, signature, 0), &mut |builder| {
+        session.function(arena, &self.request(module, adapter, signature, None), &mut |builder| {
             if is_inbound {
                 self.inbound(builder, &convention);
             } else {

@@ -1,22 +1,29 @@
 //! Calls, and a function's own entry and return.
 
 use super::convention::{Convention, REGISTER_WORDS, slot};
-use super::regions::Start;
 use super::{Translator, at, machine_type};
 use crate::decode::entries::{BlockType, Space};
 use crate::decode::opcode::Kind;
 use crate::layout::{RECORD_CODE, RECORD_KEY, SLOT_BYTES, Word, closed_key};
+use crate::types::TypeCode;
 use crate::validate::trace::Row;
 use crate::{Routine, TrapKind};
 use thimble_core::arena::span_mut;
 use thimble_core::compiler::optimiser_is_linked;
-use thimble_core::{IntCondition, Type, Value, Variable};
+use thimble_core::{Access, IntCondition, StackSlot, Type, Value, Variable};
 
 /// Points to the caller's area, in a function that has one.
 const CALLER_AREA: Variable = Variable::from_index(0);
 
 /// About what passing a value through the area adds to a region's weight.
 const WEIGHT_PER_VALUE: usize = 4;
+
+/// Every target's loads and stores reach this many slots from one pointer.
+const SLOTS_PER_PIECE: usize = 256;
+
+fn slot_in_piece(codes: &[TypeCode], index: usize) -> Access {
+    slot(codes, index).offset((index % SLOTS_PER_PIECE * SLOT_BYTES as usize) as i32)
+}
 
 enum Callee {
     Routine(Routine),
@@ -32,8 +39,13 @@ impl<'t> Translator<'t, '_, '_> {
         }
         self.variables.declare(self.builder);
         for local in self.body.frame_locals.aligned().map(usize::from) {
-            if optimiser_is_linked() && local < self.residents {
+            if optimiser_is_linked() && local < locals.residents.len() {
                 self.builder.promise_multiple_of_8(self.variables.resident(local));
+            }
+        }
+        for (number, &local) in self.body.hot_locals.iter().enumerate() {
+            if optimiser_is_linked() {
+                self.builder.give_register_home(self.variables.resident(local.into()), number);
             }
         }
         let function_type = BlockType(self.module.function(self.body.function).type_index);
@@ -41,20 +53,38 @@ impl<'t> Translator<'t, '_, '_> {
         self.push_frame(Kind::Block, function_type, Row::RETURN);
         self.reader.mark = self.reader.position;
         self.builder.set_position(self.reader.mark as u32);
-        for index in convention.direct..convention.wasm.params.len() {
-            self.make_room();
-            let variable = match index < self.residents {
-                true => self.variables.resident(index),
-                // A temporary is never read before it is set.
-                false if locals.lasting_number(index).is_none() => continue,
-                false => self.visiting_local(index),
-            };
-            let area = self.builder.get(CALLER_AREA);
-            let value = self.builder.load(slot(convention.wasm.params, index), area);
-            self.builder.set(variable, value);
+        self.foresee_reach();
+        for index in convention.direct..self.body.parameters.min(self.plain_locals) {
+            let value = self.load_parameter(index);
+            self.builder.set(self.variables.resident(index), value);
         }
         self.test_interrupt();
-        self.ask_for_cut_unless(!matches!(self.start, Start::Inside));
+    }
+
+    /// Reads a parameter from the caller's area.
+    #[inline(never)]
+    pub(super) fn load_parameter(&mut self, index: usize) -> Value {
+        let params = self.module.function_signature(self.body.function).params;
+        let piece = self.piece_of_area(index);
+        self.builder.load(slot_in_piece(params, index), piece)
+    }
+
+    pub(super) fn store_parameter(&mut self, index: usize, value: Value) {
+        let params = self.module.function_signature(self.body.function).params;
+        let piece = self.piece_of_area(index);
+        self.builder.store(slot_in_piece(params, index), piece, value);
+    }
+
+    /// Points to the piece of the caller's area that has this slot.
+    #[inline(never)]
+    fn piece_of_area(&mut self, index: usize) -> Value {
+        let area = self.builder.get(CALLER_AREA);
+        if index < SLOTS_PER_PIECE {
+            return area;
+        }
+        let distance =
+            self.builder.i32(((index - index % SLOTS_PER_PIECE) as u32 * SLOT_BYTES) as i32);
+        self.builder.offset(area, distance)
     }
 
     /// Returns the values on top of the stack, which it leaves as high as it was.
@@ -65,19 +95,22 @@ impl<'t> Translator<'t, '_, '_> {
             let value = self.peek(first);
             return self.builder.ret(Some(value));
         }
+        let mut piece = Value::NONE;
         for index in 0..results.len() {
-            self.make_room();
-            let (area, value) = (self.builder.get(CALLER_AREA), self.peek(first + index));
-            self.builder.store(slot(results, index), area, value);
+            if self.make_room() || index % SLOTS_PER_PIECE == 0 {
+                piece = self.piece_of_area(index);
+            }
+            let value = self.peek(first + index);
+            self.builder.store(slot_in_piece(results, index), piece, value);
         }
         self.builder.ret(None);
     }
 
-    /// A pointer to this function's area.
-    fn area(&mut self) -> Value {
+    /// This function's area.
+    #[inline(never)]
+    fn area(&mut self) -> StackSlot {
         let bytes = self.body.summary.widest_call as u32 * SLOT_BYTES;
-        let area = *self.area.get_or_insert_with(|| self.builder.stack_slot(bytes, SLOT_BYTES));
-        self.builder.stack_address(area)
+        *self.area.get_or_insert_with(|| self.builder.stack_slot(bytes, SLOT_BYTES))
     }
 
     /// Stores the arguments that go through the area. `above` more operands lie on top of them.
@@ -93,7 +126,7 @@ impl<'t> Translator<'t, '_, '_> {
         for index in convention.direct..signature.params.len() {
             self.make_room();
             let (area, value) = (self.area(), self.peek(first + index));
-            self.builder.store(slot(signature.params, index), area, value);
+            self.builder.store_in(area, index as u32 * SLOT_BYTES, value);
         }
         convention
     }
@@ -104,7 +137,8 @@ impl<'t> Translator<'t, '_, '_> {
         let mut arguments = [Value::NONE; REGISTER_WORDS];
         let skipped = usize::from(convention.has_area);
         if convention.has_area {
-            arguments[0] = self.area();
+            let area = self.area();
+            arguments[0] = self.builder.stack_address(area);
         }
         let arguments = span_mut(&mut arguments, 0..skipped + convention.direct);
         for (index, argument) in arguments.iter_mut().skip(skipped).enumerate() {
@@ -121,10 +155,10 @@ impl<'t> Translator<'t, '_, '_> {
         if let Some(result) = result {
             self.push(result);
         }
-        for index in 0..convention.area_results().len() {
+        for (index, &code) in (0..).zip(convention.area_results()) {
             self.make_room();
             let area = self.area();
-            let result = self.builder.load(slot(convention.wasm.results, index), area);
+            let result = self.builder.load_from(area, index * SLOT_BYTES, machine_type(code));
             self.push(result);
         }
     }

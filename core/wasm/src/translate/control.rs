@@ -1,6 +1,6 @@
 //! Blocks, loops and branches.
 //!
-//! A branch carries its values in the variables for the depths that they will have.
+//! A branch carries its values saved for the depths that they will have.
 
 use super::Translator;
 use super::labels::Destination;

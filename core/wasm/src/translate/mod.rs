@@ -8,6 +8,7 @@ mod calls;
 mod control;
 mod convention;
 mod flow;
+pub(crate) mod hot_locals;
 mod labels;
 mod memory;
 mod nesting;
@@ -33,6 +34,7 @@ use crate::validate::Summary;
 use crate::validate::trace::Row;
 use crate::{Routine, TrapKind, limits};
 use convention::Convention;
+use hot_locals::HotLocals;
 use labels::{BUILDERS_LABELS, Loan};
 use nesting::Nesting;
 use operands::WINDOW;
@@ -43,12 +45,15 @@ use thimble_core::compiler::{Compiled, Request, Session};
 use thimble_core::error::Failure;
 use thimble_core::sandbox::Sandbox;
 use thimble_core::{
-    Access, Builder, IntCondition, Pass, Signature, StackSlot, Target, Type, Value, Variable,
+    Access, Builder, IntCondition, Pass, Signature, StackSlot, Target, Type, Value,
 };
 use variables::Variables;
 
 /// Work is counted after this many operators.
 const OPERATORS_PER_BATCH: usize = 128;
+const UNITS_PER_OPERATOR: usize = 3;
+/// Loading this many on entry fits any region.
+const MOST_LOADED_PARAMETERS: usize = 16;
 
 /// A function, and what is learnt of it before it is translated.
 pub(crate) struct Body<'a, 'm> {
@@ -60,14 +65,33 @@ pub(crate) struct Body<'a, 'm> {
     pub parameters: usize,
     pub summary: Summary,
     frame_locals: FrameLocals,
+    hot_locals: HotLocals,
 }
 
 impl<'m> Body<'_, 'm> {
     /// Takes the next of `bodies`.
     #[inline(never)]
     pub fn new(function: usize, bodies: &mut Reader<'m>) -> Self {
-        let (locals, summary, frame_locals) = Default::default();
-        Self { function, reader: bodies.part(), locals, parameters: 0, summary, frame_locals }
+        let (locals, summary, frame_locals, hot_locals) = Default::default();
+        Self {
+            function,
+            reader: bodies.part(),
+            locals,
+            parameters: 0,
+            summary,
+            frame_locals,
+            hot_locals,
+        }
+    }
+
+    /// The locals below this are residents. The parameters from here up stay in the caller's area.
+    fn plain_locals(&self) -> usize {
+        let most = if self.parameters > MOST_LOADED_PARAMETERS {
+            MOST_LOADED_PARAMETERS
+        } else {
+            usize::MAX
+        };
+        self.locals.residents.len().min(most)
     }
 
     pub fn nesting_bytes(&self) -> usize {
@@ -96,14 +120,17 @@ impl Environment<'_> {
         module: &Declarations<'_>,
         routine: Routine,
         signature: Signature<'a>,
-        offset: usize,
+        body: Option<&Body<'_, '_>>,
     ) -> Request<'a> {
+        let (offset, hot_locals) =
+            body.map_or((0, 0), |it| (it.reader.position, it.hot_locals.len()));
         let minimum = module.memory.map_or(0, |memory| memory.minimum_bytes());
         let can_grow = |memory: crate::MemoryType| memory.pages.most() != memory.pages.minimum;
         let sandbox = Sandbox {
             minimum_memory_bytes: minimum.min(limits::MEMORY_BYTES as u64) as u32,
             memory_can_grow: module.memory.is_some_and(can_grow),
             stack_overflow_code: Some(TrapKind::StackOverflow.at(offset)),
+            register_homes: hot_locals as u8,
         };
         Request {
             symbol: Some(routine.symbol(&module.outline) as u32),
@@ -129,8 +156,8 @@ impl Environment<'_> {
         let Ok(tables) = &mut tables else {
             return Err(Failure::from(Exhausted).during(Pass::Build));
         };
-        let (routine, start) = (Routine::Function(body.function), body.reader.position);
-        let mut request = self.request(module, routine, convention.signature(), start);
+        let routine = Routine::Function(body.function);
+        let mut request = self.request(module, routine, convention.signature(), Some(body));
         request.variables = Some(tables.variables.count() - request.signature.parameters().len());
         request.labels = Some(tables.loans.len() - BUILDERS_LABELS);
         session.function(arena, &request, &mut |builder| {
@@ -143,7 +170,7 @@ impl Environment<'_> {
                 values: tables.values,
                 height: 0,
                 saved: 0,
-                residents: body.locals.residents.len(),
+                plain_locals: body.plain_locals(),
                 saved_types,
                 types_at_cut,
                 variables: &mut tables.variables,
@@ -241,7 +268,7 @@ struct Translator<'t, 'b, 'a> {
     height: usize,
     /// The operands below this are in variables, with the types in `saved_types`.
     saved: usize,
-    residents: usize,
+    plain_locals: usize,
     context: Value,
     variables: &'t mut Variables<'a>,
     nesting: &'t mut Nesting<'a>,
@@ -264,7 +291,7 @@ impl Translator<'_, '_, '_> {
     /// Translates up to the function's end, or to a failure.
     fn operators(&mut self) {
         while self.batch() && !self.builder.has_failed() {
-            if !self.environment.pace.spend(OPERATORS_PER_BATCH) {
+            if !self.environment.pace.spend(UNITS_PER_OPERATOR * OPERATORS_PER_BATCH) {
                 self.builder.abandon();
             }
         }
@@ -280,13 +307,16 @@ impl Translator<'_, '_, '_> {
                 self.cut_soon();
             }
             let result = match operator.kind {
-                Kind::LocalGet => {
-                    let variable = self.local();
-                    self.builder.get(variable)
-                }
+                Kind::LocalGet => match self.reader.index() {
+                    local if local >= self.plain_locals => self.get_other(local),
+                    local => self.builder.get(self.variables.resident(local)),
+                },
                 Kind::LocalSet | Kind::LocalTee => {
-                    let (variable, value) = (self.local(), self.pop());
-                    self.builder.set(variable, value);
+                    let value = self.pop();
+                    match self.reader.index() {
+                        local if local >= self.plain_locals => self.set_other(local, value),
+                        local => self.builder.set(self.variables.resident(local), value),
+                    }
                     if operator.kind == Kind::LocalSet {
                         continue;
                     }
@@ -385,16 +415,6 @@ impl Translator<'_, '_, '_> {
             | Kind::MemoryFill => return self.whole_memory(operator),
             kind => return self.table_operator(kind),
         })
-    }
-
-    #[inline(always)]
-    fn local(&mut self) -> Variable {
-        let local = self.reader.index();
-        if local < self.residents {
-            self.variables.resident(local)
-        } else {
-            self.visiting_local(local)
-        }
     }
 
     fn trap_code(&self, kind: TrapKind) -> u32 {

@@ -8,6 +8,7 @@
 
 use crate::decode::entries::BlockType;
 use crate::decode::opcode::Kind;
+use crate::limits;
 use crate::validate::Summary;
 use crate::validate::trace::Row;
 use thimble_core::arena::{Arena, Exhausted, at, at_mut};
@@ -46,47 +47,51 @@ impl Frame {
 /// `stride` are indexes of words.
 #[derive(Clone, Copy)]
 struct Stack {
-    stride: usize,
-    bottom: usize,
-    gap_start: usize,
-    gap_end: usize,
-    top: usize,
-    limit: usize,
+    stride: u16,
+    bottom: u16,
+    gap_start: u16,
+    gap_end: u16,
+    top: u16,
+    limit: u16,
 }
 
+/// A level has at most four words, and an arm one.
+const _: () = assert!(5 * (limits::NESTING + MOST_SPARE_LEVELS + 3) < u16::MAX as usize);
+
 impl Stack {
-    fn new(bottom: usize, stride: usize, capacity: usize) -> Self {
-        let limit = bottom + stride * capacity;
+    fn new(bottom: u16, stride: usize, capacity: usize) -> Self {
+        let (limit, stride) = (bottom + (stride * capacity) as u16, stride as u16);
         Self { stride, bottom, gap_start: bottom, gap_end: bottom, top: bottom, limit }
     }
 
     /// The entry that has `depth` others above it.
     fn below_top(&self, depth: usize) -> usize {
-        let (distance, fresh) = ((depth + 1) * self.stride, self.top - self.gap_end);
-        if distance <= fresh { self.top - distance } else { self.gap_start + fresh - distance }
+        let (distance, fresh) = ((depth as u16 + 1) * self.stride, self.top - self.gap_end);
+        if distance <= fresh { self.top - distance } else { self.gap_start - (distance - fresh) }
+            .into()
     }
 
     fn push(&mut self) -> usize {
         self.top += self.stride;
-        self.top - self.stride
+        (self.top - self.stride).into()
     }
 
     fn pop(&mut self) -> usize {
         let end = if self.top > self.gap_end { &mut self.top } else { &mut self.gap_start };
         *end -= self.stride;
-        *end
+        (*end).into()
     }
 
     #[inline(never)]
     fn close_gap(&mut self, words: &mut [u32]) {
         for fresh in self.gap_end..self.top {
-            *at_mut(words, self.gap_start) = *at(words, fresh);
+            *at_mut(words, self.gap_start.into()) = *at(words, fresh.into());
             self.gap_start += 1;
         }
         self.empty_gap_at(self.gap_start);
     }
 
-    fn empty_gap_at(&mut self, top: usize) {
+    fn empty_gap_at(&mut self, top: u16) {
         (self.gap_start, self.gap_end, self.top) = (top, top, top);
     }
 }
@@ -116,9 +121,9 @@ impl<'a> Nesting<'a> {
         let most_spare = (arena.free_bytes() / ARENA_BYTES_PER_SPARE_LEVEL).min(MOST_SPARE_LEVELS);
         let with_gap = |entries: usize| entries + entries.min(most_spare) + 1;
         let stride = LANDING + usize::from(summary.tables_carry_values) + usize::from(has_rows);
-        let levels = Stack::new(NOT_TAKEN + 1, stride, with_gap(summary.deepest + 1));
+        let levels = Stack::new(NOT_TAKEN as u16 + 1, stride, with_gap(summary.deepest + 1));
         let arms = Stack::new(levels.limit, 1, with_gap(summary.most_first_arms));
-        let words = arena.slice(arms.limit, 0)?;
+        let words = arena.slice(arms.limit.into(), 0)?;
         Ok(Self { words, levels, arms, has_rows, depth: 0, depth_at_cut: 0 })
     }
 
@@ -137,13 +142,13 @@ impl<'a> Nesting<'a> {
     #[inline(never)]
     pub fn push(&mut self, frame: Frame) -> usize {
         let first = self.levels.push();
-        for word in first..self.levels.top {
+        for word in first..self.levels.top.into() {
             *at_mut(self.words, word) = 0;
         }
         let shape = (frame.kind as u32) << 30 | u32::from(frame.height) << 16;
         *at_mut(self.words, first + SHAPE) = shape | u32::from(frame.block_type.0);
         if self.has_rows {
-            *at_mut(self.words, self.levels.top - 1) = frame.row.0.into();
+            *at_mut(self.words, usize::from(self.levels.top) - 1) = frame.row.0.into();
         }
         self.depth += 1;
         first + TARGET
@@ -159,7 +164,11 @@ impl<'a> Nesting<'a> {
     pub fn frame(&self, depth: usize) -> Frame {
         let first = self.levels.below_top(depth);
         let shape = *at(self.words, first + SHAPE);
-        let row = if self.has_rows { *at(self.words, first + self.levels.stride - 1) } else { 0 };
+        let row = if self.has_rows {
+            *at(self.words, first + usize::from(self.levels.stride) - 1)
+        } else {
+            0
+        };
         Frame {
             kind: Kind::of_block(shape >> 30),
             block_type: BlockType(shape as u16),

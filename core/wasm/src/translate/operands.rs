@@ -1,7 +1,8 @@
 //! The operand stack.
 //!
 //! Its top holds the builder's values. Those do not survive a cut and cannot be merged at a label,
-//! so before either the stack is saved in variables, one for each depth and type.
+//! so before either the stack is saved. The lowest operands go into variables, one for each depth and
+//! type, and the others, which optimised code hardly has, straight into the frame.
 //!
 //! Memory: 2 bytes for each operand.
 
@@ -10,7 +11,7 @@ use crate::types::TypeCode;
 use thimble_core::arena::{at, at_mut};
 use thimble_core::{Type, Value};
 
-/// The most operands that are not saved, so that saving them fits any region.
+/// The most operands that are not saved, so that saving them fits any region. As many have variables.
 pub(super) const WINDOW: usize = 16;
 
 impl Translator<'_, '_, '_> {
@@ -41,8 +42,12 @@ impl Translator<'_, '_, '_> {
 
     #[inline(never)]
     fn restore(&mut self, depth: usize) -> Value {
-        let variable = self.operand_variable(depth, *at(self.saved_types, depth));
-        self.builder.get(variable)
+        let of = *at(self.saved_types, depth);
+        if depth < WINDOW {
+            return self.builder.get(self.variables.operand(depth, of));
+        }
+        let (slot, offset_bytes) = self.variables.deep_operand(self.builder, depth);
+        self.builder.load_from(slot, offset_bytes, of)
     }
 
     /// Drops the operands from `height` up.
@@ -51,16 +56,20 @@ impl Translator<'_, '_, '_> {
         self.saved = self.saved.min(height);
     }
 
-    /// Sets the variable for a depth, and gives its type.
+    /// Saves a value for a depth, and gives its type.
     #[inline(never)]
     pub(super) fn place(&mut self, depth: usize, value: Value) -> Type {
         let of = self.builder.type_of(value);
-        let variable = self.operand_variable(depth, of);
-        self.builder.set(variable, value);
+        if depth < WINDOW {
+            self.builder.set(self.variables.operand(depth, of), value);
+        } else {
+            let (slot, offset_bytes) = self.variables.deep_operand(self.builder, depth);
+            self.builder.store_in(slot, offset_bytes, value);
+        }
         of
     }
 
-    /// Moves every operand into its variable.
+    /// Saves every operand.
     #[inline(always)]
     pub(super) fn save(&mut self) {
         self.save_up_to(self.height);

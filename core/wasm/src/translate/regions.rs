@@ -4,6 +4,7 @@
 use super::labels::Destination;
 use super::{Progress, Translator};
 use crate::decode::opcode::Kind;
+use crate::decode::outline::Section;
 use crate::validate::trace::Row;
 use thimble_core::arena::{span, span_mut};
 use thimble_core::compiler::optimiser_is_linked;
@@ -13,7 +14,7 @@ const NEARLY_FULL_PERCENT: usize = 60;
 /// A region this empty would gain nothing by a cut.
 const NEARLY_EMPTY_PERCENT: usize = 4;
 /// How much a region that begins inside an operator may hold, as it has no second try.
-const CAUTIOUS_PERCENT: usize = 50;
+const CAUTIOUS_PERCENT: usize = 70;
 
 /// A full region takes this much more to reach the end of an expression.
 const OVERFULL_PERCENT: usize = 106;
@@ -45,17 +46,18 @@ impl Translator<'_, '_, '_> {
         }
     }
 
-    /// Cuts if the region is full. Operators with many operands call this as they go, so they keep
+    /// Cuts if the region is full, and says whether it did. Operators with many operands call this as they go, so they keep
     /// their values on the stack, and hold no label or slot of a block meanwhile.
     #[inline(never)]
-    pub(super) fn make_room(&mut self) {
+    pub(super) fn make_room(&mut self) -> bool {
         let most = if matches!(self.start, Start::Inside) { CAUTIOUS_PERCENT } else { 100 };
-        if self.builder.fullness() >= most
-            && let Some(bookmark) = self.end_region()
-        {
-            self.begin_region(bookmark);
-            self.start = Start::Inside;
+        if self.builder.fullness() < most {
+            return false;
         }
+        let Some(bookmark) = self.end_region() else { return false };
+        self.begin_region(bookmark);
+        self.start = Start::Inside;
+        true
     }
 
     /// Cuts before a loop that would otherwise be cut inside.
@@ -112,6 +114,9 @@ impl Translator<'_, '_, '_> {
     fn look_ahead(&mut self) {
         let mut ahead = self.reader.clone();
         ahead.position = ahead.mark;
+        if self.body.locals.has_others() {
+            self.variables.live_temporaries = self.body.locals.live_temporaries(ahead.clone());
+        }
         self.flow.look_ahead(ahead, self.progress.next_row, &|depth| {
             let frame = (depth < self.nesting.depth).then(|| self.nesting.frame(depth));
             frame.map_or((Row::RETURN, false), |frame| (frame.row, frame.kind == Kind::Loop))
@@ -128,10 +133,17 @@ impl Translator<'_, '_, '_> {
         })
     }
 
+    /// Starting a large module again with long jumps costs little if it is done early.
+    pub(super) fn foresee_reach(&mut self) {
+        let bodies = self.module.outline.reader(Section::Code);
+        self.builder.foresee_reach(self.reader.position - bodies.position, bodies.remaining());
+    }
+
     pub(super) fn begin_region(&mut self, bookmark: u32) {
         if !self.environment.pace.step() {
             self.builder.abandon();
         }
+        self.foresee_reach();
         self.variables.forget_visitors();
         self.builder.enter_region(bookmark, self.variables.first_visitor);
     }

@@ -34,8 +34,17 @@ struct Cases {
 
 // Most steps are out of line, to keep their frames off the back end's stack.
 impl Translator<'_, '_, '_> {
-    #[inline(never)]
     pub(super) fn branch_table(&mut self) {
+        let position = self.reader.position;
+        if self.choose_case() {
+            self.reader.position = position;
+            self.add_landings();
+        }
+    }
+
+    /// Says whether the table carries values.
+    #[inline(never)]
+    fn choose_case(&mut self) -> bool {
         let cases = &self.read_cases();
         let (weight, end) = (cases.count + WEIGHT_PER_LABEL * cases.labels, self.reader.position);
         let fits = weight <= self.builder.region_capacity() * 3 / 4
@@ -50,11 +59,8 @@ impl Translator<'_, '_, '_> {
         {
             self.link_cases(cases, table);
         }
-        if cases.base.is_some() {
-            self.reader.position = cases.position;
-            self.add_landings(cases.count);
-        }
         self.reader.position = end;
+        cases.base.is_some()
     }
 
     #[inline(never)]
@@ -122,12 +128,10 @@ impl Translator<'_, '_, '_> {
     }
 
     /// Moves the values for each block that wants them at other depths.
-    fn add_landings(&mut self, count: usize) {
-        for _ in 0..=count {
+    fn add_landings(&mut self) {
+        for _ in 0..=self.reader.index() {
             let depth = self.reader.index();
-            if self.builder.has_failed() || !self.environment.pace.spend(1) {
-                return;
-            }
+            self.environment.pace.spend(1);
             if self.is_branched_to(self.nesting.frame(depth).landing()) {
                 self.make_room();
                 self.bind_and_clear(self.nesting.frame(depth).landing());

@@ -1,9 +1,9 @@
 //! The builder's variables for locals and operands.
 //!
 //! The resident locals have one throughout, and so has each type at each of the lowest depths of the
-//! stack. Everything else has a *place* in one stack slot, and is a *visitor*: it has a variable only
-//! in the regions that use it. The temporaries' places come first, then the lasting locals', and
-//! then the deeper operands'.
+//! stack. Everything else has a *place* in one stack slot: the temporaries first, then the lasting
+//! locals, and then the deeper operands. Such a local is a *visitor*: it has a variable only in the
+//! regions that use it.
 //!
 //! Memory: 12 bytes for each variable, and 8 to 12 more for a visitor. Visitors take a twentieth of
 //! the arena at most.
@@ -15,12 +15,12 @@ use crate::locals::TEMPORARIES;
 use crate::types::{EXTERN_REF, F32, F64, FUNC_REF, I32, I64};
 use crate::validate::trace::Row;
 use thimble_core::arena::{Arena, Exhausted, List, at, at_mut};
-use thimble_core::{Builder, StackSlot, Target, Type, Variable, bits};
+use thimble_core::{Builder, StackSlot, Target, Type, Value, Variable, bits};
 
 const TYPES: [Type; 5] = [Type::I32, Type::I64, Type::F32, Type::F64, Type::Ptr];
 const ARENA_BYTES_PER_VISITOR: usize = 512;
-/// Enough to save the stack and to make a call.
-const SPARE_VISITORS: usize = WINDOW + 10;
+/// Enough to finish an operator once a cut has been asked for.
+const SPARE_VISITORS: usize = 2;
 
 pub(super) struct Variables<'a> {
     /// That of local 0. If it is not the first, that one points to the caller's area.
@@ -36,6 +36,8 @@ pub(super) struct Variables<'a> {
     place_count: usize,
     place_bytes: u32,
     homes: Option<StackSlot>,
+    /// At the cut, a bit for each row of temporaries.
+    pub live_temporaries: u32,
     /// The place of each visitor, and a hash table of one more than its number.
     visitors: List<'a, u32>,
     numbers: &'a mut [u16],
@@ -61,10 +63,10 @@ impl<'a> Variables<'a> {
         let scratch = first_local + locals.residents.len();
         let first_lasting_place = if locals.has_others() { TEMPORARIES * row_length } else { 0 };
         let first_operand_place = first_lasting_place + locals.lasting_count;
-        let place_count =
-            first_operand_place + summary.most_operands.saturating_sub(WINDOW) * row_length;
-        let share = (arena.free_bytes() / ARENA_BYTES_PER_VISITOR).min(1024) + TEMPORARIES / 2;
-        let capacity = if place_count == 0 { 0 } else { place_count.min(share) + SPARE_VISITORS };
+        let place_count = first_operand_place + summary.most_operands.saturating_sub(WINDOW);
+        let share = (arena.free_bytes() / ARENA_BYTES_PER_VISITOR).min(1024) + TEMPORARIES;
+        let capacity =
+            if locals.has_others() { first_operand_place.min(share) + SPARE_VISITORS } else { 0 };
         Ok(Self {
             first_local,
             scratch,
@@ -76,6 +78,7 @@ impl<'a> Variables<'a> {
             place_count,
             place_bytes,
             homes: None,
+            live_temporaries: u32::MAX,
             visitors: arena.list(capacity)?,
             numbers: arena.slice(2 * capacity, 0)?,
         })
@@ -119,30 +122,69 @@ impl<'a> Variables<'a> {
         row * self.row_length + (0..of as u8).filter(|&other| self.types >> other & 1 != 0).count()
     }
 
+    /// That of one of the lowest operands.
+    #[inline(never)]
+    pub fn operand(&self, depth: usize, of: Type) -> Variable {
+        Variable::from_index((self.scratch + 1 + self.in_rows(depth, of)) as u32)
+    }
+
+    /// Where one of the others lies.
+    pub fn deep_operand(&mut self, builder: &mut Builder<'_>, depth: usize) -> (StackSlot, u32) {
+        self.home(builder, self.first_operand_place + depth - WINDOW)
+    }
+
+    #[inline(never)]
+    fn home(&mut self, builder: &mut Builder<'_>, place: usize) -> (StackSlot, u32) {
+        let size_bytes = self.place_count as u32 * self.place_bytes;
+        let homes = *self.homes.get_or_insert_with(|| builder.stack_slot(size_bytes, 8));
+        (homes, place as u32 * self.place_bytes)
+    }
+
     /// Whether a variable may be read after a branch, before it is set.
     pub fn is_live(&self, variable: Variable, at_label: Destination, flow: &Flow<'_>) -> bool {
         let index = variable.index();
-        let in_rows = match self.visitors.get(index.wrapping_sub(self.first_visitor)) {
-            None if index < self.first_local => return true,
-            None if index < self.scratch => {
-                return flow.is_live(index - self.first_local, at_label.row);
+        match self.visitors.get(index.wrapping_sub(self.first_visitor)) {
+            Some(&place) if place as usize >= self.first_lasting_place => true,
+            Some(&place) if at_label.row == Row::AHEAD => {
+                self.live_temporaries >> (place as usize / self.row_length.max(1)) & 1 != 0
             }
-            None => index.wrapping_sub(self.scratch + 1),
-            Some(&place) if (place as usize) < self.first_operand_place => {
-                return place as usize >= self.first_lasting_place
-                    || matches!(at_label.row, Row::AHEAD | Row::UNKNOWN);
+            Some(_) => at_label.row == Row::UNKNOWN,
+            None if index < self.first_local => true,
+            None if index < self.scratch => flow.is_live(index - self.first_local, at_label.row),
+            None => {
+                index.wrapping_sub(self.scratch + 1)
+                    < usize::from(at_label.operands) * self.row_length
             }
-            Some(&place) => place as usize - self.first_operand_place + WINDOW * self.row_length,
-        };
-        in_rows < usize::from(at_label.operands) * self.row_length
+        }
     }
 }
 
 impl Translator<'_, '_, '_> {
-    /// The variable of a local that is not a resident.
+    /// Reads a local from `plain_locals` up.
     #[inline(never)]
-    pub(super) fn visiting_local(&mut self, local: usize) -> Variable {
+    pub(super) fn get_other(&mut self, local: usize) -> Value {
+        if local < self.body.parameters {
+            return self.load_parameter(local);
+        }
+        let variable = self.variable_of(local);
+        self.builder.get(variable)
+    }
+
+    #[inline(never)]
+    pub(super) fn set_other(&mut self, local: usize, value: Value) {
+        if local < self.body.parameters {
+            return self.store_parameter(local, value);
+        }
+        let variable = self.variable_of(local);
+        self.builder.set(variable, value);
+    }
+
+    #[inline(never)]
+    fn variable_of(&mut self, local: usize) -> Variable {
         let (locals, variables) = (&self.body.locals, &self.variables);
+        if local < locals.residents.len() {
+            return variables.resident(local);
+        }
         let of = machine_type(locals.code(local));
         let place = match locals.lasting_number(local) {
             Some(number) => variables.first_lasting_place + number,
@@ -151,18 +193,6 @@ impl Translator<'_, '_, '_> {
         self.visitor(place, of)
     }
 
-    /// The variable of the operand at a depth, counted from the bottom.
-    #[inline(never)]
-    pub(super) fn operand_variable(&mut self, depth: usize, of: Type) -> Variable {
-        let variables = &self.variables;
-        let in_rows = variables.in_rows(depth, of);
-        if depth < WINDOW {
-            return Variable::from_index((variables.scratch + 1 + in_rows) as u32);
-        }
-        self.visitor(variables.first_operand_place + in_rows - WINDOW * variables.row_length, of)
-    }
-
-    #[inline(never)]
     fn visitor(&mut self, place: usize, of: Type) -> Variable {
         let (variables, builder) = (&mut self.variables, &mut *self.builder);
         let (place, table_length) = (place as u32, variables.numbers.len().max(1));
@@ -178,9 +208,8 @@ impl Translator<'_, '_, '_> {
             return variables.scratch();
         }
         *at_mut(variables.numbers, probe) = variables.visitors.len() as u16;
-        let size_bytes = variables.place_count as u32 * variables.place_bytes;
-        let homes = *variables.homes.get_or_insert_with(|| builder.stack_slot(size_bytes, 8));
-        let variable = builder.variable_in(of, homes, place * variables.place_bytes);
+        let (homes, offset_bytes) = variables.home(builder, place as usize);
+        let variable = builder.variable_in(of, homes, offset_bytes);
         let has_room = variables.visitors.len() + SPARE_VISITORS <= variables.visitors.capacity();
         self.ask_for_cut_unless(has_room);
         variable

@@ -4,7 +4,7 @@
 
 use super::stack::{ANY, Stacks};
 use super::trace::{Row, Trace, event};
-use super::weights::LoopWeights;
+use super::weights::{Dispatch, LoopWeights};
 use crate::declarations::{Declarations, TypeRow};
 use crate::decode::Reader;
 use crate::decode::entries::{BlockType, Space};
@@ -35,6 +35,7 @@ pub(crate) struct Summary {
     pub labels: usize,
     /// Whether any `br_table` carries values.
     pub tables_carry_values: bool,
+    pub dispatch: Dispatch,
     /// The most parameters, or results, of any call.
     pub widest_call: usize,
     /// Whether it names the first global that the module defines.
@@ -77,7 +78,8 @@ pub(crate) fn validate_body<'m>(
     let Stacks { most_operands, deepest, types_seen, .. } = body.stacks;
     body.stacks.reader.finish()?;
     body.locals.finish();
-    Ok(Summary { operators, most_operands, deepest, types_seen, ..body.summary })
+    let dispatch = body.loops.map(|loops| loops.dispatch).unwrap_or_default();
+    Ok(Summary { dispatch, operators, most_operands, deepest, types_seen, ..body.summary })
 }
 
 struct Body<'a, 't, 'l, 'w, 'v, 'm> {
@@ -197,8 +199,8 @@ impl<'m> Body<'_, '_, '_, '_, '_, 'm> {
             self.first_arms -= 1;
             self.stacks.note(event::LABEL | frame.row.second_arm().0);
         }
+        self.locals.note_label();
         if frame.kind != Kind::Loop {
-            self.locals.note_label();
             self.stacks.note(event::LABEL | frame.row.0);
         } else if let Some(loops) = self.loops.as_mut().filter(|_| optimiser_is_linked()) {
             loops.close();
@@ -274,6 +276,9 @@ impl<'m> Body<'_, '_, '_, '_, '_, 'm> {
     fn branch_table(&mut self) {
         self.stacks.pop(I32);
         let (mut arity, count) = (None, self.stacks.reader.count());
+        if let Some(loops) = self.loops.as_mut().filter(|_| optimiser_is_linked()) {
+            loops.note_table(count);
+        }
         for _ in 0..=count {
             if !self.stacks.pace.spend(1) {
                 return self.stacks.reader.refuse(Cause::UnexpectedEnd);

@@ -30,6 +30,18 @@ static WEIGHTS: [u8; Kind::Illegal as usize + 1] = {
 const NUMBER_BITS: u32 = 12;
 const MOST_NUMBER: u32 = (1 << NUMBER_BITS) - 1;
 
+/// A `br_table` this long, in a loop, is taken for an interpreter's.
+const FEWEST_DISPATCH_CASES: usize = 12;
+
+/// The loops around a function's longest `br_table`. All is zero if there is none.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Dispatch {
+    /// That of the innermost, from 1.
+    pub number: u32,
+    /// That of the outermost.
+    pub weight: u32,
+}
+
 pub(crate) struct LoopWeights<'a, 'l> {
     /// One for each loop, in the order that they open.
     words: &'a mut List<'l, u32>,
@@ -43,6 +55,9 @@ pub(crate) struct LoopWeights<'a, 'l> {
     /// The number of the innermost open loop that has a word, from 1.
     pub(super) innermost: u32,
     open_without_word: usize,
+    most_cases: usize,
+    /// Its weight is zero while it is not known.
+    pub(super) dispatch: Dispatch,
 }
 
 impl<'a, 'l> LoopWeights<'a, 'l> {
@@ -59,6 +74,8 @@ impl<'a, 'l> LoopWeights<'a, 'l> {
             weight: 0,
             innermost: 0,
             open_without_word: 0,
+            most_cases: FEWEST_DISPATCH_CASES - 1,
+            dispatch: Dispatch::default(),
         }
     }
 
@@ -77,6 +94,13 @@ impl<'a, 'l> LoopWeights<'a, 'l> {
         self.weight = self.weight.wrapping_add(weight);
     }
 
+    pub(super) fn note_table(&mut self, cases: usize) {
+        if cases > self.most_cases && self.innermost != 0 {
+            (self.most_cases, self.dispatch) =
+                (cases, Dispatch { number: self.innermost, weight: 0 });
+        }
+    }
+
     pub(super) fn open(&mut self) {
         let word = self.weight << NUMBER_BITS | self.innermost;
         if self.words.len() < self.most_loops && self.words.push(word).is_ok() {
@@ -93,6 +117,9 @@ impl<'a, 'l> LoopWeights<'a, 'l> {
             self.innermost = *word & MOST_NUMBER;
             let since = (self.weight << NUMBER_BITS).wrapping_sub(*word & !MOST_NUMBER);
             *word = (since >> NUMBER_BITS) / 2;
+            if self.innermost == 0 && self.dispatch.number != 0 && self.dispatch.weight == 0 {
+                self.dispatch.weight = *word;
+            }
         }
     }
 }

@@ -30,9 +30,26 @@ fn step(x: i32, k: i32) -> i32 {
 /// A debug build: each value has a local of its own, and only one is live at a time.
 pub fn temporaries(count: i32) -> Sample {
     let one = |k| {
-        format!("local.get {k} i32.const 5 i32.rotl i32.const {k} i32.add local.set {} ", k + 1)
+        format!(
+            "local.get {k} i32.const 5 i32.rotl i32.const {} i32.add local.set {} ",
+            k % 2000,
+            k + 1
+        )
     };
-    let expected = (0..count).fold(ARGUMENT, |x, k| x.rotate_left(5).wrapping_add(k));
+    let expected = (0..count).fold(ARGUMENT, |x, k| x.rotate_left(5).wrapping_add(k % 2000));
+    sample("", count, &format!("{} local.get {count}", repeated(count, one)), expected)
+}
+
+/// The same, but each is set in a loop and read after it.
+pub fn temporaries_after_loops(count: i32) -> Sample {
+    let one = |k| {
+        format!(
+            "loop local.get {k} i32.const 33 i32.mul local.set {} {} end ",
+            k + 1,
+            step_text(k).repeat(k as usize % 7)
+        )
+    };
+    let expected = (0..count).fold(ARGUMENT, |x, _| x.wrapping_mul(33));
     sample("", count, &format!("{} local.get {count}", repeated(count, one)), expected)
 }
 
@@ -115,6 +132,8 @@ pub fn load_chain(count: i32) -> Sample {
 
 pub fn arguments(count: i32) -> Sample {
     let fold = repeated(count, |k| format!("i32.const 33 i32.mul local.get {k} i32.add "));
+    // The last parameter is also assigned to.
+    let fold = format!("{fold} local.set {last} local.get {last}", last = count - 1);
     let callee = format!(
         "(func $f (param{}) (result i32) i32.const 0 {fold})",
         " i32".repeat(count as usize)
@@ -139,6 +158,20 @@ pub fn long_lives(count: i32) -> Sample {
         "block local.get 0 br_if 0 end ".repeat(60) + "local.get 0 " + &reads + "local.set 0 ";
     let body = writes + &round.repeat(count as usize) + "local.get 0";
     sample("", LOCALS, &body, ARGUMENT + count * (0..LOCALS).sum::<i32>())
+}
+
+/// Many values that live through nested loops, which is the allocator's worst.
+pub fn crowded_loops(count: i32) -> Sample {
+    const LOCALS: i32 = 160;
+    const LOOPS: usize = 30;
+    let writes =
+        repeated(LOCALS, |k| format!("local.get 0 i32.const {k} i32.mul local.set {} ", k + 1));
+    let reads =
+        repeated(LOCALS, |k| format!("local.get {} local.get 0 i32.add local.set 0 ", k + 1));
+    let ends = "local.get 0 i32.eqz br_if 0 end ".repeat(LOOPS);
+    let round = writes + &"loop ".repeat(LOOPS) + &reads + &ends;
+    let expected = (0..count).fold(ARGUMENT, |x, _| x.wrapping_mul(1 + (0..LOCALS).sum::<i32>()));
+    sample("", LOCALS, &(round.repeat(count as usize) + "local.get 0"), expected)
 }
 
 /// Operators that emit nothing, reachable and then not.

@@ -10,7 +10,7 @@ use super::shapes::{ARGUMENT, Sample, Shape, repeated};
 const MOST_STEP_INSTRUCTIONS: u64 = 3_000_000;
 
 /// Ten times each size must fit 64 KiB.
-const SHAPES: [Shape; 15] = [
+const SHAPES: [Shape; 18] = [
     ("temporaries", temporaries, 4999),
     ("live locals", live_locals, 500),
     ("live operands", live_operands, 400),
@@ -20,7 +20,10 @@ const SHAPES: [Shape; 15] = [
     ("nested conditionals", nested_conditionals, 400),
     ("nested loops", nested_loops, 200),
     ("a chain of loads", load_chain, 200),
+    ("arguments", arguments, 100),
+    ("results", results, 100),
     ("long lives", long_lives, 2),
+    ("crowded loops", crowded_loops, 2),
     ("no operations", no_operations, 5000),
     ("dead calls", dead_calls, 100),
     ("types", types, 999),
@@ -51,16 +54,6 @@ fn each_fits_in_linear_time_and_bounded_steps(device: Device) {
 
 on_every_target!(each_fits_in_linear_time_and_bounded_steps);
 
-fn the_widest_calls_fit_in_bounded_steps(device: Device) {
-    for (name, sample) in [("arguments", arguments(1000)), ("results", results(1000))] {
-        let figures = run(&device, 64 << 10, name, &sample).figures;
-        assert!(figures.longest_step_instructions <= MOST_STEP_INSTRUCTIONS, "{name}");
-        assert_eq!(figures.degraded_functions, 0, "{name}");
-    }
-}
-
-on_every_target!(the_widest_calls_fit_in_bounded_steps);
-
 fn a_thousand_cases_fit_16_kib(device: Device) {
     assert_eq!(run(&device, 16 << 10, "a switch", &switch(1000)).figures.degraded_functions, 0);
 }
@@ -76,9 +69,7 @@ fn an_interpreter_loses_little_by_a_small_arena(device: Device) {
     assert!(small.figures.regions > 10 && ratio <= 1.6, "{ratio:.2} times the cost");
 }
 
-mod an_interpreter_loses_little_by_a_small_arena {
-    on_every_target!(an_interpreter_loses_little_by_a_small_arena: riscv32 riscv64 hexagon);
-}
+on_every_target!(an_interpreter_loses_little_by_a_small_arena);
 
 #[test]
 fn nested_loops_stay_linear_in_a_large_arena() {
@@ -87,6 +78,20 @@ fn nested_loops_stay_linear_in_a_large_arena() {
         run(&device, 1 << 20, "nested loops", &nested_loops(count)).figures.compile_instructions
     });
     assert!(large * 10 <= small * 24, "{small} and {large} instructions");
+}
+
+#[test]
+fn code_that_outgrows_a_short_jump_is_not_compiled_twice() {
+    let device = super::device("riscv32");
+    let [small, large] =
+        [4000, 40_000].map(|count| run(&device, 64 << 10, "loads", &load_chain(count)).figures);
+    assert!(large.code_bytes > 1 << 20, "{} bytes", large.code_bytes);
+    assert!(large.compile_instructions <= 12 * small.compile_instructions);
+}
+
+#[test]
+fn a_local_that_is_set_in_a_loop_crosses_a_cut_before_the_loop_ends() {
+    run(&super::device("riscv32"), 12 << 10, "loops", &temporaries_after_loops(600));
 }
 
 #[test]

@@ -7,6 +7,8 @@ use std::fmt::Write;
 
 use thimble_cli::board::{Architecture, Board};
 use thimble_cli::device::Device;
+use thimble_cli::input::Input;
+use thimble_cli::inspect::{Survey, View, render};
 use thimble_cli::script::Script;
 use thimble_protocol::generator::random::Random;
 
@@ -41,6 +43,7 @@ enum Node {
 
 struct Generator {
     random: Random,
+    is_interpreter: bool,
 }
 
 impl Generator {
@@ -87,6 +90,7 @@ impl Generator {
             4 | 5 => Node::Mix(self.pair(size, labels)),
             6 => Node::BranchIf(self.random.index(labels.min(4)), self.pair(size, labels)),
             7 | 8 => Node::Block(self.body(size, labels + 1)),
+            9 if self.is_interpreter => Node::Block(self.body(size, labels + 1)),
             9 => {
                 Node::Loop(self.value(1, labels).into(), self.local(), self.body(size, labels + 1))
             }
@@ -235,12 +239,18 @@ impl Evaluator {
 }
 
 fn script(seed: u64) -> String {
-    let generator = &mut Generator { random: Random::new(seed) };
+    let generator =
+        &mut Generator { random: Random::new(seed), is_interpreter: seed.is_multiple_of(3) };
     // Blocks and loops around the parts keep a branch from ending the call early.
     let part = |generator: &mut Generator| {
         Node::Observe(Node::Block(vec![Node::Block(generator.body(60, 2))]).into())
     };
     let mut parts: Vec<_> = (0..4).map(|_| part(generator)).collect();
+    // With a long table and no inner loop, the hottest locals keep registers.
+    if generator.is_interpreter {
+        let table = Node::Table(vec![0; 50], generator.pair(2, 1));
+        parts.insert(0, Node::Observe(Node::Block(vec![table]).into()));
+    }
     parts.push(Node::BranchIf(0, generator.pair(2, 1)));
     let body = [Node::Loop(Node::Get(0).into(), 30, parts)];
     let mut text = format!(
@@ -266,21 +276,37 @@ fn script(seed: u64) -> String {
 
 #[test]
 fn tangled_functions_agree_with_an_evaluator_in_any_arena() {
-    const MODULES: u64 = 40;
-    let Some(_) = host_tests::tool(host_tests::Tool::QEMU_RISCV32) else { return };
+    agree_with_an_evaluator(Architecture::Riscv32, 40);
+}
+
+#[test]
+fn they_do_on_the_other_targets_too() {
+    for architecture in [Architecture::Riscv64, Architecture::Aarch64, Architecture::Hexagon] {
+        agree_with_an_evaluator(architecture, 16);
+    }
+}
+
+fn agree_with_an_evaluator(architecture: Architecture, modules: u64) {
+    let mut device = Device::new(Board::new(architecture)).unwrap();
+    if let Err(error) = device.board.emulator("image".as_ref()) {
+        return host_tests::skip(&format!("{error:#}"));
+    }
     let file = tempfile::Builder::new().suffix(".wast").tempfile().unwrap();
-    std::fs::write(&file, (0..MODULES).map(script).collect::<Vec<_>>().join("\n")).unwrap();
+    std::fs::write(&file, (0..modules).map(script).collect::<Vec<_>>().join("\n")).unwrap();
     let script = Script::read(file.path()).unwrap();
-    let mut device = Device::new(Board::new(Architecture::Riscv32)).unwrap();
+    device.settings.arena_bytes = 12 << 10;
+    let first = Input::Wasm(script.valid_modules().next().unwrap().1.to_vec());
+    let mir = render(&device, &first, &Survey::take(&device, &first).unwrap(), View::Mir);
+    assert!(mir.unwrap().contains("registerHomes"));
     for (arena_bytes, optimise) in
         [(8 << 10, true), (8 << 10, false), (12 << 10, true), (64 << 10, true)]
     {
         (device.settings.arena_bytes, device.settings.optimise) = (arena_bytes, optimise);
         let tally = script.run(&device).unwrap();
-        assert_eq!(tally.failures, [""; 0], "in an arena of {arena_bytes}");
-        assert_eq!(tally.passed, 12 * MODULES as usize);
+        assert_eq!(tally.failures, [""; 0], "on {architecture:?}, in an arena of {arena_bytes}");
+        assert_eq!(tally.passed, 12 * modules as usize);
         assert!(
-            tally.retries >= MODULES || arena_bytes > 8 << 10 || !optimise,
+            tally.retries >= modules || arena_bytes > 8 << 10 || !optimise,
             "{}",
             tally.retries
         );

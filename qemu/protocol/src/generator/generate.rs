@@ -77,6 +77,7 @@ pub fn program(seed: u64) -> Program {
         minimum_memory_bytes: random.pick(&[0, 300, 1024, 1024, 8192]),
         memory_can_grow: random.percent(30),
         stack_overflow_code: random.percent(50).then_some(u32::MAX),
+        register_homes: 0,
     });
     let count = if style.calls == 0 { 1 } else { random.pick(&[1, 2, 3, 4]) };
     let mut routines = Vec::new();

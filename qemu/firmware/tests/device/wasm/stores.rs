@@ -1,6 +1,7 @@
 //! What a store keeps apart: its handles from another's, and one guest from the rest.
 
 use core::mem::MaybeUninit;
+use core::ops::ControlFlow;
 
 use thimble_firmware::memory;
 use thimble_wasm::{Error, Func, Instance, InterruptAnswer, Linker, Module, Options, Store, Val};
@@ -10,6 +11,21 @@ use super::{
     load_all, store,
 };
 
+/// `(module (memory (export "m") 2))`, which takes several steps to clear.
+const TWO_PAGES: &[u8] = b"\0asm\x01\0\0\0\x05\x03\x01\0\x02\x07\x05\x01\x01m\x02\0";
+
+/// Allows as many steps as the store's data says.
+fn count_down(left: &mut u32) -> ControlFlow<()> {
+    left.checked_sub(1).map_or(ControlFlow::Break(()), |fewer| {
+        *left = fewer;
+        ControlFlow::Continue(())
+    })
+}
+
+fn is_abandoned(error: Error) -> bool {
+    matches!(error, Error::Compile { error: thimble_core::Error::Abandoned, .. })
+}
+
 /// Grows the instance's table in ever smaller steps, until not one element more can be had.
 fn exhaust(store: &mut Store<()>, instance: Instance) {
     for step in [4096, 64, 1] {
@@ -18,6 +34,28 @@ fn exhaust(store: &mut Store<()>, instance: Instance) {
 }
 
 suite! {
+    fn instantiating_and_resetting_can_be_abandoned_at_any_step() {
+        let (module, store) = (load(TWO_PAGES), &mut store(0));
+        store.set_on_step(count_down);
+        let (free_bytes, mut steps) = (store.free_bytes(), 0);
+        let instance = loop {
+            *store.data_mut() = steps;
+            match Instance::new(store, limit(), &module, &[], dirty(2 << 16)) {
+                Ok(instance) => break instance,
+                Err(error) => assert!(is_abandoned(error) && store.free_bytes() == free_bytes, "{error}"),
+            }
+            steps += 1;
+        };
+        assert!(steps > 3, "{steps}");
+        let memory = instance.get_memory(store, "m").unwrap();
+        for allowed in 0..=steps {
+            memory.data_mut(store).unwrap().fill(1);
+            *store.data_mut() = allowed;
+            assert_eq!(instance.reset(store, limit()).map_err(is_abandoned), if allowed < steps { Err(true) } else { Ok(()) });
+        }
+        assert!(memory.data(store).unwrap().iter().all(|&byte| byte == 0));
+    }
+
     fn every_handle_kept_across_a_swap_is_foreign() {
         const FOREIGN: Option<Error> = Some(Error::ForeignHandle);
         let [module, tenant] = load_all([STATEFUL, TENANT]);
