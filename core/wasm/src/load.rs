@@ -115,7 +115,7 @@ impl<'m> Image<'m> {
         }
         // Work that was abandoned may have ended with any error, or none.
         if let Err(error) = pace.status() {
-            declared = Err(error);
+            declared = Err(error.into());
         }
         declared
     }

@@ -1,8 +1,8 @@
 //! Counts the work of loading and instantiating, and calls the embedder after so much of it.
 
-use crate::Error;
 use core::cell::Cell;
 use core::ops::Range;
+use thimble_core::Error;
 
 /// A unit of work is what checking one operator or one entry of a section costs: a few hundred instructions
 /// at most.
@@ -47,7 +47,7 @@ impl<'p> Pace<'p> {
     }
 
     pub fn status(&self) -> Result<(), Error> {
-        if self.is_abandoned.get() { Err(thimble_core::Error::Abandoned.into()) } else { Ok(()) }
+        if self.is_abandoned.get() { Err(Error::Abandoned) } else { Ok(()) }
     }
 
     /// Gives `work` the ranges that make up `0..length_bytes`. False if it or the embedder gives up.

@@ -62,7 +62,11 @@ pub(super) unsafe fn instantiate(
             define(runtime, instance, pace).map(|()| instance)
         });
         // Work that was abandoned may have ended with any error, or none.
-        let instance = pace.status().and(ready).inspect_err(|_| runtime.used_bytes = used_bytes)?;
+        let instance = pace
+            .status()
+            .map_err(Error::from)
+            .and(ready)
+            .inspect_err(|_| runtime.used_bytes = used_bytes)?;
         let handle = runtime.register(Object::Instance(instance))?;
         start(runtime, instance, stack, pace).inspect_err(|_| reclaim(runtime, instance, pace))?;
         Ok(Instance(handle))
@@ -247,7 +251,7 @@ pub(super) unsafe fn initialise_globals(instance: InstanceRef, pace: &Pace<'_>) 
     }
 }
 
-/// Copies the active segments, and drops all but the passive ones.
+/// Copies the active segments, and drops all but the passive ones. It stops early if `pace` gives up.
 unsafe fn run_segments(instance: InstanceRef, pace: &Pace<'_>) -> Result<(), Error> {
     let Image { declarations, layout, .. } = instance.image();
     let trap = |kind, offset| located(Trap::new(kind).into(), instance, offset as u32);
@@ -270,8 +274,9 @@ unsafe fn run_segments(instance: InstanceRef, pace: &Pace<'_>) -> Result<(), Err
                     *elements.add(index) = instance.evaluate(item) as usize;
                 }
             }
-            pace.spend(2);
-            pace.status()?;
+            if !pace.spend(2) {
+                return Ok(());
+            }
         }
         let mut reader = declarations.outline.reader(Section::Data);
         for segment in 0..declarations.data.len() {
@@ -285,9 +290,10 @@ unsafe fn run_segments(instance: InstanceRef, pace: &Pace<'_>) -> Result<(), Err
                 });
                 *instance.at(layout.data_dropped(segment)) = true;
             }
-            pace.spend(2);
-            pace.status()?;
+            if !pace.spend(2) {
+                return Ok(());
+            }
         }
     }
-    pace.status()
+    Ok(())
 }

@@ -22,7 +22,8 @@ impl TableState {
         let items = runtime.allocate(bytes_for::<usize>(length))?;
         // SAFETY: the bytes are ours.
         unsafe { clear(items, bytes_for::<usize>(length), pace) };
-        pace.status().map(|()| Self { items: items.cast(), length, capacity: length, declared })
+        pace.status()?;
+        Ok(Self { items: items.cast(), length, capacity: length, declared })
     }
 
     /// The declared type, with the present length as its minimum.
