@@ -50,7 +50,7 @@ pub fn call(device: &Device, input: Input, name: &str, arguments: Vec<Vec<Value>
     for reply in answer.replies {
         match reply {
             Reply::Done => {}
-            Reply::Loaded { figures: loaded } => figures = loaded,
+            Reply::Loaded { figures: loaded } => figures = *loaded,
             Reply::Instantiated { longest_step_instructions: longest, .. } => {
                 figures.longest_step_instructions = figures.longest_step_instructions.max(longest);
             }

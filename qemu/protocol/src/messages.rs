@@ -2,6 +2,7 @@
 //!
 //! A request is [`Settings`] and then any number of [`Command`]s. Each command gets one [`Reply`].
 
+use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -87,7 +88,7 @@ pub enum Command {
 pub enum Reply {
     Done,
     Loaded {
-        figures: Figures,
+        figures: Box<Figures>,
     },
     /// The step is the longest up to the start function.
     Instantiated {

@@ -32,6 +32,7 @@ enum Callee {
 
 impl<'t> Translator<'t, '_, '_> {
     /// Declares the variables, and reads the parameters that are in the caller's area.
+    #[inline(never)]
     pub(super) fn enter(&mut self, convention: &Convention<'_>) {
         let locals = &self.body.locals;
         for &code in locals.residents.iter().skip(convention.direct) {

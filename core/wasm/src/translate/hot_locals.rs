@@ -23,7 +23,7 @@ const MOST_INTO_LOOPS: u32 = ROUND / 8;
 const ARENA_BYTES_PER_WEIGHT: usize = 72;
 
 /// The hottest first.
-pub(super) type HotLocals = heapless::Vec<u16, 6>;
+pub(super) type HotLocals = heapless::Vec<u16, 6, u8>;
 
 #[derive(Clone, Copy, Default)]
 struct Traffic {

@@ -330,6 +330,14 @@ impl Translator<'_, '_, '_> {
                     self.store(operator);
                     continue;
                 }
+                // Its cuts need the most stack, so they are spared the frame of `other`.
+                Kind::BranchTable if !self.builder.has_failed() => {
+                    self.branch_table();
+                    if self.goes_on() {
+                        continue;
+                    }
+                    return false;
+                }
                 _ if self.other(operator) => continue,
                 _ => return false,
             };
@@ -354,17 +362,22 @@ impl Translator<'_, '_, '_> {
             }
             Kind::Return => self.leave(),
             Kind::BranchIf => self.branch_if(),
-            Kind::BranchTable => self.branch_table(),
             Kind::Unreachable => self.builder.trap(self.trap_code(TrapKind::Unreachable)),
             Kind::Call => self.call(),
             Kind::CallIndirect => self.call_indirect(),
-            Kind::Illegal => return false,
+            Kind::BranchTable | Kind::Illegal => return false,
             _ => {
                 if let Some(result) = self.data(operator) {
                     self.push(result);
                 }
             }
         }
+        self.goes_on()
+    }
+
+    /// Moves on to the next operator that can run. False if there is none.
+    #[inline(never)]
+    fn goes_on(&mut self) -> bool {
         if self.nesting.depth == 0 || self.builder.has_failed() {
             return false;
         }

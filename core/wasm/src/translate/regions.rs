@@ -25,7 +25,7 @@ pub(super) enum Start {
     /// The back end tries this one again itself.
     Entry,
     /// Before the operator at `position`, which control reaches by the label of `bookmark`.
-    Cut { position: usize, bookmark: u32, height: usize, progress: Progress },
+    Cut { position: u32, bookmark: u32, height: u16, progress: Progress },
     /// Inside an operator with more operands than a region holds.
     Inside,
 }
@@ -84,7 +84,7 @@ impl Translator<'_, '_, '_> {
     #[cold]
     pub(super) fn cut(&mut self) {
         // A region that holds nothing would fit, and let the next one fail for ever.
-        if !matches!(self.start, Start::Cut { position, .. } if position == self.reader.mark)
+        if !matches!(self.start, Start::Cut { position, .. } if position == self.reader.mark as u32)
             && let Some(bookmark) = self.end_region()
         {
             self.begin_region_at(self.reader.mark, bookmark);
@@ -152,7 +152,8 @@ impl Translator<'_, '_, '_> {
     #[inline(never)]
     pub(super) fn begin_region_at(&mut self, position: usize, bookmark: u32) {
         let (height, progress) = (self.height, self.progress);
-        self.start = Start::Cut { position, bookmark, height, progress };
+        self.start =
+            Start::Cut { position: position as u32, bookmark, height: height as u16, progress };
         span_mut(self.types_at_cut, 0..height).copy_from_slice(span(self.saved_types, 0..height));
         self.begin_region(bookmark);
     }
@@ -165,6 +166,7 @@ impl Translator<'_, '_, '_> {
         if !self.builder.retry_region() {
             return false;
         }
+        let (position, height) = (position as usize, usize::from(height));
         self.nesting.go_back();
         (self.reader.position, self.progress) = (position, progress);
         (self.height, self.saved) = (height, height);

@@ -41,7 +41,7 @@ pub(crate) fn candidate(module: &Declarations<'_>, pace: &Pace<'_>) -> Option<us
 /// The locals that hold a frame's address at some point. A set of them is a bit for each.
 #[derive(Clone, Default)]
 pub(crate) struct FrameLocals {
-    locals: heapless::Vec<u16, 8>,
+    locals: heapless::Vec<u16, 8, u8>,
     /// Those that hold something else at another.
     spoilt: u8,
 }

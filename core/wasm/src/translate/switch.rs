@@ -128,6 +128,7 @@ impl Translator<'_, '_, '_> {
     }
 
     /// Moves the values for each block that wants them at other depths.
+    #[inline(never)]
     fn add_landings(&mut self) {
         for _ in 0..=self.reader.index() {
             let depth = self.reader.index();

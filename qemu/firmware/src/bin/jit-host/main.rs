@@ -69,7 +69,7 @@ impl Host {
     fn keep(&mut self, loaded: Result<(Loaded, Figures), Reply>) -> Result<Reply, Reply> {
         let (module, figures) = loaded.inspect_err(|_| self.modules.push(None))?;
         self.modules.push(Some(module));
-        Ok(Reply::Loaded { figures })
+        Ok(Reply::Loaded { figures: figures.into() })
     }
 
     fn obey(&mut self, command: Command) -> Result<Reply, Reply> {
