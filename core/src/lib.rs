@@ -23,6 +23,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `float-helpers` (default) | The routines that stand in for missing floating-point instructions |
+//! | `specialise` (default) | Folding of what a front end knows, and switches of any width. It includes `float-helpers` |
 //! | `verifier` (default) | Checks of the IR between passes, on request |
 //! | `defmt` | `defmt::Format` for errors and statistics |
 //! | `positions` | The front end's positions, in a `Diagnosis` of each error and in a map of the code |

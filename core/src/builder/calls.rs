@@ -76,6 +76,8 @@ impl Builder<'_> {
         arguments: &[Value],
         result: Option<Kind>,
     ) -> Option<Value> {
+        #[cfg(feature = "specialise")]
+        self.facts.forget_memory();
         let start = self.function.pool.len();
         for &argument in arguments {
             let kind = self.checked_kind(argument);

@@ -171,14 +171,48 @@ impl Builder<'_> {
     /// Goes to a label if the `I32` condition holds.
     pub fn branch_if(&mut self, condition: Value, label: Label) {
         let condition = self.expect(condition, Kind::I32);
+        #[cfg(feature = "specialise")]
+        match self.decided(condition) {
+            Some(true) => return self.jump(label),
+            Some(false) => return self.label_index(label).map_or((), drop),
+            None => self.note_failed(condition),
+        }
         let block = self.destination(label);
         if self.is_reachable() {
             self.append(Inst::new(G_BRCOND, [condition], block.0.into()));
             let (chain_start, next) = (self.chain_start, self.new_block());
             self.jump_to(next);
+            #[cfg(feature = "specialise")]
+            let facts = core::mem::take(&mut self.facts);
             self.place(next);
             self.chain_start = chain_start;
+            #[cfg(feature = "specialise")]
+            {
+                self.facts = facts;
+            }
         }
+    }
+
+    /// If the `I32` condition holds, runs what `exit` builds, which must leave by [`Self::jump`],
+    /// [`Self::ret`] or [`Self::trap`]. It can use the values at hand, and is kept out of the way.
+    ///
+    /// Unlike a label that is bound at the function's end, it takes no memory once it is built, so a
+    /// function can have any number. `exit` is not called if the condition is known not to hold.
+    pub fn side_exit(&mut self, condition: Value, exit: impl FnOnce(&mut Self)) {
+        self.expect(condition, Kind::I32);
+        #[cfg(feature = "specialise")]
+        let way = match self.decided(condition.register) {
+            Some(false) => return,
+            _ => self.leave_way(),
+        };
+        let onward = self.label();
+        self.branch_unless(condition, onward);
+        self.mark_cold();
+        exit(self);
+        self.require(!self.is_reachable(), Misuse::OpenExit);
+        self.bind(onward);
+        #[cfg(feature = "specialise")]
+        self.rejoin_way(way, condition.register);
     }
 
     /// Goes to a label if the `I32` condition does not hold.
@@ -190,8 +224,17 @@ impl Builder<'_> {
 
     /// Goes to the label at an unsigned `I32` index, or to `default` if that is past the end.
     ///
-    /// The table must fit the region. [`Self::switch_capacity`] cases fit an empty one.
+    /// [`Self::switch_capacity`] cases fit an empty region. With the `specialise` feature, a switch
+    /// with more that does not fit is also a [cut](Self::cut), so its cases should use no earlier
+    /// `Value`.
     pub fn switch(&mut self, index: Value, cases: &[Label], default: Label) {
+        #[cfg(feature = "specialise")]
+        if let Some(known) = self.constant_value(index).filter(|_| self.specialises) {
+            self.expect(index, Kind::I32);
+            return self.jump(*cases.get(known as u32 as usize).unwrap_or(&default));
+        } else if self.splits_switch(cases.len()) {
+            return self.switch_across_cut(index, cases, default);
+        }
         self.switch_with(index, cases.len(), &mut |case| *at(cases, case), default);
     }
 
@@ -242,6 +285,11 @@ impl Builder<'_> {
     /// Does as [`Self::trap`] if the `I32` condition holds.
     pub fn trap_if(&mut self, condition: Value, code: u32) {
         let condition = self.expect(condition, Kind::I32);
+        #[cfg(feature = "specialise")]
+        match self.decided(condition) {
+            Some(false) => return,
+            _ => self.note_failed(condition),
+        }
         self.append(Inst::new(G_BRCOND, [condition], 0).with_place(Place::Trap(code)));
     }
 
@@ -252,7 +300,7 @@ impl Builder<'_> {
         }
     }
 
-    fn label_index(&mut self, label: Label) -> Option<usize> {
+    pub(super) fn label_index(&mut self, label: Label) -> Option<usize> {
         let index = usize::from(label.index);
         let open = self.labels.rows.get(index).is_some_and(|row| {
             row.generation == label.generation
@@ -310,6 +358,8 @@ impl Builder<'_> {
             && let Ok(position) = self.order.push(block)
         {
             self.chain_start = position as u16;
+            #[cfg(feature = "specialise")]
+            self.facts.clear();
             self.end = self.function.end(block);
         }
     }

@@ -101,6 +101,9 @@ impl Builder<'_> {
             [G_ZEXTLOAD8, G_ZEXTLOAD16, G_ZEXTLOAD32, G_LOAD]
         };
         let inst = self.access(access, pointer, opcodes);
+        #[cfg(feature = "specialise")]
+        return self.specialise_load(self.kind(access.of), inst);
+        #[cfg(not(feature = "specialise"))]
         self.define(self.kind(access.of), inst)
     }
 
@@ -111,6 +114,8 @@ impl Builder<'_> {
         inst.set_value(self.expect(value, kind));
         inst.marks &= !Mark::INVARIANT;
         self.weight += self.cost(kind) / 2;
+        #[cfg(feature = "specialise")]
+        self.note_store(kind, &inst);
         self.append(inst);
     }
 

@@ -9,12 +9,18 @@ mod homes;
 mod memory;
 mod operations;
 mod pinned;
+#[cfg(feature = "specialise")]
+mod promotion;
 mod regions;
 mod resume;
 mod sink;
+#[cfg(feature = "specialise")]
+mod specialise;
 mod ssa;
 mod types;
 mod variables;
+#[cfg(feature = "specialise")]
+mod wide_switch;
 
 pub use control::Label;
 #[cfg(feature = "positions")]
@@ -105,6 +111,10 @@ pub struct Builder<'a> {
     result: Option<Kind>,
     own_symbol: Option<u32>,
     failure: Option<(Failure, Pass)>,
+    #[cfg(feature = "specialise")]
+    specialises: bool,
+    #[cfg(feature = "specialise")]
+    facts: specialise::Facts<'a>,
     /// The signatures of the functions that it is compiled with.
     group: &'a [Signature<'a>],
     #[cfg(feature = "positions")]
@@ -336,10 +346,16 @@ impl Builder<'_> {
         if !self.is_reachable() {
             return self.constant_of(kind, 0);
         }
-        if let Some(&weight @ 1..) = EXPANSION_WEIGHTS.get(opcode.index()) {
-            self.weigh_expansion(opcode, kind, a, weight);
-        }
-        self.note_appending(self.cost(kind));
-        self.write(|inserter| inserter.operation(opcode, kind, a, b, immediate))
+        let write = |builder: &mut Self| {
+            if let Some(&weight @ 1..) = EXPANSION_WEIGHTS.get(opcode.index()) {
+                builder.weigh_expansion(opcode, kind, a, weight);
+            }
+            builder.note_appending(builder.cost(kind));
+            builder.write(|inserter| inserter.operation(opcode, kind, a, b, immediate))
+        };
+        #[cfg(feature = "specialise")]
+        return self.specialise_operation((opcode, [a, b], immediate), kind, write);
+        #[cfg(not(feature = "specialise"))]
+        write(self)
     }
 }

@@ -54,6 +54,10 @@ impl<'a> Builder<'a> {
             check_dominance: !request.trusted,
             own_symbol: request.symbol,
             failure: None,
+            #[cfg(feature = "specialise")]
+            specialises: request.specialises,
+            #[cfg(feature = "specialise")]
+            facts: Default::default(),
             group: request.group,
             #[cfg(feature = "positions")]
             position: None,
@@ -91,6 +95,14 @@ impl<'a> Builder<'a> {
         }
         self.variables = arena.list(sizing.variables.saturating_add(types.len()))?;
         self.labels.take_tables(sizing.labels.saturating_add(OWN_LABELS), arena)?;
+        #[cfg(feature = "workstation")]
+        {
+            self.specialises &= !sizing.is_simulated;
+        }
+        #[cfg(feature = "specialise")]
+        if self.specialises && sizing.method.keeps_facts {
+            self.facts = super::specialise::Facts::new(arena)?;
+        }
         let capacity = sizing.fit(arena.free_bytes())?;
         self.order = arena.list(capacity.blocks)?;
         self.function.take_tables(capacity, arena)?;
@@ -287,7 +299,7 @@ impl Builder<'_> {
                 _ => row.block,
             };
             let is_indirect =
-                linked::CONVENTIONS && index == onward.index() && self.onward_address != Reg::NONE;
+                linked::JUMP_ROWS && index == onward.index() && self.onward_address != Reg::NONE;
             let jump = match is_indirect {
                 true => Inst::new(G_BRINDIRECT, [self.onward_address], 0)
                     .with_list(function.pool.len(), 0),
@@ -319,6 +331,10 @@ impl Builder<'_> {
             (0, true) => Start::FirstRegion,
             _ => Start::LaterRegion,
         };
+        #[cfg(feature = "specialise")]
+        if start == Start::WholeFunction && self.facts.are_kept() {
+            super::promotion::run(function, &mut self.variables, &mut scratch.scope())?;
+        }
         let region = &mut Region { start, exits: &exits, is_live };
         let resolve = self.sizing.method.resolve_variables;
         resolve(function, &mut self.variables, region, &mut scratch.scope())?;

@@ -15,6 +15,9 @@ const MAP_BYTES_PER_ROW: usize = 12;
 /// What the builder does differently at each level.
 pub(crate) struct Method {
     pub(super) resolve_variables: Resolver,
+    /// Whether the builder keeps facts, and makes variables of stack slots.
+    #[cfg(feature = "specialise")]
+    pub(super) keeps_facts: bool,
     /// An instruction row, its share of the other tables, and its share of the hungriest pass.
     bytes_per_row: u8,
     /// The builder fills this share of the rows, in sixteenths. Passes grow into the rest.
@@ -22,11 +25,21 @@ pub(crate) struct Method {
 }
 
 /// Variables become values and phis.
-pub(crate) const IN_SSA: Method =
-    Method { resolve_variables: ssa::construct, bytes_per_row: 62, built_sixteenths: 14 };
+pub(crate) const IN_SSA: Method = Method {
+    resolve_variables: ssa::construct,
+    #[cfg(feature = "specialise")]
+    keeps_facts: true,
+    bytes_per_row: 62,
+    built_sixteenths: 14,
+};
 /// Variables live in the frame. The passes after that take less scratch, but add more rows.
-pub(crate) const IN_FRAME: Method =
-    Method { resolve_variables: homes::lower, bytes_per_row: 46, built_sixteenths: 11 };
+pub(crate) const IN_FRAME: Method = Method {
+    resolve_variables: homes::lower,
+    #[cfg(feature = "specialise")]
+    keeps_facts: false,
+    bytes_per_row: 46,
+    built_sixteenths: 11,
+};
 
 /// What to compile.
 #[derive(Clone, Copy)]
@@ -47,6 +60,8 @@ pub struct Request<'a> {
     pub labels: Option<usize>,
     /// Skips the check that every use of a value is dominated by its definition.
     pub trusted: bool,
+    /// Whether its constants and guards are worth folding, as they are not where a compiler wrote it.
+    pub specialises: bool,
 }
 
 impl<'a> Request<'a> {
@@ -60,6 +75,7 @@ impl<'a> Request<'a> {
             variables: None,
             labels: None,
             trusted: false,
+            specialises: true,
         }
     }
 }
@@ -83,6 +99,13 @@ pub(crate) struct Sizing {
     pub last_weight: usize,
     /// Whether the front end has asked when to cut. If not, smaller regions cannot be had.
     pub front_end_cuts: bool,
+    /// Whether a switch had more cases than are sure to fit, and whether such a one is a cut.
+    #[cfg(feature = "specialise")]
+    pub met_wide_switch: bool,
+    #[cfg(feature = "specialise")]
+    pub splits_switches: bool,
+    #[cfg(feature = "workstation")]
+    pub is_simulated: bool,
     /// Whether each instruction's position is kept in the arena, for a map of the code.
     #[cfg(feature = "positions")]
     pub maps: bool,

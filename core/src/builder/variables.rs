@@ -56,6 +56,12 @@ impl VariableData {
             .then_some(Reg(self.home as u16))
     }
 
+    #[inline(always)]
+    pub const fn new(kind: Kind) -> Self {
+        let (home, notes) = (Self::NO_HOME, InstId::NONE);
+        Self { home, current: Reg::NONE, notes, block: Block::ENTRY, kind, flags: 0 }
+    }
+
     pub fn forget_notes(&mut self) {
         (self.notes, self.block) = (InstId::NONE, Block::ENTRY);
     }
@@ -140,14 +146,7 @@ pub(super) const NOTE_EARLIER: usize = 2;
 impl Builder<'_> {
     /// Declares a variable, which starts as zero.
     pub fn variable(&mut self, of: Type) -> Variable {
-        let pushed = self.variables.push(VariableData {
-            home: VariableData::NO_HOME,
-            current: Reg::NONE,
-            notes: InstId::NONE,
-            block: Block::ENTRY,
-            kind: self.kind(of),
-            flags: 0,
-        });
+        let pushed = self.variables.push(VariableData::new(self.kind(of)));
         let index = self.keep(pushed.or(Err(Failure::full(Resource::Variables))));
         Variable(index.map_or(u32::MAX, |index| index as u32))
     }

@@ -30,6 +30,9 @@ pub struct Options {
     pub(super) skipped: u32,
     #[cfg(feature = "positions")]
     pub(super) code_map: bool,
+    /// A function is to stay as it was written, so that each fault shows.
+    #[cfg(feature = "workstation")]
+    pub(crate) is_simulated: bool,
     #[cfg(feature = "verifier")]
     pub(super) verify_each: bool,
 }
@@ -41,6 +44,8 @@ impl Options {
             arena_bytes: 64 * 1024,
             level: Level::O1,
             skipped: 0,
+            #[cfg(feature = "workstation")]
+            is_simulated: false,
             #[cfg(feature = "positions")]
             code_map: false,
             #[cfg(feature = "verifier")]

@@ -47,8 +47,8 @@ pub struct Stage {
 }
 
 macro_rules! stages {
-    ($($pass:ident: $first:ident..=$last:ident => $leaves:ident, $need:ident, $run:expr;)*) => {
-        &[$(Stage {
+    ($($(#[$condition:meta])* $pass:ident: $first:ident..=$last:ident => $leaves:ident, $need:ident, $run:expr;)*) => {
+        &[$($(#[$condition])* Stage {
             pass: Pass::$pass,
             takes: (Form::$first, Form::$last),
             leaves: Form::$leaves,
@@ -61,6 +61,8 @@ macro_rules! stages {
 /// The passes that turn IR into IR.
 pub const STAGES: &[Stage] = stages! {
     Combine: Generic..=Generic => Generic, Optional, Shaped(passes::combine::run);
+    #[cfg(feature = "specialise")]
+    BranchFolding: Generic..=Generic => Generic, Optional, Plain(passes::branch_folding::run);
     Legalizer: Generic..=Legal => Legal, Always, Plain(lower::legalizer::run);
     InstructionSelect: Legal..=Legal => Selected, Always,
         Hooked(|it, backend, arena| lower::select::run(it, &backend.patterns, arena));

@@ -34,6 +34,12 @@ pub(super) fn first_sizing(options: &Options, plan: &Plan, request: &Request) ->
         recovers: true,
         last_weight: 0,
         front_end_cuts: false,
+        #[cfg(feature = "specialise")]
+        met_wide_switch: false,
+        #[cfg(feature = "specialise")]
+        splits_switches: false,
+        #[cfg(feature = "workstation")]
+        is_simulated: options.is_simulated,
         #[cfg(feature = "positions")]
         maps: options.code_map,
         #[cfg(feature = "positions")]
@@ -42,13 +48,15 @@ pub(super) fn first_sizing(options: &Options, plan: &Plan, request: &Request) ->
 }
 
 impl Plan {
-    pub fn new(options: &Options, pipeline: &'static Pipeline) -> Self {
+    pub fn new(options: &Options, pipeline: &'static Pipeline, request: &Request) -> Self {
+        let is_unwanted = cfg!(feature = "specialise") && !request.specialises;
         Self {
             pipeline,
             optimising: options.level == Level::O1,
             reduced: false,
             frame_grew: false,
-            skipped: options.skipped & OPTIONAL,
+            skipped: options.skipped & OPTIONAL
+                | u32::from(is_unwanted) << Pass::BranchFolding as u32,
         }
     }
 
@@ -71,6 +79,8 @@ impl Plan {
             Resource::Variables => sizing.variables = sizing.variables.saturating_mul(2).max(8),
             Resource::Labels if sizing.labels > usize::from(u16::MAX) => return false,
             Resource::Labels => sizing.labels = (sizing.labels * 2).max(8),
+            #[cfg(feature = "specialise")]
+            _ if sizing.met_wide_switch && !sizing.splits_switches => sizing.splits_switches = true,
             _ if self.can_shrink(sizing) => {
                 sizing.shrinks += 1;
                 let kept_eighths = if sizing.shrinks == 1 { 6 } else { 4 };

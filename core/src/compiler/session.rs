@@ -86,6 +86,7 @@ impl<'a> Session<'a> {
             variables: Some(0),
             labels: Some(0),
             trusted: true,
+            specialises: false,
             ..Request::new(signature)
         };
         let target = self.target;
@@ -146,7 +147,7 @@ impl<'a> Session<'a> {
         let regions_before = self.state.statistics.regions;
         #[cfg(feature = "verifier")]
         let skipped_before = self.state.statistics.skipped_checks;
-        let mut plan = Plan::new(&self.state.options, self.state.pipeline);
+        let mut plan = Plan::new(&self.state.options, self.state.pipeline, request);
         let mut sizing = first_sizing(&self.state.options, &plan, request);
         #[cfg(feature = "positions")]
         let map_end_before = self.state.map_end;

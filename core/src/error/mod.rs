@@ -63,6 +63,7 @@ causes! {
         WrongArgumentCount "a call or return has the wrong number of values",
         OutOfRange "a size, alignment or bit count is out of range",
         UnknownMember "`call_member` names no member of a group; `compile_group` makes one",
+        OpenExit "a side exit does not end with `jump`, `ret` or `trap`",
         #[doc(hidden)] UnknownSymbol "a symbol is not in the session's table",
         #[doc(hidden)] UndefinedSymbol "a function was called but never compiled",
         #[doc(hidden)] WrongConvention "the function's convention lacks what the operation needs",

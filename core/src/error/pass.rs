@@ -34,6 +34,8 @@ passes! {
     Build "build";
     /// Folds constants, simplifies, and drops checks that cannot fail.
     Combine "combine";
+    /// Deletes the branches on constants, and the code that only they reach.
+    BranchFolding "branch-folding";
     /// Rewrites what the target cannot select, and lowers calls.
     Legalizer "legalizer";
     /// Replaces generic operations by the target's instructions.

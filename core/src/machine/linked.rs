@@ -9,6 +9,8 @@ pub const PACKETS: bool = cfg!(feature = "packets");
 /// Conventions other than C's: pinned registers, bounds checks, traps that unwind, and accesses that
 /// test their alignment as they run.
 pub const CONVENTIONS: bool = cfg!(feature = "sandbox");
+/// Jumps from one region into a row of jumps to others.
+pub const JUMP_ROWS: bool = CONVENTIONS || cfg!(feature = "specialise");
 /// Listings and maps of the code.
 pub const POSITIONS: bool = cfg!(feature = "positions");
 /// What only the text form makes, such as physical registers that live across blocks.

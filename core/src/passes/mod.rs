@@ -2,6 +2,8 @@
 
 mod accesses;
 pub mod block_layout;
+#[cfg(feature = "specialise")]
+pub mod branch_folding;
 pub mod coalescer;
 pub mod combine;
 pub mod copy_hoisting;

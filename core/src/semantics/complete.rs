@@ -1,7 +1,7 @@
-//! The operations that only the interpreter evaluates.
+//! The operations that only the interpreter and a specialising builder evaluate.
 //!
-//! Folding leaves float arithmetic alone, so that the code which comes out does not depend on
-//! whether a firmware links the helpers.
+//! The passes leave float arithmetic alone, so that their code does not depend on whether a firmware
+//! links the helpers.
 
 use super::{basic, minimum, saturation_limits, signed_high, unsigned, unsigned_high, wrap};
 use crate::ir::generic::*;

@@ -2,9 +2,9 @@
 //!
 //! A value is its bits in an `i64`, sign-extended if its type has 32 bits.
 
-#[cfg(feature = "interpreter")]
+#[cfg(any(feature = "interpreter", feature = "specialise"))]
 mod complete;
-#[cfg(feature = "interpreter")]
+#[cfg(any(feature = "interpreter", feature = "specialise"))]
 pub use complete::evaluate;
 
 pub mod helpers;

@@ -56,7 +56,8 @@ pub struct Simulator<'h> {
 
 impl<'h> Simulator<'h> {
     /// The options' arena decides where [`Builder::cut_if_full`] cuts, as it does on the device.
-    pub fn new(target: impl Into<Target>, options: Options) -> Result<Self, Error> {
+    pub fn new(target: impl Into<Target>, mut options: Options) -> Result<Self, Error> {
+        options.is_simulated = true;
         let stack = Extent { addresses: ORIGIN..ORIGIN + STACK_BYTES as u64, is_writable: true };
         Ok(Self {
             compiler: Compiler::new(target, options)?,

@@ -12,6 +12,8 @@ use crate::firmware::{self, Profile, Program};
 pub enum Contents {
     /// The builder and the passes, for one target.
     Backend,
+    /// Also the `specialise` feature, with the float helpers that it needs.
+    Specialising,
     /// Also the WebAssembly client, its runtime and the float helpers.
     Wasm,
 }
@@ -32,6 +34,7 @@ pub struct Image {
 pub fn smallest_image(board: &Board, contents: Contents, levels: Levels) -> Result<Image> {
     let (name, mut features) = match contents {
         Contents::Backend => ("smallest-backend", vec![]),
+        Contents::Specialising => ("smallest-backend", vec!["specialise"]),
         Contents::Wasm => ("smallest-wasm", vec!["float-helpers"]),
     };
     features.extend((levels == Levels::OnlyO0).then_some("only-o0"));

@@ -69,7 +69,7 @@ macro_rules! helpers {
 
         /// Calls a helper, and gives its result zero-extended. `word` is asked for each argument
         /// in turn, with its type.
-        #[cfg(feature = "interpreter")]
+        #[cfg(any(feature = "interpreter", feature = "specialise"))]
         pub fn call(index: u32, word: &mut dyn FnMut(Kind) -> u64) -> Option<(Kind, u64)> {
             type Caller = fn(&mut dyn FnMut(Kind) -> u64) -> (Kind, u64);
             const CALLERS: &[Caller] = &[$(|word| {

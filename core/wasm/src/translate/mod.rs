@@ -138,6 +138,7 @@ impl Environment<'_> {
             variables: Some(0),
             labels: Some(0),
             trusted: true,
+            specialises: false,
             ..Request::new(signature)
         }
     }

@@ -6,6 +6,8 @@ mod groups;
 mod listings;
 mod maps;
 mod simulator;
+mod specialising;
+mod wide;
 
 use thimble_core::code::{CodeBuffer, CodeSlot, Function};
 use thimble_core::{Builder, Compiler, Error, IntCondition, Options, Signature, Target, Type};

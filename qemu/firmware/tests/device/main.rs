@@ -19,5 +19,6 @@ mod groups;
 mod protection;
 mod reports;
 mod wasm;
+mod wide;
 
 thimble_firmware::image!(stack = 1 << 20, heap = 64 << 20, code = 130 << 20);

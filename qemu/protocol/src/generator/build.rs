@@ -48,6 +48,9 @@ pub fn compile(
     Ok(Layout { start: start.entry, entry_routine, length: session.finish()? as u32 })
 }
 
+/// More than a region holds in 16 KiB.
+const PADDING_CASES: usize = 200;
+
 struct Translator<'t, 'b> {
     program: &'t Program,
     builder: &'t mut Builder<'b>,
@@ -120,6 +123,10 @@ impl Translator<'_, '_> {
                 let label = self.label(*label);
                 self.builder.jump(label);
             }
+            Statement::Branch { condition, when: true, label } if label % 2 == 1 => {
+                let (condition, label) = (self.value(condition), self.label(*label));
+                self.side_exit(condition, label);
+            }
             Statement::Branch { condition, when, label } => {
                 match (self.value(condition), self.label(*label), when) {
                     (condition, label, true) => self.builder.branch_if(condition, label),
@@ -127,8 +134,11 @@ impl Translator<'_, '_> {
                 }
             }
             Statement::Switch { index, cases, default } => {
-                let cases: Vec<_> = cases.iter().map(|&case| self.label(case)).collect();
+                // Cases that go to the default change nothing, but can make the switch a cut.
+                let count = cases.len() + if default % 4 == 0 { PADDING_CASES } else { 0 };
+                let mut cases: Vec<_> = cases.iter().map(|&case| self.label(case)).collect();
                 let (index, default) = (self.value(index), self.label(*default));
+                cases.resize(count, default);
                 self.builder.switch(index, &cases, default);
             }
             Statement::TrapIf(condition, code) => {
@@ -147,6 +157,19 @@ impl Translator<'_, '_> {
             Statement::Cut => self.builder.cut(),
             Statement::Cold => self.builder.mark_cold(),
         }
+    }
+
+    /// The exit sets variables to what they are on its way, and to zero on any other.
+    fn side_exit(&mut self, condition: Value, label: Label) {
+        self.builder.side_exit(condition, |builder| {
+            for &variable in self.variables.iter().skip(1).step_by(3).take(4) {
+                let value = builder.get(variable);
+                let zero = builder.constant(builder.type_of(value), 0);
+                let same = builder.select(condition, value, zero);
+                builder.set(variable, same);
+            }
+            builder.jump(label);
+        });
     }
 
     fn external(&mut self, offset: u32) -> Value {

@@ -11,15 +11,16 @@ use crate::arguments::Arguments;
 use crate::output;
 
 /// Each image's name in `--json` and in the table, and what it holds.
-const IMAGES: [(&str, &str, Contents, Levels); 4] = [
+const IMAGES: [(&str, &str, Contents, Levels); 5] = [
     ("backend", "back end", Contents::Backend, Levels::Both),
+    ("specialise", "back end, specialising", Contents::Specialising, Levels::Both),
     ("wasm", "with WebAssembly", Contents::Wasm, Levels::Both),
     ("o0_backend", "back end, only -O0", Contents::Backend, Levels::OnlyO0),
     ("o0_wasm", "with WebAssembly, only -O0", Contents::Wasm, Levels::OnlyO0),
 ];
 
 pub fn command(arguments: &Arguments) -> Result<ExitCode> {
-    let progress = Progress::show("building four images");
+    let progress = Progress::show("building five images");
     let (mut fields, mut table) = (Map::new(), String::new());
     for (key, title, contents, levels) in IMAGES {
         let Image { elf, flash_bytes } = smallest_image(&arguments.device.board, contents, levels)?;
