@@ -29,6 +29,13 @@ impl<'t> Reader<'_, 't> {
                     self.decide(item.inst.slots[slot], self.wanted(&item.inst, slot));
                 }
             }
+            // A cast is printed as a copy, so what goes on to a general class must not inherit a kind.
+            for item in blocks.iter().flatten().filter(|item| item.inst.opcode == COPY) {
+                let result = item.inst.result();
+                if self.registers.generic_kind(result).is_none() {
+                    self.decide(item.inst.source(), self.is_float(result).filter(|&it| !it));
+                }
+            }
             let mut again = true;
             while core::mem::take(&mut again) {
                 for item in blocks.iter().flatten() {
@@ -128,8 +135,7 @@ impl<'t> Reader<'_, 't> {
                 G_SELECT if slot > 1 => result.map(Kind::is_float),
                 COPY => Some(item.inst.slots[1 - slot])
                     .filter(|&it| self.registers.generic_kind(it).is_none())
-                    .and_then(|it| self.is_float(it))
-                    .filter(|&is_float| is_float),
+                    .and_then(|it| self.is_float(it)),
                 _ => self.wanted(&item.inst, slot),
             };
             let Some(twin) = self.twin(at, item.inst.slots[slot], wanted)? else { continue };
