@@ -22,6 +22,8 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
+//! | `atomics` (default) | Atomic accesses and fences |
+//! | `full-calls` (default) | Tail calls, two results, 8- and 16-bit types and variadic calls |
 //! | `float-helpers` (default) | The routines that stand in for missing floating-point instructions |
 //! | `specialise` (default) | Folding of what a front end knows, and switches of any width. It includes `float-helpers` |
 //! | `verifier` (default) | Checks of the IR between passes, on request |
@@ -90,6 +92,8 @@ pub mod text;
 #[doc(hidden)]
 pub mod verifier;
 
+#[cfg(feature = "full-calls")]
+pub use builder::Callee;
 pub use builder::{
     Access, BinaryOp, Builder, Data, Label, Signature, StackSlot, Type, UnaryOp, Value, Variable,
 };
@@ -97,6 +101,8 @@ pub use builder::{
 pub use compiler::Diagnosis;
 pub use compiler::{Compiler, Level, Options, Statistics};
 pub use error::{Error, Misuse, Operation, Pass, Resource};
+#[cfg(feature = "atomics")]
+pub use ir::AtomicOp;
 pub use ir::{FloatCondition, IntCondition};
 pub use target::Target;
 #[cfg(feature = "verifier")]

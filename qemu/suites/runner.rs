@@ -7,7 +7,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use defmt_decoder::Table;
 use libtest_mimic::{Arguments, Trial};
 use object::{Object, ObjectSection, ObjectSymbol};
@@ -50,10 +50,33 @@ fn main() -> Result<()> {
     libtest_mimic::run(&arguments, trials).exit()
 }
 
+/// clang's side of the convention's tests: ` NAME=OFFSET` for each function, a line break, and code
+/// that runs at any address.
+fn c_peer(board: &Board) -> Result<Vec<u8>> {
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/peer.c");
+    let mut clang = board.clang()?;
+    clang.args(["-Wall", "-Wextra", "-Werror", "-fno-jump-tables", "-c", source, "-o", "-"]);
+    if matches!(board.architecture(), Architecture::Riscv32 | Architecture::Riscv64) {
+        clang.arg("-mno-relax");
+    }
+    let built = clang.output()?;
+    ensure!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+    let object = object::File::parse(&*built.stdout)?;
+    let text = object.section_by_name(".text").context("the peer has no code")?;
+    ensure!(text.relocations().next().is_none(), "the peer's code needs linking for {board}");
+    let mut names = String::new();
+    for symbol in object.symbols().filter(|symbol| symbol.is_global()) {
+        write!(names, " {}={}", symbol.name()?, symbol.address())?;
+    }
+    Ok([names.as_bytes(), b"\n", text.data()?].concat())
+}
+
 struct Suite {
     board: Board,
     image: PathBuf,
     elf: Vec<u8>,
+    /// What follows the test's address in each request.
+    peer: Vec<u8>,
 }
 
 struct Test {
@@ -67,7 +90,7 @@ impl Suite {
         let profile = Profile::from_environment(Profile::Dev)?;
         let features = ["float-helpers", "panic-message", "verifier"];
         let image = firmware::build(&board, Program::Test("device"), &features, profile)?;
-        Ok(Self { board, elf: std::fs::read(&image)?, image })
+        Ok(Self { peer: c_peer(&board)?, board, elf: std::fs::read(&image)?, image })
     }
 
     /// Each test has a symbol named in JSON, at a record of its entry point and its module's name.
@@ -104,8 +127,8 @@ impl Suite {
         let semihosted = self.board.architecture() != Architecture::Hexagon;
         let arguments: &[&str] = if semihosted { &["run_addr", &address] } else { &[] };
         let patience = emulator::DEFAULT_PATIENCE * 3;
-        let boot =
-            emulator::boot(&self.board, &self.image, address.as_bytes(), arguments, patience)?;
+        let request = [address.as_bytes(), &self.peer].concat();
+        let boot = emulator::boot(&self.board, &self.image, &request, arguments, patience)?;
         let expected = match &test.name {
             name if name.starts_with("must_panic") => Ending::Panicked,
             name if name.starts_with("must_fault") => Ending::Faulted,

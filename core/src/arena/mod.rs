@@ -176,7 +176,7 @@ impl<'a> Arena<'a> {
         high: MaybeUninit<u32>,
     ) -> Result<NonNull<u8>, Exhausted> {
         let start = self.bytes(count, each)?;
-        let grains = (count * each).div_ceil(GRAIN);
+        let grains = (self.free.as_ptr().addr() - start.addr().get()) / GRAIN;
         // SAFETY: `bytes` split off these whole, aligned grains.
         for grain in unsafe { core::slice::from_raw_parts_mut(start.as_ptr().cast(), grains) } {
             *grain = [low, high];

@@ -39,13 +39,16 @@ pub(super) enum State {
     SealedOuterLoop,
     /// Closed, but its symbol is needed until this region is emitted.
     Entered,
+    /// Leads to the epilogue for tail calls of the callee that stands in place of its generation.
+    #[cfg(feature = "full-calls")]
+    TailExit,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct LabelData {
     /// Where this region's branches to it go, or `NONE`. In a free row, the next free row.
     pub block: Block,
-    generation: u16,
+    pub generation: u16,
     pub state: State,
 }
 

@@ -1,15 +1,14 @@
 //! Checks on a front end's control flow that only the finished graph allows.
 
 use crate::analysis::{Dominators, Graph};
-use crate::arena::Arena;
+use crate::arena::{Arena, Exhausted};
 use crate::error::{Failure, Misuse};
 use crate::ir::{Block, Function};
 
 /// Refuses a value that is used where its definition may not have run. Within a block, and in
-/// layout order, definitions come first by construction.
-pub fn check(function: &Function, scratch: &mut Arena) -> Result<(), Failure> {
-    let graph = Graph::new(function, scratch)?;
-    let dominators = Dominators::new(&graph, scratch)?;
+/// layout order, definitions come first by construction. Says whether any block is unreachable.
+pub fn check(function: &Function, scratch: &mut Arena) -> Result<bool, Failure> {
+    let dominators = dominators(function, scratch)?;
     let defined_in = scratch.table(function.registers.len(), Block::NONE)?;
     for block in function.block_ids().filter(|&block| dominators.is_reachable(block)) {
         for id in function.instructions(block) {
@@ -31,7 +30,7 @@ pub fn check(function: &Function, scratch: &mut Arena) -> Result<(), Failure> {
             }
         }
     }
-    Ok(())
+    Ok(dominators.preorder().len() != function.blocks.len())
 }
 
 /// Deletes the loops that were bound where control could not reach, and never entered.
@@ -39,16 +38,15 @@ pub fn remove_unreachable(function: &mut Function, scratch: &mut Arena) -> Resul
     let mut reachable = scratch.list(function.blocks.len())?;
     {
         let mut scratch = scratch.scope();
-        let graph = Graph::new(function, &mut scratch)?;
-        let has_earlier_way_in =
-            |block| graph.predecessors(block).first().is_some_and(|&first| first < block);
-        if function.block_ids().skip(1).all(has_earlier_way_in) {
-            return Ok(());
-        }
-        let dominators = Dominators::new(&graph, &mut scratch)?;
+        let dominators = dominators(function, &mut scratch)?;
         for block in function.block_ids().filter(|&block| dominators.is_reachable(block)) {
             reachable.push(block)?;
         }
     }
     function.reorder_blocks(&reachable, scratch)
+}
+
+#[inline(never)]
+fn dominators<'a>(function: &Function, arena: &mut Arena<'a>) -> Result<Dominators<'a>, Exhausted> {
+    Dominators::new(&Graph::new(function, arena)?, arena)
 }

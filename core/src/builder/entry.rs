@@ -26,21 +26,28 @@ impl Builder<'_> {
         }
         let entry = self.compile_region();
 
-        if self
-            .labels
-            .symbols
-            .get(usize::from(EPILOGUE_LABEL))
-            .is_some_and(|label| label.is_awaited())
-        {
-            self.open_region();
-            if self.failure.is_none() {
-                self.function.blocks[0].label = Some(EPILOGUE_LABEL);
-                self.end = self.function.end(Block::ENTRY);
-                self.append(Inst::new(G_RETURN, [], 0).with_list(0, 0));
-            }
-            self.compile_region();
-        }
+        self.add_epilogue(EPILOGUE_LABEL, &Inst::new(G_RETURN, [], 0).with_list(0, 0));
+        #[cfg(feature = "full-calls")]
+        self.add_tail_exits();
         entry
+    }
+
+    /// Adds a region that frees the frame and leaves by `exit`, if any jump waits for its label.
+    #[inline(always)]
+    pub(super) fn add_epilogue(&mut self, label: u16, exit: &Inst) {
+        if !self.labels.symbols.get(usize::from(label)).is_some_and(|it| it.is_awaited()) {
+            return;
+        }
+        self.open_region();
+        if self.failure.is_none() {
+            self.function.blocks[0].label = Some(label);
+            self.end = self.function.end(Block::ENTRY);
+            self.append_from(exit);
+            if linked::FULL_CALLS && exit.opcode == G_TAIL_CALL_INDIRECT {
+                self.function.live_in = self.function.target.call_clobbered;
+            }
+        }
+        self.compile_region();
     }
 
     fn fill_homes(&mut self) -> Result<(), Failure> {

@@ -16,26 +16,30 @@ use crate::ir::{AlignmentHint, Frame, Inst, Kind, Mark, Opcode, Place, Reg, link
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Access {
-    offset_bytes: i32,
+    pub(super) offset_bytes: i32,
     marks: u16,
-    of: Type,
-    narrow_bytes: Option<u8>,
-    alignment: Option<u8>,
+    pub(super) of: Type,
+    pub(super) narrow_bytes: Option<u8>,
+    pub(super) alignment: Option<u8>,
     likely_alignment: u8,
-    signed: bool,
+    pub(super) signed: bool,
 }
 
 impl Access {
     /// A whole value, at an address that is a multiple of its size.
     pub const fn new(of: Type) -> Self {
+        let (of, narrow_bytes, signed) = match of.narrowness() {
+            Some((bytes, is_signed)) => (Type::I32, Some(bytes), is_signed),
+            None => (of, None, false),
+        };
         Self {
             offset_bytes: 0,
             marks: 0,
             of,
-            narrow_bytes: None,
+            narrow_bytes,
             alignment: None,
             likely_alignment: 0,
-            signed: false,
+            signed,
         }
     }
 

@@ -1,10 +1,14 @@
 //! How a front end describes a function.
 
+#[cfg(feature = "atomics")]
+mod atomics;
 mod calls;
 mod control;
 mod dominance;
 mod entry;
 mod faults;
+#[cfg(feature = "full-calls")]
+mod full_calls;
 mod homes;
 mod memory;
 mod operations;
@@ -26,6 +30,8 @@ pub use control::Label;
 #[cfg(feature = "positions")]
 pub(crate) use faults::Details;
 pub(crate) use faults::Thing;
+#[cfg(feature = "full-calls")]
+pub use full_calls::Callee;
 pub use memory::{Access, Data, StackSlot};
 pub use operations::{BinaryOp, UnaryOp};
 pub use resume::JumpTable;
@@ -109,6 +115,8 @@ pub struct Builder<'a> {
     /// unreachable.
     check_dominance: bool,
     result: Option<Kind>,
+    #[cfg(feature = "full-calls")]
+    signature: Signature<'a>,
     own_symbol: Option<u32>,
     failure: Option<(Failure, Pass)>,
     #[cfg(feature = "specialise")]
@@ -184,9 +192,36 @@ impl Builder<'_> {
         self.constant(Type::F64, value.to_bits())
     }
 
-    /// The constant with these bits. A 32-bit type takes the low half.
+    /// The constant with these bits. A narrower type takes the low ones.
     pub fn constant(&mut self, of: Type, bits: u64) -> Value {
-        self.constant_of(self.kind(of), bits as i64)
+        let constant = self.constant_of(self.kind(of), bits as i64);
+        self.extend(constant, of)
+    }
+
+    /// Extends an `I32` from the low bits that an 8- or 16-bit type has. Other types change nothing.
+    #[inline(always)]
+    fn extend(&mut self, value: Value, of: Type) -> Value {
+        match of.narrowness() {
+            None => value,
+            Some((bytes, is_signed)) => self.extend_low(value, bytes, is_signed),
+        }
+    }
+
+    fn extend_low(&mut self, value: Value, bytes: u8, is_signed: bool) -> Value {
+        if is_signed {
+            return self.sign_extend_low(value, 8 * u32::from(bytes));
+        }
+        let mask = self.i32((1 << (8 * bytes)) - 1);
+        self.binary(BinaryOp::And, value, mask)
+    }
+
+    /// Whether the function is only to be interpreted, which takes calls as they were written.
+    #[cfg(feature = "full-calls")]
+    fn is_simulated(&self) -> bool {
+        #[cfg(feature = "workstation")]
+        return self.sizing.is_simulated;
+        #[cfg(not(feature = "workstation"))]
+        false
     }
 
     #[inline(never)]

@@ -291,6 +291,15 @@ impl Builder<'_> {
         a: Value,
         to: Type,
     ) -> Value {
+        #[cfg(feature = "full-calls")]
+        if let Some((bytes, is_signed)) = to.narrowness() {
+            let (is_float, word) = (self.type_is_float(a), self.convert(a, Type::I32));
+            return match (is_float, is_signed) {
+                (false, _) => self.extend(word, to),
+                (true, true) => self.saturate(word, 8 * u32::from(bytes)),
+                (true, false) => self.saturate_unsigned(word, 8 * u32::from(bytes)),
+            };
+        }
         let (from, to) = (self.checked_kind(a), self.kind(to));
         let opcode = match (from.machine(), to.machine()) {
             _ if from == to => return a,
@@ -307,6 +316,7 @@ impl Builder<'_> {
 
     /// The same bits, as another type of the same size.
     pub fn bitcast(&mut self, a: Value, to: Type) -> Value {
+        self.require(to.narrowness().is_none(), Misuse::NarrowType);
         let (from, to) = (self.checked_kind(a), self.kind(to));
         self.require_type(from.bytes() == to.bytes(), Thing::Size(to.bytes()), from);
         let opcode = if from.is_float() == to.is_float() { COPY } else { G_BITCAST };

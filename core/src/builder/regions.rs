@@ -5,7 +5,7 @@
 
 use super::control::{LabelTable, State};
 use super::variables::{Exit, Region, Start, VariableData};
-use super::{Builder, Label, RegionSink, Request, Sizing, Variable, dominance};
+use super::{Builder, Label, RegionSink, Request, Sizing, Type, Variable, dominance};
 use crate::arena::{Arena, Exhausted, List};
 use crate::emit::Symbol;
 use crate::error::{Failure, Misuse, Pass};
@@ -38,6 +38,8 @@ impl<'a> Builder<'a> {
             order: List::default(),
             function: Function::without_tables(target),
             result: request.signature.result().map(|result| result.kind(target)),
+            #[cfg(feature = "full-calls")]
+            signature: request.signature,
             function_tag: sink.new_tag(),
             scratch: arena,
             variables: List::default(),
@@ -68,6 +70,8 @@ impl<'a> Builder<'a> {
             builder.function.step = step;
         }
         builder.begin(request).map_err(|exhausted| (exhausted.into(), Pass::Build))?;
+        #[cfg(feature = "full-calls")]
+        builder.receive_parameters();
         front_end(&mut builder);
         // What is found from here on lies with no one operation.
         builder.set_position(u32::MAX);
@@ -115,7 +119,7 @@ impl<'a> Builder<'a> {
         self.function.frame.outgoing_bytes = sizing.outgoing_bytes;
         self.function.set_convention(&request.convention);
         for &parameter in types {
-            self.variable(parameter);
+            self.variable(if parameter.narrowness().is_some() { Type::I32 } else { parameter });
         }
         for _ in [BODY_LABEL, EPILOGUE_LABEL] {
             self.label();
@@ -244,11 +248,16 @@ impl Builder<'_> {
             self.keep(connected);
         }
         // A region that nothing enters has no code.
-        let start = if self.function.blocks.len() > 1 { self.compile_region() } else { 0 };
+        let is_entered = self.function.blocks.len() > 1;
+        #[cfg(feature = "specialise")]
+        self.join_entry_and_body();
+        let start = if is_entered { self.compile_region() } else { 0 };
         for index in RESERVED_LABELS..self.labels.rows.len() {
             let row = &mut self.labels.rows[index];
             match row.state {
                 State::Free => {}
+                #[cfg(feature = "full-calls")]
+                State::TailExit => {}
                 State::Entered | State::SealedOuterLoop => self.labels.free(index),
                 State::Unbound => row.block = Block::NONE,
                 State::Loop | State::OuterLoop => {
@@ -261,6 +270,8 @@ impl Builder<'_> {
 
     #[inline(never)]
     pub(super) fn compile_region(&mut self) -> u32 {
+        #[cfg(feature = "full-calls")]
+        self.send_tail_calls_to_exits();
         if self.has_failed() {
             return 0;
         }
@@ -323,9 +334,12 @@ impl Builder<'_> {
         if function.blocks.len() == 1 {
             return Ok(());
         }
-        if self.check_dominance {
-            dominance::check(function, &mut scratch.scope())?;
-        }
+        // A function of one block after its entry has nothing to get wrong.
+        let is_straight =
+            cfg!(feature = "specialise") && function.blocks.len() == 2 && self.regions == 0;
+        let has_unreachable = self.check_dominance
+            && !is_straight
+            && dominance::check(function, &mut scratch.scope())?;
         let start = match (self.regions, more_follows) {
             (0, false) => Start::WholeFunction,
             (0, true) => Start::FirstRegion,
@@ -339,7 +353,7 @@ impl Builder<'_> {
         let resolve = self.sizing.method.resolve_variables;
         resolve(function, &mut self.variables, region, &mut scratch.scope())?;
         self.variables.iter_mut().for_each(VariableData::forget_notes);
-        if self.check_dominance {
+        if has_unreachable {
             dominance::remove_unreachable(function, &mut scratch)?;
         }
         Ok(())

@@ -144,6 +144,23 @@ fn load_question(
 }
 
 impl Builder<'_> {
+    /// Spares a whole function without branches the work that each pass does for an edge.
+    pub(super) fn join_entry_and_body(&mut self) {
+        let is_whole = self.function.epilogue_label.is_none() && !self.has_failed();
+        let function = &mut self.function;
+        if !is_whole || !self.facts.are_kept() || function.blocks.len() != 2 {
+            return;
+        }
+        let (body, end) = (Block(1), function.end(Block::ENTRY));
+        function.remove(function.last(Block::ENTRY));
+        let mut cursor = function.forward(body);
+        while let Some(id) = cursor.next(function) {
+            function.move_before(id, end);
+        }
+        function.remove(function.end(body));
+        function.blocks.truncate(1);
+    }
+
     /// Gives an operation's value if it is known, and otherwise has it written.
     pub(super) fn specialise_operation(
         &mut self,

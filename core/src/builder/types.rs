@@ -18,6 +18,19 @@ pub enum Type {
     F64,
     /// An address on the target.
     Ptr,
+    /// C's `int8_t`. This and the next three are for signatures, accesses, constants and
+    /// conversions. The value itself is an `I32`, which they extend from its low bits.
+    #[cfg(feature = "full-calls")]
+    I8,
+    /// C's `uint8_t` and `bool`.
+    #[cfg(feature = "full-calls")]
+    U8,
+    /// C's `int16_t`.
+    #[cfg(feature = "full-calls")]
+    I16,
+    /// C's `uint16_t`.
+    #[cfg(feature = "full-calls")]
+    U16,
 }
 
 impl Type {
@@ -30,6 +43,20 @@ impl Type {
             Self::F32 => Kind::F32,
             Self::F64 => Kind::F64,
             Self::Ptr => target.machine.pointer,
+            #[cfg(feature = "full-calls")]
+            Self::I8 | Self::U8 | Self::I16 | Self::U16 => Kind::I32,
+        }
+    }
+
+    /// For an 8- or 16-bit type, its size in bytes and whether it is signed.
+    #[inline(always)]
+    pub(super) const fn narrowness(self) -> Option<(u8, bool)> {
+        match self {
+            #[cfg(feature = "full-calls")]
+            Self::I8 | Self::U8 => Some((1, matches!(self, Self::I8))),
+            #[cfg(feature = "full-calls")]
+            Self::I16 | Self::U16 => Some((2, matches!(self, Self::I16))),
+            _ => None,
         }
     }
 
@@ -66,12 +93,23 @@ impl Value {
 pub struct Signature<'a> {
     parameters: &'a [Type],
     result: Option<Type>,
+    #[cfg(feature = "full-calls")]
+    second_result: Option<Type>,
+    #[cfg(feature = "full-calls")]
+    is_variadic: bool,
 }
 
 impl<'a> Signature<'a> {
     /// A signature with these parameters and at most one result.
     pub const fn new(parameters: &'a [Type], result: Option<Type>) -> Self {
-        Self { parameters, result }
+        Self {
+            parameters,
+            result,
+            #[cfg(feature = "full-calls")]
+            second_result: None,
+            #[cfg(feature = "full-calls")]
+            is_variadic: false,
+        }
     }
 
     /// The parameters' types.
@@ -79,8 +117,35 @@ impl<'a> Signature<'a> {
         self.parameters
     }
 
-    /// The result's type.
+    /// The result's type, or the first of two.
     pub const fn result(&self) -> Option<Type> {
         self.result
+    }
+}
+
+#[cfg(feature = "full-calls")]
+impl<'a> Signature<'a> {
+    /// A signature with two results, which travel as a C structure of those two fields does.
+    ///
+    /// Where C would return that through memory, as a 32-bit target does if it takes more than
+    /// eight bytes, they take more registers instead. Only members of one group can call each other so.
+    pub const fn with_two_results(parameters: &'a [Type], [first, second]: [Type; 2]) -> Self {
+        Self { second_result: Some(second), ..Self::new(parameters, Some(first)) }
+    }
+
+    /// The same with `...` after the parameters, for calling a C function such as `printf`.
+    #[must_use]
+    pub const fn variadic(self) -> Self {
+        Self { is_variadic: true, ..self }
+    }
+
+    /// The second result's type.
+    pub const fn second_result(&self) -> Option<Type> {
+        self.second_result
+    }
+
+    /// Whether it takes more arguments than it has parameters.
+    pub const fn is_variadic(&self) -> bool {
+        self.is_variadic
     }
 }

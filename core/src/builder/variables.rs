@@ -146,6 +146,7 @@ pub(super) const NOTE_EARLIER: usize = 2;
 impl Builder<'_> {
     /// Declares a variable, which starts as zero.
     pub fn variable(&mut self, of: Type) -> Variable {
+        self.require(of.narrowness().is_none(), Misuse::NarrowType);
         let pushed = self.variables.push(VariableData::new(self.kind(of)));
         let index = self.keep(pushed.or(Err(Failure::full(Resource::Variables))));
         Variable(index.map_or(u32::MAX, |index| index as u32))

@@ -9,7 +9,7 @@ use core::{fmt, mem, ptr};
 /// The most parameters that a typed call takes.
 const MOST_PARAMETERS: usize = 12;
 
-/// A signature that needs no storage: a digit of three bits for the result and for each parameter.
+/// A signature that needs no storage: a digit of four bits for each result and for each parameter.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Shape(pub u64);
 
@@ -18,23 +18,33 @@ impl Shape {
     pub fn of(signature: &Signature<'_>) -> Self {
         let digit = |of: Type| of as u64 + 1;
         let parameters = signature.parameters().iter().take(MOST_PARAMETERS + 1).rev();
-        let digits = parameters.fold(0, |digits, &of| digits << 3 | digit(of));
-        Self(digits << 3 | signature.result().map_or(0, digit))
+        let digits = parameters.fold(0, |digits, &of| digits << 4 | digit(of));
+        #[cfg(feature = "full-calls")]
+        let digits = digits << 4 | signature.second_result().map_or(0, digit);
+        Self(digits << 4 | signature.result().map_or(0, digit))
     }
 }
 
 mod sealed {
-    use crate::builder::Type;
+    use crate::builder::{Signature, Type};
 
     pub trait SealedScalar: Copy {
         const TYPE: Type;
     }
 
-    pub trait SealedReturned {
-        const TYPE: Option<Type>;
+    pub trait SealedReturned: Sized {
+        fn signature(parameters: &[Type]) -> Signature<'_>;
+
+        /// # Safety
+        ///
+        /// As [`SealedParameters::call`], and the result fits two words.
+        unsafe fn receive(arguments: impl SealedParameters, code: *const ()) -> Self {
+            // SAFETY: as the caller promises.
+            unsafe { arguments.call(code) }
+        }
     }
 
-    pub trait SealedParameters {
+    pub trait SealedParameters: Sized {
         const TYPES: &'static [Type];
 
         /// # Safety
@@ -44,10 +54,10 @@ mod sealed {
     }
 }
 
-/// A Rust type that stands for a [`Type`]: a 32-bit or 64-bit integer or float, or a raw pointer.
+/// A Rust type that stands for a [`Type`]: an integer, a float or a raw pointer.
 pub trait Scalar: sealed::SealedScalar {}
 
-/// What a function returns: a [`Scalar`], or `()`.
+/// What a function returns: a [`Scalar`], `()`, or a pair of scalars that fits in two words.
 pub trait Returned: sealed::SealedReturned {}
 
 /// What a function takes: a tuple of up to 12 [`Scalar`]s.
@@ -70,12 +80,48 @@ scalars! {
     <T> [*const T] Ptr, <T> [*mut T] Ptr,
 }
 
+#[cfg(feature = "full-calls")]
+scalars! { [i8] I8, [u8] U8, [i16] I16, [u16] U16, }
+
 impl<V: sealed::SealedScalar> sealed::SealedReturned for V {
-    const TYPE: Option<Type> = Some(V::TYPE);
+    fn signature(parameters: &[Type]) -> Signature<'_> {
+        Signature::new(parameters, Some(V::TYPE))
+    }
 }
 
 impl sealed::SealedReturned for () {
-    const TYPE: Option<Type> = None;
+    fn signature(parameters: &[Type]) -> Signature<'_> {
+        Signature::new(parameters, None)
+    }
+}
+
+#[cfg(feature = "full-calls")]
+impl<A: sealed::SealedScalar, B: sealed::SealedScalar> sealed::SealedReturned for (A, B) {
+    fn signature(parameters: &[Type]) -> Signature<'_> {
+        Signature::with_two_results(parameters, [A::TYPE, B::TYPE])
+    }
+
+    /// rustc departs from C for small structures on Hexagon, and for a float beside a pointer on
+    /// RISC-V. So whatever can take no float register is received as plain words.
+    unsafe fn receive(arguments: impl sealed::SealedParameters, code: *const ()) -> Self {
+        #[repr(C)]
+        struct Pair<A, B>(A, B);
+        #[repr(C)]
+        struct Words(usize, usize);
+
+        let has = |of| A::TYPE == of || B::TYPE == of;
+        let has_float = (has(Type::F32) || has(Type::F64)) && !cfg!(target_arch = "hexagon");
+        // SAFETY: the words hold the structure's bytes, of which any make valid scalars.
+        let Pair(first, second) = unsafe {
+            match has_float && !has(Type::Ptr) {
+                true => arguments.call(code),
+                false => ptr::from_ref(&arguments.call::<Words>(code))
+                    .cast::<Pair<A, B>>()
+                    .read_unaligned(),
+            }
+        };
+        (first, second)
+    }
 }
 
 macro_rules! tuple {
@@ -115,7 +161,9 @@ pub struct TypedFunction<'f, Arguments, Output> {
 
 impl<Arguments: Parameters, Output: Returned> TypedFunction<'_, Arguments, Output> {
     pub(super) fn new(address: usize, shape: Shape) -> Option<Self> {
-        let fits = shape == Shape::of(&Signature::new(Arguments::TYPES, Output::TYPE));
+        // C may return a larger structure through memory, which built code never does.
+        let fits = shape == Shape::of(&Output::signature(Arguments::TYPES))
+            && size_of::<Output>() <= 2 * size_of::<usize>();
         fits.then_some(Self { address, function: PhantomData, types: PhantomData })
     }
 
@@ -128,7 +176,7 @@ impl<Arguments: Parameters, Output: Returned> TypedFunction<'_, Arguments, Outpu
     /// extension that the target's options named.
     pub unsafe fn call(&self, arguments: Arguments) -> Output {
         // SAFETY: the code is published for this machine, has these types, and is borrowed.
-        unsafe { arguments.call(ptr::with_exposed_provenance(self.address)) }
+        unsafe { Output::receive(arguments, ptr::with_exposed_provenance(self.address)) }
     }
 }
 

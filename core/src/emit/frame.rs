@@ -8,7 +8,7 @@
 use crate::error::{Failure, Resource};
 use crate::ir::generic::COPY;
 use crate::ir::{
-    Bank, Block, Frame, FrameObject, Function, Inst, InstId, ObjectKind, Place, Units, flag,
+    Bank, Block, Frame, FrameObject, Function, Inst, InstId, ObjectKind, Place, Units, flag, linked,
 };
 use crate::machine::Description;
 
@@ -46,7 +46,6 @@ pub struct Frames {
 }
 
 pub fn run(function: &mut Function, frames: &Frames) -> Result<(), Failure> {
-    let machine = function.target.machine;
     function.frame.outgoing_bytes = function.frame.outgoing_bytes.next_multiple_of(8);
     // Where the caller's frame lies is only known once the walk has found what must be saved.
     let has_incoming = finalize_all(function, frames, None)?;
@@ -60,10 +59,7 @@ pub fn run(function: &mut Function, frames: &Frames) -> Result<(), Failure> {
             continue;
         }
         match function.epilogue_label {
-            Some(label) => function.replace(
-                last,
-                Inst::new(machine.jump, [], 0).with_place(Place::Label(label.into())),
-            ),
+            Some(label) => jump_to_epilogue(function, last, label),
             None => (frames.epilogue)(function, last, &layout)?,
         }
     }
@@ -71,6 +67,20 @@ pub fn run(function: &mut Function, frames: &Frames) -> Result<(), Failure> {
         (frames.prologue)(function, function.first(Block::ENTRY), &layout)?;
     }
     Ok(())
+}
+
+/// Replaces a return or a tail call, which names an epilogue of its own.
+#[inline(always)]
+fn jump_to_epilogue(function: &mut Function, id: InstId, label: u16) {
+    let (inst, mut place) = (&function[id], Place::Label(label.into()));
+    if linked::FULL_CALLS {
+        if function.row(inst.opcode).is_tail_call() {
+            place = inst.place();
+        }
+        let registers = function.list(inst).iter().map(|entry| entry.register);
+        function.frame.carried |= registers.fold(Units::NONE, Units::with).0[0];
+    }
+    function.replace(id, Inst::new(function.target.machine.jump, [], 0).with_place(place));
 }
 
 /// Also notes what the code changes. Given where the caller's frame lies it finalises only the

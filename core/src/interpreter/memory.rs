@@ -2,8 +2,9 @@
 
 use super::{Interpreter, Routine, Stop};
 use crate::ir::generic::*;
-use crate::ir::{AlignmentHint, Block, Inst, Place};
+use crate::ir::{AlignmentHint, AtomicOp, Block, Inst, Place};
 use crate::machine::DoubtfulAccesses;
+use crate::semantics;
 use alloc::vec::Vec;
 
 /// A word for each helper, which holds the helper's address.
@@ -119,6 +120,38 @@ impl Interpreter<'_> {
         let spare = 64 - 8 * bytes;
         let is_signed = matches!(inst.opcode, G_SEXTLOAD8 | G_SEXTLOAD16 | G_SEXTLOAD32);
         Ok(if is_signed { value << spare >> spare } else { value })
+    }
+
+    /// An atomic update or swap, which gives what was there.
+    pub(super) fn update(
+        &mut self,
+        routine: &Routine,
+        inst: &Inst,
+        [base, operand, new]: [i64; 3],
+    ) -> Result<i64, Stop> {
+        let (address, kind) = (self.pointer(base), routine.kind(inst.result()).machine());
+        Extent::check(self.extents, address, kind.bytes().into(), true)?;
+        if !address.is_multiple_of(kind.bytes().into()) {
+            return Err(Stop::Misaligned { address });
+        }
+        let old = semantics::wrap(kind, self.memory.read(address, kind.bytes())?);
+        let with = |opcode| semantics::evaluate(opcode, [kind; 2], old, operand, 0);
+        let written = match inst.atomic().operation() {
+            _ if inst.opcode == G_ATOMIC_CMPXCHG => Some(if old == operand { new } else { old }),
+            Some(AtomicOp::Exchange) => Some(operand),
+            Some(AtomicOp::Add) => with(G_ADD),
+            Some(AtomicOp::Sub) => with(G_SUB),
+            Some(AtomicOp::And) => with(G_AND),
+            Some(AtomicOp::Or) => with(G_OR),
+            Some(AtomicOp::Xor) => with(G_XOR),
+            Some(AtomicOp::Min) => with(G_SMIN),
+            Some(AtomicOp::Max) => with(G_SMAX),
+            Some(AtomicOp::MinUnsigned) => with(G_UMIN),
+            Some(AtomicOp::MaxUnsigned) => with(G_UMAX),
+            None => None,
+        };
+        self.memory.write(address, kind.bytes(), written.ok_or(Stop::Unsupported(inst.opcode))?)?;
+        Ok(old)
     }
 
     pub(super) fn store(

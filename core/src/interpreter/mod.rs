@@ -7,7 +7,7 @@ mod memory;
 mod routine;
 mod stop;
 
-pub use calls::External;
+pub use calls::{External, Results};
 pub use memory::{Extent, Memory};
 pub use routine::Routine;
 pub use stop::Stop;
@@ -19,6 +19,7 @@ use crate::sandbox::ContextHeader;
 use crate::semantics;
 use alloc::vec;
 use alloc::vec::Vec;
+use calls::Ending;
 
 pub struct Interpreter<'a> {
     pub memory: Memory,
@@ -53,12 +54,12 @@ struct Activation<'a> {
     entry: Block,
 }
 
-enum Flow {
+enum Flow<'a> {
     Next,
     Go(Block),
     /// To a label, in any region.
     Leave(u32),
-    Return(i64),
+    End(Ending<'a>),
 }
 
 impl<'a> Interpreter<'a> {
@@ -151,7 +152,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Runs a body, in a frame of its own.
-    fn activate(&mut self, routine: &Routine, arguments: &[i64]) -> Result<i64, Stop> {
+    fn activate(&mut self, routine: &Routine, arguments: &[i64]) -> Result<Ending<'a>, Stop> {
         let stack_pointer = self.target.machine.stack_pointer;
         let incoming = self.pointer(self.read_unit(stack_pointer)?);
         let bottom = incoming.wrapping_sub(routine.frame_bytes);
@@ -166,24 +167,24 @@ impl<'a> Interpreter<'a> {
         self.write_unit(stack_pointer, bottom as i64);
         self.open_calls += 1;
         let (mut region, mut entry) = (routine, Block::ENTRY);
-        let value = loop {
+        let ending = loop {
             let values = vec![None; region.kinds.len()];
             let mut frame = Activation { routine: region, arguments, values, incoming, entry };
             match self.run_region(&mut frame)? {
                 Flow::Leave(label) => {
                     (region, entry) = routine.find(label).ok_or(Stop::Unsupported(G_BR))?;
                 }
-                Flow::Return(value) => break value,
+                Flow::End(ending) => break ending,
                 Flow::Next | Flow::Go(_) => return Err(Stop::Unsupported(G_BR)),
             }
         };
         self.open_calls -= 1;
         self.write_unit(stack_pointer, incoming as i64);
-        Ok(value)
+        Ok(ending)
     }
 
     /// Gives the way in which control leaves it.
-    fn run_region(&mut self, frame: &mut Activation) -> Result<Flow, Stop> {
+    fn run_region(&mut self, frame: &mut Activation) -> Result<Flow<'a>, Stop> {
         let (routine, mut from, mut block) = (frame.routine, Block::NONE, Block::ENTRY);
         loop {
             let body = routine.blocks.get(block.index()).ok_or(Stop::Unsupported(G_BR))?;
@@ -224,7 +225,7 @@ impl<'a> Interpreter<'a> {
         Ok(())
     }
 
-    fn step(&mut self, frame: &mut Activation, inst: &Inst) -> Result<Flow, Stop> {
+    fn step(&mut self, frame: &mut Activation, inst: &Inst) -> Result<Flow<'a>, Stop> {
         let unsupported = Stop::Unsupported(inst.opcode);
         let row = ROWS.get(inst.opcode.index()).ok_or(unsupported)?;
         let mut operands = [0; 3];
@@ -253,7 +254,12 @@ impl<'a> Interpreter<'a> {
                 return target.map(|entry| Flow::Go(entry.block())).ok_or(unsupported);
             }
             G_CALL | G_CALL_INDIRECT => return self.call(frame, inst, a).map(|()| Flow::Next),
-            G_RETURN => return self.leave(frame, inst).map(Flow::Return),
+            G_RETURN => return self.leave(frame, inst).map(Flow::End),
+            G_TAIL_CALL | G_TAIL_CALL_INDIRECT => {
+                return self.tail_call(frame, inst).map(Flow::End);
+            }
+            G_FENCE => return Ok(Flow::Next),
+            G_ATOMICRMW | G_ATOMIC_CMPXCHG => self.update(frame.routine, inst, operands)?,
             _ if row.has(flag::STORES) => {
                 return self.store(frame.routine, inst, b, a).map(|()| Flow::Next);
             }

@@ -22,7 +22,7 @@ pub struct Routine {
     pub(super) pool: Vec<Entry>,
     pub(super) kinds: Vec<Kind>,
     pub(crate) parameters: Vec<Kind>,
-    pub(crate) result: Option<Kind>,
+    pub(crate) results: Vec<Kind>,
     pub(super) is_legal: bool,
     pub(super) frame_bytes: u64,
     objects: Vec<FrameObject>,
@@ -31,8 +31,8 @@ pub struct Routine {
 }
 
 impl Routine {
-    /// Legal code no longer says what type it returns, so the caller does.
-    pub fn new(function: &Function, result: Option<Kind>) -> Self {
+    /// Legal code no longer says what types it returns, so the caller does.
+    pub fn new(function: &Function, results: &[Kind]) -> Self {
         let copy_block = |block| function.instructions(block).map(|id| function[id]).collect();
         let positions =
             |block| function.instructions(block).map(|id| function.positions.get(id)).collect();
@@ -49,7 +49,7 @@ impl Routine {
             pool: function.pool.to_vec(),
             kinds: function.registers.iter().map(|register| register.kind).collect(),
             parameters: function.parameters.to_vec(),
-            result,
+            results: results.into(),
             is_legal: function.form != Form::Generic,
             frame_bytes: outgoing_bytes + u64::from(local_bytes.unwrap_or(0)).next_multiple_of(16),
             objects: function.objects.to_vec(),

@@ -1,7 +1,7 @@
 //! What an instruction's slots and immediate mean, by the shape of its opcode.
 
-use super::generic::COPY;
-use super::{Block, Inst, IntCondition, Mark, Opcode, Place, Reg};
+use super::generic::{COPY, G_CALL_INDIRECT};
+use super::{Atomic, Block, Inst, IntCondition, Mark, Opcode, Place, Reg, linked};
 
 /// Only strict alignment makes use of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +54,19 @@ impl Inst {
     #[inline(always)]
     pub const fn relation(&self) -> IntCondition {
         IntCondition::from_number(self.immediate)
+    }
+
+    /// The ordering and operation of an atomic access or a fence.
+    #[inline(always)]
+    pub const fn atomic(&self) -> Atomic {
+        Atomic(self.immediate)
+    }
+
+    /// How many arguments a call names, if it is variadic.
+    #[inline(always)]
+    pub fn named_arguments(&self) -> Option<usize> {
+        let is_variadic = self.opcode == G_CALL_INDIRECT && self.immediate > 0;
+        (linked::FULL_CALLS && is_variadic).then(|| self.immediate as usize - 1)
     }
 
     /// The trap code of a `G_CHECKED_ADDRESS`.

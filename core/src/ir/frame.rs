@@ -32,6 +32,9 @@ pub struct Frame {
     pub spill_area: (u32, u32),
     /// Every unit written in the regions so far.
     pub written: Units,
+    /// A mask of the general registers that a jump to a shared epilogue may take along unnamed,
+    /// beside those of a single result.
+    pub carried: u32,
     pub makes_calls: bool,
     /// The whole frame's size, once the prologue is built.
     pub total_bytes: u32,

@@ -179,7 +179,7 @@ impl<'a> Function<'a> {
     /// Divides long work on a large region, for the client's watchdog. False if the client gives up,
     /// which a pass may ignore: the driver asks again after it.
     #[inline(always)]
-    pub(crate) fn step(&self) -> bool {
+    pub fn step(&self) -> bool {
         !linked::CONVENTIONS || self.step_if_large()
     }
 
@@ -198,6 +198,9 @@ impl<'a> Function<'a> {
 
     /// Empties the tables for the next region. The frame stays.
     pub fn clear(&mut self) {
+        if !self.registers.is_empty() {
+            self.constants.fill(Reg::NONE);
+        }
         self.instructions.clear();
         self.free_instructions = InstId::NONE;
         (self.flags_seen, self.oddities) = (0, Oddities::NONE);
@@ -205,7 +208,6 @@ impl<'a> Function<'a> {
         self.blocks.clear();
         self.pool.clear();
         self.objects.clear();
-        self.constants.fill(Reg::NONE);
         self.form = Form::Generic;
         self.live_in = Units::NONE;
     }

@@ -15,8 +15,8 @@ mod positions;
 mod virtual_registers;
 
 pub use crate::machine::{
-    Bank, ClassId, FloatCondition, IntCondition, Kind, Opcode, Part, Reg, Row, Units, View, flag,
-    generic, linked,
+    Atomic, AtomicOp, Bank, ClassId, FloatCondition, IntCondition, Kind, Opcode, Part, Reg, Row,
+    Units, View, flag, generic, linked,
 };
 pub use accessors::AlignmentHint;
 pub use convention::{CheckedMemory, Convention};

@@ -16,6 +16,19 @@ pub struct Abi {
     pub floats_overflow_to_general: bool,
     /// Two registers start at an even one, and never straddle the last register and the stack.
     pub aligned_pairs: bool,
+    pub variadics: Variadics,
+    /// A structure of two floats that differ in size, or of a float and an integer, comes back as
+    /// two arguments would go. Otherwise only two like floats do.
+    pub splits_mixed_structures: bool,
     /// This very program uses the convention.
     pub native: bool,
+}
+
+/// Where the arguments go that a variadic function does not name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Variadics {
+    AsIfNamed,
+    /// As integers, and a pair of registers starts at an even one.
+    InGeneralRegisters,
+    OnStack,
 }

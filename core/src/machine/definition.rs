@@ -31,6 +31,7 @@ pub enum Group {
     /// A load or store.
     Access,
     Check,
+    Atomic,
     Control,
 }
 

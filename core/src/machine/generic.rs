@@ -8,7 +8,7 @@ use super::definition::types::{ANY, F32, F64, FLOAT, I32, I64, INT, POINTER, RES
 use super::definition::{Definition, Group, Support};
 use super::flag::{
     CALL, COMMUTES, CONDITIONAL_JUMP, EFFECTS, JUMP, LIST, PLACE, REMATERIALISABLE, RETURN,
-    TABLE_JUMP,
+    TABLE_JUMP, TAIL_CALL,
 };
 use super::{Opcode, Row};
 
@@ -38,6 +38,10 @@ const fn store(value: u8, bytes: u8) -> Definition {
     Definition { row: access.row.stores(bytes), ..access }
 }
 
+const fn atomic(results: &[u8], operands: &[u8]) -> Definition {
+    Definition::new(Group::Atomic, results, operands).with(EFFECTS)
+}
+
 const fn control(operands: &[u8], flags: u16) -> Definition {
     Definition::new(Group::Control, &[], operands).with(flags)
 }
@@ -50,10 +54,13 @@ const FLOAT_BINARY: Definition = operation(FLOAT, &[SAME, SAME]);
 
 /// One fact of every opcode, as a table, so that a firmware holds only the facts that it reads.
 macro_rules! column {
-    ($fact:ident) => {{
-        let mut column = [DEFINITIONS[0].$fact; COUNT];
+    ($fact:ident) => {
+        column!($fact, COUNT)
+    };
+    ($fact:ident, $length:ident) => {{
+        let mut column = [DEFINITIONS[0].$fact; $length];
         let mut index = 0;
-        while index < COUNT {
+        while index < $length {
             column[index] = DEFINITIONS[index].$fact;
             index += 1;
         }
@@ -64,8 +71,10 @@ macro_rules! column {
 pub const ROWS: &[Row] = &column!(row);
 pub static SIGNATURES: [[u8; 4]; COUNT] = column!(signature);
 pub static SUPPORT: [Support; COUNT] = column!(support);
-pub static EXPANSION_WEIGHTS: [u8; COUNT] = column!(expansion_weight);
-pub static IS_CONDITION: [bool; COUNT] = column!(is_condition);
+/// These two end with the operations, as nothing after those has either fact.
+pub static EXPANSION_WEIGHTS: [u8; OPERATIONS_END] = column!(expansion_weight, OPERATIONS_END);
+pub static IS_CONDITION: [bool; OPERATIONS_END] = column!(is_condition, OPERATIONS_END);
+const OPERATIONS_END: usize = GROUP_STARTS[Group::Operation as usize + 1] as usize;
 
 /// The first opcode of each group, and then the first of the target's.
 pub(super) const GROUP_STARTS: [u16; Group::Control as usize + 2] = {
@@ -240,6 +249,14 @@ generic_opcodes! {
     /// memory's size, which is below 2 GiB. The legaliser removes it.
     G_CHECKED_ADDRESS Definition::new(Group::Check, &[POINTER], &[I32]).with(EFFECTS);
 
+    /// Orders the accesses on either side. The immediate is an [`Atomic`](super::Atomic), here and
+    /// in the next two.
+    G_FENCE atomic(&[], &[]).everywhere();
+    /// Gives the whole value at aligned `a`, and in the same step combines `b` into it.
+    G_ATOMICRMW atomic(&[INT], &[POINTER, RESULT]);
+    /// The same, but it writes `c` if that value is `b`.
+    G_ATOMIC_CMPXCHG atomic(&[INT], &[POINTER, RESULT, RESULT]);
+
     /// Goes to its place, which may be a trap.
     G_BR control(&[], JUMP).everywhere();
     /// The same, if `a` holds.
@@ -249,8 +266,14 @@ generic_opcodes! {
     /// Goes to address `a`, which is one of the blocks in its list.
     G_BRINDIRECT control(&[POINTER], TABLE_JUMP).everywhere();
     /// Calls a symbol. Before legalisation, the list of a call or return holds the values in
-    /// order, any result last; afterwards, the physical registers that carry them.
+    /// order, any results last; afterwards, the physical registers that carry them.
     G_CALL control(&[], CALL | PLACE);
+    /// If it is variadic, the immediate is one more than the number of named arguments.
     G_CALL_INDIRECT control(&[POINTER], CALL);
     G_RETURN control(&[], RETURN);
+    /// Frees the frame and jumps to a symbol. In a function that was cut, the place of this and of
+    /// the next is the label of a region that does so.
+    G_TAIL_CALL control(&[], TAIL_CALL | PLACE);
+    /// The callee is the last value of its list, and travels in the target's tail register.
+    G_TAIL_CALL_INDIRECT control(&[], TAIL_CALL);
 }

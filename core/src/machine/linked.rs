@@ -11,6 +11,10 @@ pub const PACKETS: bool = cfg!(feature = "packets");
 pub const CONVENTIONS: bool = cfg!(feature = "sandbox");
 /// Jumps from one region into a row of jumps to others.
 pub const JUMP_ROWS: bool = CONVENTIONS || cfg!(feature = "specialise");
+/// Atomic accesses and fences.
+pub const ATOMICS: bool = cfg!(feature = "atomics");
+/// Tail calls, calls with two results, and variadic calls.
+pub const FULL_CALLS: bool = cfg!(feature = "full-calls");
 /// Listings and maps of the code.
 pub const POSITIONS: bool = cfg!(feature = "positions");
 /// What only the text form makes, such as physical registers that live across blocks.

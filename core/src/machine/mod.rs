@@ -3,6 +3,7 @@
 //! Only Thimble's own crates may use this module: it is not stable.
 
 mod abi;
+mod atomic;
 mod class;
 pub mod definition;
 pub mod generic;
@@ -13,7 +14,8 @@ mod row;
 mod syntax;
 mod types;
 
-pub use abi::Abi;
+pub use abi::{Abi, Variadics};
+pub use atomic::{Atomic, AtomicOp};
 pub use class::Class;
 pub use legal::Legal;
 pub use register::{Bank, ClassId, Part, Reg, Units, View};
@@ -99,6 +101,15 @@ pub struct Description {
 impl Description {
     pub fn pointer_bytes(&self) -> u32 {
         self.machine.pointer.bytes()
+    }
+
+    /// Where an indirect tail call keeps its callee: the last general register that no argument
+    /// takes and no epilogue restores, if the user has left one.
+    pub fn tail_register(&self) -> Option<Reg> {
+        let (first, count) = self.abi.general;
+        let arguments = ((1 << count) - 1) << first;
+        let free = (self.call_clobbered - self.saved - self.reserved).0[0] & !arguments;
+        Some(Reg::physical(Bank::General, View::Whole, free.checked_ilog2()? as u8))
     }
 
     /// For its context's `target_routine`.

@@ -70,6 +70,8 @@ pub mod flag {
     pub const CONDITIONAL_JUMP: u16 = BRANCHES | PLACE;
     pub const TABLE_JUMP: u16 = BRANCHES | BARRIER | LIST;
     pub const RETURN: u16 = RETURNS | BARRIER | LIST;
+    /// No plain return constrains its uses.
+    pub const TAIL_CALL: u16 = RETURN | CONSTRAINED_USES;
     pub const CALL: u16 = CALLS | LIST;
     /// An instruction with none of these can be deleted once its results are unused.
     pub const OBSERVABLE: u16 = STORES | EFFECTS | CALLS | BRANCHES | RETURNS;
@@ -159,6 +161,11 @@ impl Row {
     pub fn all_of_three(&self, mut holds: impl FnMut(usize) -> bool) -> bool {
         let count = self.registers;
         count == 0 || holds(0) && (count == 1 || holds(1) && (count == 2 || holds(2) && count == 3))
+    }
+
+    #[inline(always)]
+    pub const fn is_tail_call(&self) -> bool {
+        linked::FULL_CALLS && self.flags & flag::TAIL_CALL == flag::TAIL_CALL
     }
 
     /// Whether any of these flags is set.

@@ -7,7 +7,9 @@ mod assembly;
 pub use crate::emit::frame::{FrameLayout, Frames};
 pub use crate::emit::{Assembly, DetourSite, Detours, Encoder, Encoding, Sink, Stub};
 pub use crate::lower::pattern;
-pub use crate::machine::{Abi, Class, Description, DoubtfulAccesses, Machine, Spelling, Syntax};
+pub use crate::machine::{
+    Abi, Class, Description, DoubtfulAccesses, Machine, Spelling, Syntax, Variadics,
+};
 pub use assembly::{AssemblyWriter, write_template};
 
 use crate::arena::Arena;

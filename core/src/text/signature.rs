@@ -21,7 +21,10 @@ impl Source {
             parameters.extend(used.iter().map(|&register| self.argument_type(target, register)));
         }
         let rows = target.machine.rows;
-        let mut returns = self.insts().filter(|inst| rows[inst.opcode.index()].has(flag::RETURNS));
+        let mut returns = self.insts().filter(|inst| {
+            let row = &rows[inst.opcode.index()];
+            row.has(flag::RETURNS) && !row.is_tail_call()
+        });
         let result =
             returns.find_map(|inst| self.result_type(target, &self.pool[inst.list_range()]));
         (parameters, result)

@@ -27,6 +27,8 @@ pub enum Field {
     FloatPredicate,
     /// `offset(8)`, left out when it is zero.
     Offset,
+    /// `named(2)` on a variadic call, and otherwise left out.
+    Named,
     /// `trap(3)`, from slots 2 and 3.
     TrapCode,
     Literal(&'static str),
@@ -47,6 +49,7 @@ pub fn fields(operands: &'static str) -> impl Iterator<Item = Field> + Clone {
             b"<intpred>" => Field::IntPredicate,
             b"<floatpred>" => Field::FloatPredicate,
             b"<offset>" => Field::Offset,
+            b"<named>" => Field::Named,
             b"<trap>" => Field::TrapCode,
             _ => Field::Literal(word),
         }
@@ -60,7 +63,11 @@ pub fn generic_operands(opcode: Opcode) -> &'static str {
         G_CONSTANT => "<constant>",
         G_FRAME_INDEX => "r1, <offset>",
         G_PARAMETER | READ_VARIABLE => "i",
-        G_CODE_ADDRESS | G_BR | G_CALL => "p",
+        G_CODE_ADDRESS | G_BR | G_CALL | G_TAIL_CALL => "p",
+        G_CALL_INDIRECT => "t0, <named>",
+        G_FENCE => "i",
+        G_ATOMICRMW => "t1, r2, i",
+        G_ATOMIC_CMPXCHG => "t1, r2, r3, i",
         G_BRCOND => "t0, p",
         G_SHL | G_LSHR | G_ASHR | G_ROTL | G_ROTR | G_FCOPYSIGN => "r1, t2",
         G_SEXT_INREG | G_SATURATE_SIGNED | G_SATURATE_UNSIGNED => "r1, i",

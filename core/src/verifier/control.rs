@@ -73,11 +73,13 @@ fn check_place(verifier: &mut Verifier, id: InstId) {
         return verifier.require(has_targets, Rule::EmptyTable);
     }
     let fits = match inst.place() {
-        Place::Block(_) => !row.has(flag::CALLS),
+        Place::Block(_) => !row.has(flag::CALLS | flag::RETURNS),
         Place::Trap(_) => row.has(flag::BRANCHES),
         Place::Label(_) => row.has(flag::BARRIER),
-        Place::Symbol(_) => row.has(flag::CALLS),
-        Place::Data(_) | Place::JumpTable(_) | Place::HelperSlot(_) => !row.has(flag::BRANCHES),
+        Place::Symbol(_) => row.has(flag::CALLS) || row.is_tail_call(),
+        Place::Data(_) | Place::JumpTable(_) | Place::HelperSlot(_) => {
+            !row.has(flag::BRANCHES | flag::RETURNS)
+        }
     };
     verifier.require(fits, Rule::WrongPlace);
 }

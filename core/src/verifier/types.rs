@@ -118,6 +118,8 @@ pub(super) fn check(verifier: &mut Verifier, inst: &Inst) {
         G_EXTRACT => matches!(number, 0 | 32),
         G_ICMP => number < IntCondition::ALL.len() as u32,
         G_FCMP => number < FloatCondition::ALL.len() as u32,
+        G_FENCE | G_ATOMIC_CMPXCHG => inst.atomic().is_ordering(),
+        G_ATOMICRMW => inst.atomic().operation().is_some(),
         _ => !row.has(flag::LOADS | flag::STORES) || inst.alignment().is_power_of_two(),
     };
     verifier.require(is_allowed, Rule::BadImmediate);

@@ -7,15 +7,15 @@ use crate::ir::{Function, Kind, Place};
 use alloc::vec::Vec;
 
 pub struct Capture {
-    /// The result type of each function, and the functions that are finished.
-    results: Vec<Option<Kind>>,
+    /// The result types of each function, and the functions that are finished.
+    results: Vec<Vec<Kind>>,
     pub routines: Vec<Routine>,
     regions: Vec<Routine>,
     label_count: u32,
 }
 
 impl Capture {
-    pub fn new(results: Vec<Option<Kind>>) -> Self {
+    pub fn new(results: Vec<Vec<Kind>>) -> Self {
         Self { results, routines: Vec::new(), regions: Vec::new(), label_count: 0 }
     }
 
@@ -48,8 +48,8 @@ impl Observer for Capture {
     }
 
     fn takes_region(&mut self, function: &Function, labels: &mut [Symbol]) -> bool {
-        let result = self.results.get(self.routines.len()).copied().flatten();
-        let mut region = Routine::new(function, result);
+        let results = self.results.get(self.routines.len()).map_or(&[][..], Vec::as_slice);
+        let mut region = Routine::new(function, results);
         for (label, _) in &mut region.entries {
             *label = self.name(&mut labels[*label as usize], true);
         }

@@ -113,23 +113,36 @@ impl<'h> Simulator<'h> {
 
     /// Answers the calls of an address, in place of any earlier answer. Any address will do, a real
     /// function's included: only as much of it counts as the target's pointers hold.
+    ///
+    /// A variadic one is given all its arguments, with any float among the further ones as an `F64`.
     pub fn define_host(
         &mut self,
         address: usize,
         signature: &Signature<'_>,
-        host: impl FnMut(&mut Memory<'_>, &[u64]) -> Result<u64, Stop> + 'h,
+        mut host: impl FnMut(&mut Memory<'_>, &[u64]) -> Result<u64, Stop> + 'h,
     ) {
-        let ((parameters, result), host) = (self.kinds(signature), RefCell::new(host));
-        let kinds = parameters.clone();
+        self.define_pair_host(address, signature, move |memory, arguments| {
+            Ok([host(memory, arguments)?, 0])
+        });
+    }
+
+    /// The same for a function with two results.
+    pub fn define_pair_host(
+        &mut self,
+        address: usize,
+        signature: &Signature<'_>,
+        host: impl FnMut(&mut Memory<'_>, &[u64]) -> Result<[u64; 2], Stop> + 'h,
+    ) {
+        let ((parameters, results), host) = (self.kinds(signature), RefCell::new(host));
         let run = Box::new(move |bytes: &mut _, extents: &[Extent], arguments: &[i64]| {
-            let bits =
-                kinds.iter().zip(arguments).map(|(&kind, &it)| semantics::unsigned(kind, it));
-            let arguments: Vec<_> = bits.collect();
-            Ok(host.borrow_mut()(&mut Memory { bytes, extents }, &arguments)? as i64)
+            let arguments: Vec<_> = arguments.iter().map(|&bits| bits as u64).collect();
+            let results = host.borrow_mut()(&mut Memory { bytes, extents }, &arguments)?;
+            Ok(results.map(|bits| bits as i64))
         });
         let address = semantics::unsigned(self.compiler.target().machine.pointer, address as i64);
         self.hosts.retain(|other| other.address != address);
-        self.hosts.push(External { address, parameters, result, run });
+        let is_variadic = signature.is_variadic();
+        self.hosts.push(External { address, parameters, is_variadic, results, run });
     }
 
     /// Copies bytes into memory of their own, aligned to 8, and gives their address. There is room
@@ -150,6 +163,11 @@ impl<'h> Simulator<'h> {
 
     /// Calls a function that was built. One without a result gives 0.
     pub fn call(&mut self, address: usize, arguments: &[u64]) -> Result<u64, Stop> {
+        self.call_pair(address, arguments).map(|[first, _]| first)
+    }
+
+    /// The same for a function with two results.
+    pub fn call_pair(&mut self, address: usize, arguments: &[u64]) -> Result<[u64; 2], Stop> {
         self.position = None;
         let unknown = Stop::UnknownCallee { address: address as u64 };
         let routine = Routine::at(&self.routines, address as u64).ok_or(unknown)?;
@@ -166,7 +184,10 @@ impl<'h> Simulator<'h> {
         let outcome = interpreter.run(routine, &arguments);
         self.position = interpreter.position.filter(|_| outcome.is_err());
         self.memory = interpreter.memory;
-        outcome.map(|value| routine.result.map_or(0, |kind| semantics::unsigned(kind, value)))
+        let values = outcome?;
+        Ok([0, 1].map(|index| {
+            routine.results.get(index).map_or(0, |&kind| semantics::unsigned(kind, values[index]))
+        }))
     }
 
     /// The [position](Builder::set_position) of the operation at which the last call stopped.
@@ -174,10 +195,11 @@ impl<'h> Simulator<'h> {
         self.position
     }
 
-    fn kinds(&self, signature: &Signature<'_>) -> (Vec<Kind>, Option<Kind>) {
+    fn kinds(&self, signature: &Signature<'_>) -> (Vec<Kind>, Vec<Kind>) {
         let target = self.compiler.target();
         let parameters = signature.parameters().iter().map(|of| of.kind(target));
-        (parameters.collect(), signature.result().map(|of| of.kind(target)))
+        let results = [signature.result(), signature.second_result()].into_iter().flatten();
+        (parameters.collect(), results.map(|of| of.kind(target)).collect())
     }
 
     fn place(&mut self, bytes: &[u8], is_writable: bool) -> Result<u64, Stop> {

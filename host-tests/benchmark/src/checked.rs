@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use host_tests::Tool;
-use thimble_cli::board::{Architecture, Board};
+use thimble_cli::board::Board;
 use thimble_cli::process::output_of;
 use thimble_cli::setup::announce;
 
@@ -81,18 +81,7 @@ const struct {{ void (*instantiate)(void); u32 (*run)(u32); }} workload_{name} =
 }
 
 fn compile(board: &Board, source: &Path, memory_bytes: u64) -> Result<PathBuf> {
-    let machine: &[&str] = match board.architecture() {
-        Architecture::Riscv32 => &["--target=riscv32", "-march=rv32imac"],
-        Architecture::Riscv64 => &["--target=riscv64", "-march=rv64gc", "-mcmodel=medany"],
-        Architecture::Aarch64 => &["--target=aarch64", "-fomit-frame-pointer"],
-        // Nothing defines the routines that it would otherwise save registers with.
-        Architecture::Hexagon => {
-            &["--target=hexagon", "-mcpu=hexagonv60", "-G0", "-mllvm", "-spill-func-threshold=99"]
-        }
-    };
-    let object = source.with_extension("o");
-    let mut clang = Tool::CLANG.command()?;
-    clang.args(machine).args(["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-ffreestanding"]);
+    let (object, mut clang) = (source.with_extension("o"), board.clang()?);
     clang.args(["-fno-math-errno", "-ffp-contract=off", "-w", "-c"]);
     clang.arg(format!("-DMEMORY_BYTES={memory_bytes}u"));
     output_of(

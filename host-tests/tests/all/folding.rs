@@ -25,7 +25,7 @@ struct Capture(Sender<Routine>);
 impl Observer for Capture {
     fn after_pass(&mut self, pass: Pass, function: &Function, _: usize) {
         if pass == Pass::Build {
-            self.0.send(Routine::new(function, Some(Kind::I64))).unwrap();
+            self.0.send(Routine::new(function, &[Kind::I64])).unwrap();
         }
     }
 }
@@ -66,6 +66,7 @@ impl Bench {
         let arguments = numbers.map(|it| if of == Type::I32 { (it as i32).into() } else { it });
         let memory = Memory { origin: 0x1000, bytes: vec![0; 256] };
         Interpreter::new(self.compiler.target(), &[], &[], memory).run(routine, &arguments).unwrap()
+            [0]
     }
 
     fn check(&mut self, name: &str, of: Type, operation: &Operation) {

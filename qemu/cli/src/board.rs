@@ -188,6 +188,33 @@ impl Board {
         }
     }
 
+    /// clang, for freestanding C that the board's firmware can call.
+    pub fn clang(&self) -> Result<Command> {
+        let machine: &[&str] = match self.architecture {
+            Architecture::Riscv32 if self.riscv_float_abi() == FloatAbi::Single => {
+                &["--target=riscv32", "-march=rv32imafc", "-mabi=ilp32f"]
+            }
+            Architecture::Riscv32 => &["--target=riscv32", "-march=rv32imac"],
+            Architecture::Riscv64 => &["--target=riscv64", "-march=rv64gc", "-mcmodel=medany"],
+            Architecture::Aarch64 if self.triple().ends_with("softfloat") => {
+                &["--target=aarch64", "-march=armv8-a+nofp", "-mabi=aapcs-soft"]
+            }
+            Architecture::Aarch64 => &["--target=aarch64"],
+            // Nothing defines the routines that it would otherwise save registers with.
+            Architecture::Hexagon => &[
+                "--target=hexagon",
+                "-mcpu=hexagonv60",
+                "-G0",
+                "-mllvm",
+                "-spill-func-threshold=99",
+            ],
+        };
+        let mut clang = Tool::CLANG.command()?;
+        clang.args(machine).args(["-ffreestanding", "-fomit-frame-pointer", "-O2"]);
+        clang.args(["-fno-vectorize", "-fno-slp-vectorize"]);
+        Ok(clang)
+    }
+
     /// The command that boots `image`.
     pub fn emulator(&self, image: &Path) -> Result<Command> {
         let mut command = self.uncounting_emulator(image)?;

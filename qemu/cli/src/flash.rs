@@ -14,6 +14,8 @@ pub enum Contents {
     Backend,
     /// Also the `specialise` feature, with the float helpers that it needs.
     Specialising,
+    /// Also the features `atomics` and `full-calls`.
+    AtomicsAndCalls,
     /// Also the WebAssembly client, its runtime and the float helpers.
     Wasm,
 }
@@ -35,6 +37,7 @@ pub fn smallest_image(board: &Board, contents: Contents, levels: Levels) -> Resu
     let (name, mut features) = match contents {
         Contents::Backend => ("smallest-backend", vec![]),
         Contents::Specialising => ("smallest-backend", vec!["specialise"]),
+        Contents::AtomicsAndCalls => ("smallest-backend", vec!["atomics-and-calls"]),
         Contents::Wasm => ("smallest-wasm", vec!["float-helpers"]),
     };
     features.extend((levels == Levels::OnlyO0).then_some("only-o0"));

@@ -1,15 +1,15 @@
 //! From an instruction to its bytes, with the longer forms of whatever cannot reach its place.
 
-use super::alignment;
 use super::formats::{FORMATS, Format, UNENCODED, condition, is_wide, shift};
 use super::immediates::logical_fields;
 use super::instructions::{
     ADDXri, ADR, B, BL, BLR, BR, Bcc, CBZW, EXTRXrri, LDRDl, LDRDui, LDRSui, ROWS, SUBXri, TBNZX,
 };
 use super::registers::{CLASSES, SCRATCH, class};
+use super::{alignment, atomics};
 use crate::shared::{fits_signed, within};
 use thimble_core::error::Failure;
-use thimble_core::ir::{Bank, Function, Inst, InstId, Opcode, Place, Row, flag};
+use thimble_core::ir::{Bank, Function, Inst, InstId, Opcode, Place, Row, flag, linked};
 use thimble_core::target::Encoding;
 
 const NOP: u32 = 0xd503_201f;
@@ -40,7 +40,7 @@ fn numbers(inst: &Inst, row: &Row, format: Format) -> Option<u32> {
     let require = |holds: bool| holds.then_some(());
     Some(match format {
         Format::Pseudo => return None,
-        Format::Plain | Format::AfterNop | Format::Sources | Format::Move => 0,
+        Format::Plain | Format::AfterNop | Format::Sources | Format::Move | Format::Swap => 0,
         Format::Address | Format::Literal | Format::Jump | Format::BranchOnZero => 0,
         Format::Shifted => {
             let is_arithmetic = row.bits & 1 << 24 != 0;
@@ -170,6 +170,8 @@ pub fn encode(
     if !row.has(flag::PLACE | flag::DETOURS) {
         if row.format == Format::AfterNop as u8 {
             out.word(NOP);
+        } else if linked::ATOMICS && row.format == Format::Swap as u8 {
+            return atomics::compare_and_swap(inst, row, out).ok_or(Failure::UNENCODABLE);
         }
         out.word(word);
         return Ok(());

@@ -62,6 +62,8 @@ formats! {
     Pair [0, 10, 5, 0];
     Moving [UNENCODED, 0, 5, 0];
     MovingPair [UNENCODED, 0, 10, 5];
+    /// The loop of [`super::atomics`].
+    Swap USUAL;
     Address USUAL;
     /// Loads a constant from among the code.
     Literal USUAL;
@@ -221,6 +223,10 @@ pub const fn tested(mut access: Row) -> Row {
 pub const fn moving(defs: &[ClassId], uses: &[ClassId], bits: u32) -> Row {
     let format = if defs.len() + uses.len() == 4 { Format::MovingPair } else { Format::Moving };
     row(defs, uses, format, bits).with(CONSTRAINED_DEFS | CONSTRAINED_USES)
+}
+
+pub const fn swap(class: ClassId, bits: u32) -> Row {
+    row(&[class], &[X_COMMON, class, class], Format::Swap, bits).with(EFFECTS).writes_special(FLAGS)
 }
 
 pub const fn float_compare(uses: &[ClassId], bits: u32) -> Row {

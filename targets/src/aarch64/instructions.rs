@@ -3,10 +3,10 @@
 use super::formats::Format::*;
 use super::formats::{
     CALL_BRACKET, accumulate, after_nop, binary, branch, conditional_compare, constant, extended,
-    float_compare, indexed, load, moving, row, select, store, tested, unary,
+    float_compare, indexed, load, moving, row, select, store, swap, tested, unary,
 };
 use super::registers::FLAGS;
-use super::registers::class::{D, S, W, W_SP, X, X_SP};
+use super::registers::class::{D, S, W, W_COMMON, W_SP, X, X_COMMON, X_SP};
 use thimble_core::instructions;
 use thimble_core::ir::flag::*;
 
@@ -173,6 +173,13 @@ instructions! {
     BLR "blr {0}" "r0, implicit-def $lr, implicit $sp" row(&[], &[X], Sources, 0xd63f_0000).with(CALL);
     RET_ReallyLR "ret" "" row(&[], &[], Plain, 0xd65f_03c0).with(RETURN);
     RET "ret {0}" "r0" row(&[], &[X], Sources, 0xd65f_0000).with(RETURN);
+    TCRETURNdi "b {p}" "p, 0" row(&[], &[], Jump, 0x1400_0000).with(TAIL_CALL | PLACE);
+    TCRETURNri "br {0}" "r0, 0" row(&[], &[X], Sources, 0xd61f_0000).with(TAIL_CALL);
+    DMB_LOADS "dmb ishld" "" row(&[], &[], Plain, 0xd503_39bf).with(EFFECTS);
+    DMB_ALL "dmb ish" "" row(&[], &[], Plain, 0xd503_3bbf).with(EFFECTS);
+    // The immediate is the ordering.
+    CompareAndSwapW "1: ld{acquire}xr w16, [{1}]; cmp w16, {2}; b.ne 2f; st{release}xr w16, {3}, [{1}]; cbnz w16, 1b; mov w16, {2}; 2: mov {0}, w16" "r1, r2, r3, i" swap(W_COMMON, 0);
+    CompareAndSwapX "1: ld{acquire}xr x16, [{1}]; cmp x16, {2}; b.ne 2f; st{release}xr w16, {3}, [{1}]; cbnz w16, 1b; mov x16, {2}; 2: mov {0}, x16" "r1, r2, r3, i" swap(X_COMMON, 1 << 31);
     BRK "brk #{i}" "i" row(&[], &[], Exception, 0xd420_0000).with(EFFECTS);
     ADJCALLSTACKDOWN "" "i, n0, implicit-def $sp, implicit $sp" CALL_BRACKET;
     ADJCALLSTACKUP "" "i, n0, implicit-def $sp, implicit $sp" CALL_BRACKET;

@@ -12,6 +12,7 @@
 #![allow(non_upper_case_globals)]
 
 mod alignment;
+mod atomics;
 mod encode;
 mod errata;
 mod formats;
@@ -37,7 +38,7 @@ use registers::*;
 use thimble_core::Target;
 use thimble_core::ir::{ClassId, Kind, Units};
 use thimble_core::target::{
-    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, Machine,
+    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, Machine, Variadics,
 };
 
 /// The one bit of `Target::features`.
@@ -143,6 +144,8 @@ impl From<AArch64> for Target {
                 float_bytes: if options.fp { 8 } else { 0 },
                 floats_overflow_to_general: false,
                 aligned_pairs: false,
+                variadics: Variadics::AsIfNamed,
+                splits_mixed_structures: false,
                 native: is_aapcs64 && options.fp == NATIVE_FLOAT,
             },
             reserved: Units([options.reserved, !floats, SP.mask()]),

@@ -65,8 +65,9 @@ fn drop_extension(function: &mut Function, id: InstId, live_after: &Units) -> Op
         return None;
     }
     if !to.overlaps(from) {
-        // A jump to a shared epilogue does not name the result that it takes along.
-        let is_result = function.epilogue_label.is_some() && from.overlaps(x(0));
+        // A jump to a shared epilogue does not name the values that it takes along.
+        let carried = x(0).mask() | function.frame.carried;
+        let is_result = function.epilogue_label.is_some() && from.mask() & carried != 0;
         let is_needed = is_result || (*live_after | function.reserved | earlier.read).touches(from);
         // A trap in between leaves through code that reads only reserved registers.
         let is_busy = (earlier.read | earlier.changed | function.reserved).touches(to);

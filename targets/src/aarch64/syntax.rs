@@ -155,6 +155,8 @@ pub fn write_assembly(
         b"condition" => out.write_str(CONDITIONS[code as usize & 15]),
         b"branch" => out.write_str(CONDITIONS[usize::from(inst.slots[0].0 & 15)]),
         b"mask" => write_mask(code, is_wide(row), out),
+        b"acquire" => out.write_str(if inst.atomic().acquires() { "a" } else { "" }),
+        b"release" => out.write_str(if inst.atomic().releases() { "l" } else { "" }),
         b"float" => write_small_float(code, out),
         b"test" => write!(out, "tst x{}, #{}", inst.slots[1].unit(), row.access_bytes - 1),
         b"index" => write_index(inst, row.access_bytes, out),

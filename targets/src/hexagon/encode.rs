@@ -1,5 +1,6 @@
 //! From a function's packets to bytes.
 
+use super::atomics;
 use super::instructions::*;
 use super::usage::Usage;
 use super::words::{ENDS_PACKET, EXTENDER_MASK, PACKET_WORDS, Words, deposit, is_extender};
@@ -56,6 +57,13 @@ pub fn encode(
 ) -> Result<(), Failure> {
     if function[id].is(Mark::BUNDLED) && !takes_distance(&function[id]) {
         return Ok(());
+    } else if atomics::stands_alone(function[id].opcode) {
+        let is_alone = first_member(function, id) == id;
+        return if is_alone {
+            atomics::encode(&function[id], out)
+        } else {
+            Err(Failure::UNENCODABLE)
+        };
     }
     write_share(function, id, distance, out).ok_or(Failure::UNENCODABLE)
 }

@@ -53,6 +53,11 @@ const fn loop_setup(row: Row) -> Row {
     row.with(PLACE | EFFECTS).writes_special(LOOP_COUNT | LOOP_START | STATUS)
 }
 
+/// Its result must overlap neither of the two values.
+const fn swap(class: ClassId) -> Row {
+    gives(class, &[R, class, class]).with(EFFECTS | CONSTRAINED_DEFS | CONSTRAINED_USES)
+}
+
 const BRANCH: Row = branch(takes(&[]), CONDITIONAL_JUMP);
 
 /// A row's layout. Generic rows have an empty one.
@@ -425,6 +430,8 @@ table! {
     J4_cmpltu_f_jumpnv_t "if (!cmp.gtu({1},{0}.new)) jump:t {p}" "r1, r0, p" "0010001001SS0nnn..1bbbbbSSSSSSS0" new_value(branch(takes(&[R, R]), CONDITIONAL_JUMP));
     J2_jumpr "jumpr {0}" "r0" "01010010100aaaaa..00000000000000" branch(takes(&[R]), TABLE_JUMP);
     PS_jmpret "jumpr {0}" "r0" "01010010100aaaaa..00000000000000" branch(takes(&[R]), RETURN);
+    PS_tailcall_i "jump {p}" "p" "0101100SSSSSSSSS..SSSSSSSSSSSSS0" branch(takes(&[]), TAIL_CALL | PLACE);
+    PS_tailcall_r "jumpr {0}" "r0" "01010010100aaaaa..00000000000000" branch(takes(&[R]), TAIL_CALL);
     J2_call "call {p}" "p, implicit-def $pc, implicit-def $r31, implicit $r29" "0101101SSSSSSSSS..SSSSSSSSSSSSS0" takes(&[]).with(CALL | PLACE);
     J2_callr "callr {0}" "r0, implicit-def $pc, implicit-def $r31, implicit $r29" "01010000101aaaaa..00000000000000" takes(&[R]).with(CALL);
     J2_loop0r "loop0({p},{0})" "p, r0" "01100000000aaaaa..0SSSSS000SS000" loop_setup(takes(&[R]));
@@ -450,6 +457,11 @@ table! {
     PS_storerd_tested "memd({1}+#{i}):tested = {0}" "r1, i, r0" "" takes(&[D, R]).stores(8).with(PSEUDO);
     PS_detour "if (!{0}) jump:nt {p}" "r0" "01011100SS1SSSSS..S000aaSSSSSSS0" when(IF_NOT, takes(&[]).with(DETOURS | EFFECTS));
     PS_detournew "if (!{0}.new) jump:nt {p}" "r0" "01011100SS1SSSSS..S010aaSSSSSSS0" when(IF_NOT_NEW, takes(&[]).with(DETOURS | EFFECTS));
+
+    // Each instruction of these is a packet of its own, which `atomics` writes.
+    Y2_barrier "barrier" "" "" takes(&[]).with(EFFECTS);
+    PS_swap32 "r28 = {1}; 1: {0} = memw_locked(r28); p3 = cmp.eq({0},{2}); if (!p3) jump:nt 2f; memw_locked(r28,p3) = {3}; if (!p3) jump:nt 1b; 2:" "r1, r2, r3" "" swap(R);
+    PS_swap64 "r28 = {1}; 1: {0} = memd_locked(r28); p3 = cmp.eq({0},{2}); if (!p3) jump:nt 2f; memd_locked(r28,p3) = {3}; if (!p3) jump:nt 1b; 2:" "r1, r2, r3" "" swap(D);
 
     // `finalize` replaces these.
     CONST64 "{0} = CONST64(#{w})" "w" "" gives(D, &[]).with(PSEUDO | REMATERIALISABLE);

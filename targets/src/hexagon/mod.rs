@@ -11,6 +11,7 @@
 // Opcodes keep LLVM's spelling.
 #![allow(non_upper_case_globals)]
 
+mod atomics;
 mod encode;
 mod forms;
 mod frame;
@@ -37,7 +38,7 @@ use registers::*;
 use thimble_core::Target;
 use thimble_core::ir::{ClassId, Kind, Reg, Units};
 use thimble_core::target::{
-    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, Machine,
+    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, Machine, Variadics,
 };
 
 /// The bits of `Target::features`.
@@ -136,6 +137,12 @@ impl From<Hexagon> for Target {
                 float_bytes: 0,
                 floats_overflow_to_general: true,
                 aligned_pairs: true,
+                // Linux has a convention of its own for these.
+                variadics: match cfg!(all(target_arch = "hexagon", target_env = "musl")) {
+                    true => Variadics::AsIfNamed,
+                    false => Variadics::OnStack,
+                },
+                splits_mixed_structures: false,
                 native: cfg!(target_arch = "hexagon"),
             },
             reserved: Units([options.reserved, reserved_predicates, special::ALL.into()]),

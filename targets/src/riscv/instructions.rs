@@ -1,6 +1,6 @@
 //! One line for each instruction.
 
-use super::features::{D, F, M, RV64, ZBA, ZBB, ZBB_32};
+use super::features::{A, D, F, M, RV64, ZBA, ZBB, ZBB_32};
 use super::registers::{FPR32, FPR64, GPR};
 use format::*;
 use thimble_core::ir::flag::*;
@@ -27,6 +27,7 @@ pub mod format {
 const BASE: u8 = 0;
 const WIDE: u8 = 1 << 4;
 const IN_M: u8 = needs(M);
+const IN_A: u8 = needs(A);
 const IN_F: u8 = needs(F);
 const IN_D: u8 = needs(D);
 const IN_ZBA: u8 = needs(ZBA);
@@ -135,6 +136,15 @@ const fn control(uses: &[ClassId], flags: u16) -> Row {
     Row::new(&[], uses).encoded(SEQUENCE, 0).with(flags)
 }
 
+const fn fence(bits: u32) -> Row {
+    Row::new(&[], &[]).encoded(REGISTERS, bits).with(EFFECTS)
+}
+
+/// Its bits are those that every atomic instruction of its width has.
+const fn atomic(uses: &[ClassId], needs: u8, bits: u32) -> Row {
+    Row::new(&[GPR], uses).encoded(SEQUENCE | IN_A | needs, bits).with(EFFECTS)
+}
+
 const fn constant(class: ClassId, needs: u8) -> Row {
     Row::new(&[class], &[]).encoded(SEQUENCE | needs, 0).with(REMATERIALISABLE)
 }
@@ -167,14 +177,12 @@ thimble_core::instructions! {
     LB "lb {0}, {i}({1})" "r1, i" load(GPR, BASE, 0x0000_0003, 1);
     LH "lh {0}, {i}({1})" "r1, i" load(GPR, BASE, 0x0000_1003, 2);
     LW "lw {0}, {i}({1})" "r1, i" load(GPR, BASE, 0x0000_2003, 4);
-    LD "ld {0}, {i}({1})" "r1, i" load(GPR, WIDE, 0x0000_3003, 8);
     LBU "lbu {0}, {i}({1})" "r1, i" load(GPR, BASE, 0x0000_4003, 1);
     LHU "lhu {0}, {i}({1})" "r1, i" load(GPR, BASE, 0x0000_5003, 2);
-    LWU "lwu {0}, {i}({1})" "r1, i" load(GPR, WIDE, 0x0000_6003, 4);
     SB "sb {0}, {i}({1})" "r0, r1, i" store(GPR, BASE, 0x0000_0023, 1);
     SH "sh {0}, {i}({1})" "r0, r1, i" store(GPR, BASE, 0x0000_1023, 2);
     SW "sw {0}, {i}({1})" "r0, r1, i" store(GPR, BASE, 0x0000_2023, 4);
-    SD "sd {0}, {i}({1})" "r0, r1, i" store(GPR, WIDE, 0x0000_3023, 8);
+    EBREAK "ebreak" "" Row::new(&[], &[]).encoded(REGISTERS, 0x0010_0073).with(EFFECTS);
     // Opposites are neighbours.
     BEQ "beq {0}, {1}, {p}" "r0, r1, p" branch(0x0000_0063);
     BNE "bne {0}, {1}, {p}" "r0, r1, p" branch(0x0000_1063);
@@ -182,12 +190,9 @@ thimble_core::instructions! {
     BGE "bge {0}, {1}, {p}" "r0, r1, p" branch(0x0000_5063);
     BLTU "bltu {0}, {1}, {p}" "r0, r1, p" branch(0x0000_6063);
     BGEU "bgeu {0}, {1}, {p}" "r0, r1, p" branch(0x0000_7063);
-    EBREAK "ebreak" "" Row::new(&[], &[]).encoded(REGISTERS, 0x0010_0073).with(EFFECTS);
-    UNIMP "unimp" "" Row::new(&[], &[]).encoded(REGISTERS, 0xc000_1073).with(EFFECTS);
 
     MUL "mul {0}, {1}, {2}" "r1, r2" symmetric(IN_M, 0x0200_0033);
     MULH "mulh {0}, {1}, {2}" "r1, r2" symmetric(IN_M, 0x0200_1033);
-    MULHSU "mulhsu {0}, {1}, {2}" "r1, r2" binary(IN_M, 0x0200_2033);
     MULHU "mulhu {0}, {1}, {2}" "r1, r2" symmetric(IN_M, 0x0200_3033);
     DIV "div {0}, {1}, {2}" "r1, r2" binary(IN_M, 0x0200_4033);
     DIVU "divu {0}, {1}, {2}" "r1, r2" binary(IN_M, 0x0200_5033);
@@ -222,14 +227,24 @@ thimble_core::instructions! {
     PseudoBR "j {p}" "p" control(&[], JUMP);
     PseudoBRIND "jr {0}" "r0, 0" control(&[GPR], TABLE_JUMP);
     PseudoLLA "lla {0}, {p}" "p" constant(GPR, BASE).with(PLACE);
-    PseudoLD "ld {0}, {p}" "p" constant(GPR, WIDE).with(PLACE);
     PseudoMovImm "li {0}, {w}" "w" constant(GPR, BASE);
     PseudoMoveIf "{skip}, 1f; mv {0}, {2}; 1:" "r1, r2, r3, i" move_if(GPR, BASE);
-    // LLVM brackets calls with these. The frame already has room for arguments, so they vanish.
-    ADJCALLSTACKDOWN "" "i, 0" control(&[], EFFECTS | LIST | PSEUDO);
-    ADJCALLSTACKUP "" "i, 0" control(&[], EFFECTS | LIST | PSEUDO);
 
-    // An image for RV32 without a sandbox or floats has no rows from here on.
+    // An image for RV32 without floats ends its rows with the last group here that it needs.
+    PseudoTAIL "j {p}" "p" control(&[], TAIL_CALL | PLACE);
+    PseudoTAILIndirect "jr {0}" "r0" control(&[GPR], TAIL_CALL);
+
+    FENCE_ACQUIRE "fence r, rw" "" fence(0x0230_000f);
+    FENCE_RELEASE "fence rw, w" "" fence(0x0310_000f);
+    FENCE_BOTH "fence rw, rw" "" fence(0x0330_000f);
+    // The immediate is that of the generic operation.
+    PseudoAtomicUpdate32 "{amo}.w{order} {0}, {2}, ({1})" "r1, r2, i" atomic(&[GPR; 2], BASE, 0x0000_202f);
+    PseudoAtomicUpdate64 "{amo}.d{order} {0}, {2}, ({1})" "r1, r2, i" atomic(&[GPR; 2], WIDE, 0x0000_302f);
+    PseudoCompareAndSwap32 "1: lr.w{lr} t6, ({1}); bne t6, {2}, 2f; sc.w{sc} t6, {3}, ({1}); bnez t6, 1b; mv t6, {2}; 2: mv {0}, t6"
+        "r1, r2, r3, i" atomic(&[GPR; 3], BASE, 0x0000_202f);
+    PseudoCompareAndSwap64 "1: lr.d{lr} t6, ({1}); bne t6, {2}, 2f; sc.d{sc} t6, {3}, ({1}); bnez t6, 1b; mv t6, {2}; 2: mv {0}, t6"
+        "r1, r2, r3, i" atomic(&[GPR; 3], WIDE, 0x0000_302f);
+
     SharedLW "jal {p}" "r2" shared(load(GPR, BASE, 0, 4), LW);
     SharedLD "jal {p}" "r2" shared(load(GPR, WIDE, 0, 8), LD);
     SharedSW "jal {p}" "r1, r2" shared(store(GPR, BASE, 0, 4), SW);
@@ -247,7 +262,11 @@ thimble_core::instructions! {
     TestedFSW "{test}; bnez t6, {p}; fsw {0}, {i}({1})" "r0, r1, i" tested(store(FPR32, IN_F, 0, 4), FSW);
     TestedFSD "{test}; bnez t6, {p}; fsd {0}, {i}({1})" "r0, r1, i" tested(store(FPR64, IN_D, 0, 8), FSD);
 
-    // Nor has one for RV32 without floats any from here on.
+    // Such an image has no rows from here on.
+    PseudoLD "ld {0}, {p}" "p" constant(GPR, WIDE).with(PLACE);
+    LD "ld {0}, {i}({1})" "r1, i" load(GPR, WIDE, 0x0000_3003, 8);
+    LWU "lwu {0}, {i}({1})" "r1, i" load(GPR, WIDE, 0x0000_6003, 4);
+    SD "sd {0}, {i}({1})" "r0, r1, i" store(GPR, WIDE, 0x0000_3023, 8);
     ADDIW "addiw {0}, {1}, {i}" "r1, i" unary(IMMEDIATE | WIDE, 0x0000_001b);
     SLLIW "slliw {0}, {1}, {i}" "r1, i" unary(WORD_SHIFT | WIDE, 0x0000_101b);
     SRLIW "srliw {0}, {1}, {i}" "r1, i" unary(WORD_SHIFT | WIDE, 0x0000_501b);
@@ -361,6 +380,13 @@ thimble_core::instructions! {
     // RV32 has no move between a double and general registers, so these cross the stack.
     BuildPairF64Pseudo "{join}" "r1, r2" float(FPR64, GPR, SEQUENCE | IN_D, 0);
     PseudoExtractF64 "{extract}" "r1, i" convert(GPR, FPR64, SEQUENCE | IN_D, 0);
+
+    // Only text makes these.
+    UNIMP "unimp" "" Row::new(&[], &[]).encoded(REGISTERS, 0xc000_1073).with(EFFECTS);
+    MULHSU "mulhsu {0}, {1}, {2}" "r1, r2" binary(IN_M, 0x0200_2033);
+    // LLVM brackets calls with these. The frame already has room for arguments, so they vanish.
+    ADJCALLSTACKDOWN "" "i, 0" control(&[], EFFECTS | LIST | PSEUDO);
+    ADJCALLSTACKUP "" "i, 0" control(&[], EFFECTS | LIST | PSEUDO);
 }
 
 const fn first_rows<const COUNT: usize>() -> [Row; COUNT] {
@@ -372,8 +398,13 @@ const fn first_rows<const COUNT: usize>() -> [Row; COUNT] {
 
 /// The rows of a machine that can have these features. Text can name any.
 pub const fn rows(possible: u16) -> &'static [Row] {
-    static PLAIN: [Row; SharedLW.index()] = first_rows();
-    static NARROW: [Row; ADDIW.index()] = first_rows();
+    const PLAIN_END: Opcode = match (linked::FULL_CALLS, linked::ATOMICS) {
+        (_, true) => SharedLW,
+        (true, false) => FENCE_ACQUIRE,
+        (false, false) => PseudoTAIL,
+    };
+    static PLAIN: [Row; PLAIN_END.index()] = first_rows();
+    static NARROW: [Row; PseudoLD.index()] = first_rows();
     static WITHOUT_FLOATS: [Row; FLW.index()] = first_rows();
     if possible & F != 0 || cfg!(feature = "text") {
         &ROWS

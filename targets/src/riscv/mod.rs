@@ -38,7 +38,8 @@ use registers::*;
 use thimble_core::Target;
 use thimble_core::ir::{ClassId, Kind, Units, linked};
 use thimble_core::target::{
-    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, Machine, pattern,
+    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, Machine, Variadics,
+    pattern,
 };
 
 /// The bits of `Target::features`. A row can name the first eight.
@@ -51,9 +52,10 @@ mod features {
     pub const ZBB: u16 = 1 << 5;
     /// Zbb on RV32, where two of its instructions have encodings of their own.
     pub const ZBB_32: u16 = 1 << 6;
-    pub const C: u16 = 1 << 7;
+    pub const A: u16 = 1 << 7;
     pub const RV64: u16 = 1 << 8;
     pub const MISALIGNED_HANDLER: u16 = 1 << 9;
+    pub const C: u16 = 1 << 10;
 }
 
 /// Which floats the C calling convention passes in float registers.
@@ -83,7 +85,7 @@ pub struct RiscV {
 
 impl RiscV {
     const fn new(variant: &'static Variant, features: u16, float_abi: FloatAbi) -> Self {
-        let features = features | features::BASE | features::M | features::C;
+        let features = features | features::BASE | features::M | features::A | features::C;
         let float_abi = Some(float_abi);
         Self { variant, features, float_abi, strict_alignment: true, reserved: RESERVED }
     }
@@ -109,6 +111,7 @@ impl RiscV {
         let base = if cfg!(target_arch = "riscv32") { Self::rv32imac() } else { Self::rv64gc() };
         Self { float_abi: None, ..base }
             .m(cfg!(target_feature = "m"))
+            .a(cfg!(target_feature = "a"))
             .c(cfg!(target_feature = "c"))
             .f(native::HAS_F)
             .d(native::HAS_D)
@@ -124,6 +127,11 @@ impl RiscV {
     /// Multiplication and division. Without it they call helpers.
     pub const fn m(self, on: bool) -> Self {
         self.switch(features::M, on)
+    }
+
+    /// Atomic updates. Without them the builder has only atomic loads, stores and fences.
+    pub const fn a(self, on: bool) -> Self {
+        self.switch(features::A, on)
     }
 
     /// Compressed encodings.
@@ -187,7 +195,7 @@ impl RiscV {
         Ok(Self { reserved: self.reserved | reservable(number, IN_USE)?, ..self })
     }
 
-    /// Switches `m`, `c`, `f`, `d`, `zba`, `zbb`, `strict-align` or `misaligned-handler`.
+    /// Switches `m`, `a`, `c`, `f`, `d`, `zba`, `zbb`, `strict-align` or `misaligned-handler`.
     ///
     /// # Errors
     ///
@@ -195,6 +203,7 @@ impl RiscV {
     pub fn feature(self, name: &str, on: bool) -> Result<Self, OptionError> {
         Ok(match name {
             "m" => self.m(on),
+            "a" => self.a(on),
             "c" => self.c(on),
             "f" => self.f(on),
             "d" => self.d(on),
@@ -252,6 +261,8 @@ impl From<RiscV> for Target {
                 float_bytes,
                 floats_overflow_to_general: true,
                 aligned_pairs: false,
+                variadics: Variadics::InGeneralRegisters,
+                splits_mixed_structures: true,
                 native: same_width && float_bytes == native_abi as u8,
             },
             reserved: Units([options.reserved, !floats, 0]),

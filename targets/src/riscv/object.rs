@@ -1,6 +1,6 @@
 //! What an ELF object says about a RISC-V target.
 
-use super::features::{C, D, F, M, RV64, ZBA, ZBB};
+use super::features::{A, C, D, F, M, RV64, ZBA, ZBB};
 use crate::elf::Machine;
 use alloc::vec::Vec;
 use object::{Architecture, elf};
@@ -31,6 +31,7 @@ fn attributes(features: u16) -> Vec<u8> {
     let mut extensions = alloc::vec![if features & RV64 == 0 { "rv32i2p1" } else { "rv64i2p1" }];
     let versions = [
         (M, "m2p0"),
+        (A, "a2p1"),
         (F, "f2p2"),
         (D, "d2p2"),
         (C, "c2p0"),

@@ -1,5 +1,6 @@
 //! Names in MIR and in assembly.
 
+use super::encode::atomics::{loop_orderings, update_of};
 use super::features::RV64;
 use super::instructions::{PseudoFloatImm_S, ROWS, SPELLINGS, Skip};
 use super::registers::{RETURN_HINTS, ZERO};
@@ -92,6 +93,22 @@ fn write_field(field: &str, inst: &Inst, out: &mut dyn Write) -> fmt::Result {
                 0 => Ok(()),
                 _ => write!(out, "; addi t6, t6, {}", inst.immediate | !low_bits),
             }
+        }
+        "amo" => {
+            let (_, name) = inst.atomic().operation().and_then(update_of).ok_or(fmt::Error)?;
+            out.write_str(name)
+        }
+        "order" | "lr" | "sc" => {
+            let [load, store] = loop_orderings(inst.atomic());
+            let ordering = match field {
+                "lr" => load,
+                "sc" => store,
+                _ => inst.atomic(),
+            };
+            let suffixes = [["", ".rl"], [".aq", ".aqrl"]];
+            out.write_str(
+                suffixes[usize::from(ordering.acquires())][usize::from(ordering.releases())],
+            )
         }
         "byte" => write!(out, "{}", inst.immediate / 8),
         "halves" => {

@@ -2,7 +2,7 @@
 
 use crate::OptionError;
 use thimble_core::arena::span;
-use thimble_core::error::Failure;
+use thimble_core::error::{Failure, Resource};
 use thimble_core::ir::{Function, Inst, InstId, Opcode, Reg};
 use thimble_core::target::Assembly;
 use thimble_core::target::pattern::Selection;
@@ -31,6 +31,13 @@ pub fn any(value: i64) -> Option<i32> {
 /// Whether an operand has 64 bits.
 pub fn is_wide(selection: &Selection, register: Reg) -> bool {
     selection.function.kind_of(register).bytes() == 8
+}
+
+/// Selects an indirect tail call as this row, which jumps through the target's tail register.
+pub fn jump_to_tail_register(selection: &mut Selection, opcode: Opcode) -> Result<(), Failure> {
+    let register = selection.function.target.tail_register();
+    let register = register.ok_or(Failure::full(Resource::MachineRegisters))?;
+    selection.emit(Inst::new(opcode, [register], selection.root.immediate))
 }
 
 /// How far a row is into a run of rows, if it is among them.

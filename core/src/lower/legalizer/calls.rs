@@ -6,19 +6,23 @@ use crate::error::{Failure, Misuse, Resource};
 use crate::ir::generic::*;
 use crate::ir::{
     Bank, ClassId, Convention, Entry, FloatCondition, Frame, Inst, InstId, IntCondition, Kind,
-    Mark, ObjectKind, Place, Reg,
+    Mark, ObjectKind, Place, Reg, linked,
 };
 use crate::semantics::helpers::{self, Purpose};
+
+const MOST_RESULTS: usize = if linked::FULL_CALLS { 2 } else { 1 };
 
 /// A call or return whose values are being placed.
 struct Transfer {
     assigner: Assigner,
     /// Floats travel as integers.
     as_bits: bool,
+    /// The arguments from here on are those that a variadic callee does not name.
+    is_unnamed: bool,
     /// The instruction that is being replaced. Copies go right before it, and all else before them.
     root: InstId,
-    /// No convention has more than eight registers in each bank, and two for a result.
-    registers: heapless::Vec<Entry, 18>,
+    /// No convention has more than eight registers in each bank, and two for each result.
+    registers: heapless::Vec<Entry, { 16 + 2 * MOST_RESULTS }>,
 }
 
 impl Legalizer<'_, '_, '_> {
@@ -98,19 +102,43 @@ impl Legalizer<'_, '_, '_> {
 
     pub(super) fn call_or_return(&mut self, inst: &Inst) {
         let mut transfer = self.transfer(false);
-        let mut result = None;
-        for index in inst.list_range() {
+        let mut results = [Reg::NONE; MOST_RESULTS];
+        for (number, index) in inst.list_range().enumerate() {
             let entry = self.function.pool[index];
+            transfer.is_unnamed |= inst.named_arguments() == Some(number);
             if !entry.is_definition() {
                 self.pass(&mut transfer, entry.register);
-            } else if result.replace(entry.register).is_some() {
+            } else if let Some(result) = results.iter_mut().find(|it| **it == Reg::NONE) {
+                *result = entry.register;
+            } else {
                 self.fail(Misuse::WrongArgumentCount.into());
             }
         }
         if inst.opcode == G_RETURN && transfer.assigner.stack_bytes != 0 {
             self.fail(Misuse::WrongArgumentCount.into());
         }
-        self.complete(&mut transfer, inst, result);
+        self.complete(&mut transfer, inst, results);
+    }
+
+    pub(super) fn tail_call(&mut self, inst: &Inst) {
+        let (mut transfer, mut values) = (self.transfer(false), inst.list_range());
+        let callee = (inst.opcode == G_TAIL_CALL_INDIRECT).then(|| values.next_back()).flatten();
+        for index in values {
+            self.pass(&mut transfer, self.function.pool[index].register);
+        }
+        // The frame that would hold them is gone by the time of the jump.
+        if transfer.assigner.stack_bytes != 0 {
+            self.fail(Misuse::TailCallOnStack.into());
+        }
+        match (callee, self.function.target.tail_register()) {
+            (None, _) => {}
+            (Some(_), None) => self.fail(Failure::full(Resource::MachineRegisters)),
+            (Some(index), Some(register)) => {
+                let callee = self.function.pool[index].register;
+                self.send(&mut transfer, Location::Register(register), callee);
+            }
+        }
+        self.complete(&mut transfer, inst, [Reg::NONE; MOST_RESULTS]);
     }
 
     pub(super) fn call_helper(&mut self, inst: &Inst) {
@@ -131,7 +159,9 @@ impl Legalizer<'_, '_, '_> {
             self.pass(&mut transfer, b);
         }
         let call = Inst::new(G_CALL_INDIRECT, [callee], 0).with_list(0, 0);
-        self.complete(&mut transfer, &call, Some(answer));
+        let mut results = [Reg::NONE; MOST_RESULTS];
+        results[0] = answer;
+        self.complete(&mut transfer, &call, results);
         if negates {
             let differs = self.compare_with(IntCondition::Equal, answer, 0);
             self.finish(result, differs);
@@ -150,13 +180,16 @@ impl Legalizer<'_, '_, '_> {
     }
 
     fn transfer(&self, as_bits: bool) -> Transfer {
-        let registers = heapless::Vec::new();
-        Transfer { assigner: Assigner::default(), as_bits, root: self.before, registers }
+        let (assigner, registers) = (Assigner::default(), heapless::Vec::new());
+        Transfer { assigner, as_bits, is_unnamed: false, root: self.before, registers }
     }
 
     fn place(&self, transfer: &mut Transfer, value: Reg) -> (Location, Option<Location>) {
         let kind = self.kind(value);
         let kind = if transfer.as_bits { kind.integer() } else { kind };
+        if linked::FULL_CALLS && transfer.is_unnamed {
+            return transfer.assigner.assign_unnamed(self.function.target, kind);
+        }
         transfer.assigner.assign(self.function.target, kind)
     }
 
@@ -208,9 +241,9 @@ impl Legalizer<'_, '_, '_> {
         }
     }
 
-    /// Writes the call or return itself, and takes the result.
-    fn complete(&mut self, transfer: &mut Transfer, inst: &Inst, result: Option<Reg>) {
-        self.before = transfer.root;
+    /// Writes the call or return itself, and takes the results that are not `NONE`.
+    fn complete(&mut self, transfer: &mut Transfer, inst: &Inst, results: [Reg; MOST_RESULTS]) {
+        (self.before, transfer.is_unnamed) = (transfer.root, false);
         let stack_bytes = core::mem::take(&mut transfer.assigner).stack_bytes;
         if stack_bytes > Frame::LARGEST_BYTES {
             self.fail(Failure::full(Resource::Frame));
@@ -218,15 +251,9 @@ impl Legalizer<'_, '_, '_> {
         let frame = &mut self.function.frame;
         frame.outgoing_bytes = frame.outgoing_bytes.max(stack_bytes.next_multiple_of(16));
 
-        let arguments = transfer.registers.len();
-        if let Some(result) = result {
-            let (low, high) = self.place(transfer, result);
-            for location in [Some(low), high] {
-                if let Some(Location::Register(register)) = location {
-                    self.list(transfer, Entry::defining(register));
-                }
-            }
-        }
+        let first_start = self.list_result(transfer, results[0]);
+        let second = if linked::FULL_CALLS { results[MOST_RESULTS - 1] } else { Reg::NONE };
+        let second_start = self.list_result(transfer, second);
         let entries = &transfer.registers[..];
         let mut start = inst.list_range().start;
         if entries.len() <= inst.list_range().len() {
@@ -237,20 +264,54 @@ impl Legalizer<'_, '_, '_> {
         }
         self.insert(inst.detached().with_list(start, entries.len()));
 
-        let Some(result) = result else { return };
+        let (arguments_and_first, rest) =
+            entries.split_at_checked(second_start).unwrap_or_default();
+        let first = self.take(
+            transfer.as_bits,
+            results[0],
+            arguments_and_first.get(first_start..).unwrap_or_default(),
+        );
+        if linked::FULL_CALLS {
+            let parts = self.take(transfer.as_bits, second, rest);
+            self.assemble(second, parts);
+        }
+        self.assemble(results[0], first);
+    }
+
+    /// Lists the registers of a result, if it is not `NONE`, and gives where they start.
+    #[inline(always)]
+    fn list_result(&mut self, transfer: &mut Transfer, result: Reg) -> usize {
+        let start = transfer.registers.len();
+        if result != Reg::NONE {
+            let (low, high) = self.place(transfer, result);
+            for location in [Some(low), high] {
+                if let Some(Location::Register(register)) = location {
+                    self.list(transfer, Entry::defining(register));
+                }
+            }
+        }
+        start
+    }
+
+    /// Copies a result's one or two parts out of their registers.
+    #[inline]
+    fn take(&mut self, as_bits: bool, result: Reg, entries: &[Entry]) -> [Reg; 2] {
         // A callee extends an integer, but not a float. Floats without a class have been retyped.
         let retyped = self.function.target.classes[Kind::F32 as usize] == ClassId::NONE;
-        let may_be_float = !transfer.as_bits && (retyped || self.kind(result).is_float());
         let mut parts = [Reg::NONE; 2];
-        for (part, entry) in parts.iter_mut().zip(entries.iter().skip(arguments)) {
-            let kind = if may_be_float {
-                self.kind(entry.register)
-            } else {
-                self.carried(entry.register, result)
-            };
-            *part = self.inserter.define(COPY, kind, entry.register, Reg::NONE, 0);
+        for (part, &Entry { register, .. }) in parts.iter_mut().zip(entries) {
+            let may_be_float = !as_bits && (retyped || self.kind(result).is_float());
+            let kind =
+                if may_be_float { self.kind(register) } else { self.carried(register, result) };
+            *part = self.inserter.define(COPY, kind, register, Reg::NONE, 0);
         }
+        parts
+    }
+
+    #[inline]
+    fn assemble(&mut self, result: Reg, parts: [Reg; 2]) {
         match parts {
+            [Reg::NONE, _] => {}
             [whole, Reg::NONE] if self.kind(whole).bytes() > self.kind(result).bytes() => {
                 let bits = self.inserter.convert(G_TRUNC, Kind::I32, whole);
                 self.finish(result, bits);

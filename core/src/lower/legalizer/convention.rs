@@ -1,7 +1,7 @@
 //! Where the C calling convention puts each value.
 
 use crate::ir::{Bank, Kind, Reg};
-use crate::machine::Description;
+use crate::machine::{Description, Variadics};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Location {
@@ -57,6 +57,23 @@ impl Assigner {
             }
         }
         (self.stack(kind.bytes().max(word_bytes)), None)
+    }
+
+    /// The same for an argument that a variadic function does not name.
+    pub fn assign_unnamed(
+        &mut self,
+        target: &Description,
+        kind: Kind,
+    ) -> (Location, Option<Location>) {
+        match target.abi.variadics {
+            Variadics::AsIfNamed => return self.assign(target, kind),
+            Variadics::OnStack => self.general = target.abi.general.1,
+            Variadics::InGeneralRegisters if kind.bytes() > target.pointer_bytes() => {
+                self.general += self.general & 1;
+            }
+            Variadics::InGeneralRegisters => {}
+        }
+        self.assign(target, kind.integer())
     }
 
     fn stack(&mut self, bytes: u32) -> Location {

@@ -20,7 +20,7 @@ use crate::arena::{Arena, List};
 use crate::edit::Inserter;
 use crate::error::Failure;
 use crate::ir::generic::{self, *};
-use crate::ir::{Block, ClassId, Function, Inst, InstId, Kind, Opcode, Reg};
+use crate::ir::{Block, ClassId, Function, Inst, InstId, Kind, Opcode, Reg, linked};
 use crate::machine::definition::{Group, Support};
 use core::ops::{Deref, DerefMut};
 
@@ -136,6 +136,7 @@ impl Legalizer<'_, '_, '_> {
         match inst.opcode {
             G_PARAMETER | G_BRJT => false,
             G_CALL | G_CALL_INDIRECT | G_RETURN => self.is_lowered(inst),
+            G_TAIL_CALL | G_TAIL_CALL_INDIRECT if linked::FULL_CALLS => self.is_lowered(inst),
             opcode if opcode.index() >= generic::COUNT => true,
             opcode => {
                 let kinds = (self.kind(first), self.kind(second));
@@ -174,6 +175,10 @@ impl Legalizer<'_, '_, '_> {
         match inst.opcode {
             G_PARAMETER => self.parameter(inst),
             G_CALL | G_CALL_INDIRECT | G_RETURN => self.call_or_return(inst),
+            G_TAIL_CALL | G_TAIL_CALL_INDIRECT if linked::FULL_CALLS => self.tail_call(inst),
+            opcode if linked::ATOMICS && opcode.is_in(Group::Atomic) => {
+                self.fail(Failure::unsupported(opcode));
+            }
             G_BRJT => self.jump_table(inst),
             G_TRUNC if self.function.kind_of(result) == Kind::S1 => {
                 let low = self.convert(G_TRUNC, Kind::I32, operand);

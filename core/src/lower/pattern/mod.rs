@@ -203,6 +203,11 @@ pub enum Action {
     Call(fn(&mut Selection) -> Result<(), Failure>),
 }
 
+/// A group of patterns that an image holds only where it can need them.
+pub const fn only_if(is_linked: bool, patterns: &'static [Pattern]) -> &'static [Pattern] {
+    if is_linked { patterns } else { &[] }
+}
+
 /// Gives a `&[Pattern]`. The module's header shows the form of a line.
 #[macro_export]
 #[doc(hidden)]

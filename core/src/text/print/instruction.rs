@@ -128,6 +128,7 @@ impl Printer<'_> {
             Field::FloatPredicate => format!("floatpred({})", predicate(&FLOAT_PREDICATES)),
             Field::Offset if inst.immediate == 0 => return None,
             Field::Offset => format!("offset({})", inst.immediate),
+            Field::Named => format!("named({})", inst.named_arguments()?),
             Field::TrapCode => format!("trap({})", inst.upper()),
             Field::Literal(text) => text.into(),
         })

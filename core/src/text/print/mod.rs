@@ -4,8 +4,8 @@ mod instruction;
 mod operand;
 
 use super::{Names, liveness};
-use crate::ir::generic::{G_BR, G_CALL, G_CALL_INDIRECT, G_PARAMETER, G_RETURN};
-use crate::ir::{Bank, Block, Form, Function, InstId, Mark, ObjectKind, Reg, Units, View};
+use crate::ir::generic::{G_BR, G_PARAMETER};
+use crate::ir::{Bank, Block, Form, Function, InstId, Mark, ObjectKind, Reg, Units, View, flag};
 use crate::target::Syntax;
 use alloc::string::String;
 use alloc::vec;
@@ -53,7 +53,9 @@ impl<'p> Printer<'p> {
         for id in function.block_ids().flat_map(|block| function.instructions(block)) {
             let inst = &function[id];
             spells_floats |= function.form == Form::Generic
-                && matches!(inst.opcode, G_PARAMETER | G_CALL | G_CALL_INDIRECT | G_RETURN);
+                && inst.opcode.needs_selection()
+                && (inst.opcode == G_PARAMETER
+                    || function.row(inst.opcode).has(flag::CALLS | flag::RETURNS));
             for register in function.defs(inst) {
                 if let Some(defined) = defined.get_mut(register.index()) {
                     *defined = true;

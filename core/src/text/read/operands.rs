@@ -60,10 +60,11 @@ impl<'t> Reader<'_, 't> {
             if let Some(next) = rest.first().filter(|it| it.is_frame_object() && !takes_object) {
                 return refuse!(next.at, "{name} cannot take a stack object here");
             }
-            let has_offset = rest.first().is_some_and(|next| next.value.starts_with("offset("));
+            let comes = |start| rest.first().is_some_and(|next| next.value.starts_with(start));
             match (field, rest) {
                 (Field::Literal(text), _) if text.starts_with("implicit") => {}
-                (Field::Offset, _) if !has_offset => {}
+                (Field::Offset, _) if !comes("offset(") => {}
+                (Field::Named, _) if !comes("named(") => {}
                 (_, [operand, others @ ..]) => {
                     self.field(&mut inst, field, operand)?;
                     rest = others;
@@ -100,6 +101,10 @@ impl<'t> Reader<'_, 't> {
                 let range = WORD.start() / scale..=WORD.end() / scale;
                 inst.immediate = (number(text, range)? * scale) as i32;
             }
+            Field::Named => match argument(text, "named") {
+                Some(count) => inst.immediate = number(count, 0..=u16::MAX.into())? as i32 + 1,
+                None => return refuse!(text, "expected named(…), found '{text}'"),
+            },
             Field::Wide => *inst = inst.with_wide(number(text, DOUBLE_WORD)? as i64),
             Field::Place => *inst = inst.with_place(self.place(text)?),
             Field::Constant => {

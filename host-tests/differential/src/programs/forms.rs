@@ -1,10 +1,10 @@
 //! Keeps a program's IR after each generic pass, and interprets it.
 
 use thimble_core::compiler::Observer;
-use thimble_core::interpreter::{Extent, External, Interpreter, Memory, Routine, Stop};
+use thimble_core::interpreter::{Extent, External, Interpreter, Memory, Results, Routine, Stop};
 use thimble_core::ir::{Function, Kind, Place, flag};
 use thimble_core::sandbox::ContextHeader;
-use thimble_core::{Pass, Target, Type, semantics, text};
+use thimble_core::{Builder, Pass, Target, semantics, text};
 use thimble_protocol::generator::cases::{Input, Outcome};
 use thimble_protocol::generator::program::*;
 
@@ -24,7 +24,7 @@ const GROW: u64 = 0x200;
 /// What the attempts at a program's functions looked like.
 #[derive(Default)]
 pub struct Forms {
-    results: Vec<Kind>,
+    results: Vec<Vec<Kind>>,
     prints: bool,
     symbol: Option<usize>,
     attempt: Vec<(Pass, Routine)>,
@@ -55,7 +55,7 @@ impl Observer for Forms {
         let Some(symbol) = self.symbol.filter(|_| INTERPRETED.contains(&pass)) else { return };
         self.was_cut |= function.epilogue_label.is_some();
         if !self.was_cut {
-            self.attempt.push((pass, Routine::new(function, Some(self.results[symbol]))));
+            self.attempt.push((pass, Routine::new(function, &self.results[symbol])));
         }
         if self.prints && pass == Pass::Build {
             let name = match self.attempt_text.matches("\nname:").count() {
@@ -78,8 +78,9 @@ fn names_helpers(function: &Function) -> bool {
 impl Forms {
     /// With `prints`, it keeps the text form too.
     pub fn new(target: &Target, program: &Program, prints: bool) -> Self {
-        let results = program.routines.iter().map(|routine| routine.result_type).chain([Type::Ptr]);
-        Self { results: results.map(|of| of.kind(target)).collect(), prints, ..Self::default() }
+        let signatures = program.signatures().into_iter();
+        let results = signatures.map(|it| Builder::result_kinds(target, &it).collect()).collect();
+        Self { results, prints, ..Self::default() }
     }
 
     /// The functions as built, the one that failed to compile included.
@@ -120,31 +121,37 @@ impl Forms {
 }
 
 fn externals(target: &Target) -> [External<'static>; 2] {
-    let mix =
-        |_: &mut Memory, _: &[Extent], arguments: &[i64]| {
-            let sizes =
-                MIX_PARAMETERS.map(|of| if size_of_type(of) == 4 { Kind::I32 } else { Kind::I64 });
-            Ok(digest(
-                sizes.iter().zip(arguments).map(|(&kind, &bits)| semantics::unsigned(kind, bits)),
-            ) as i64)
-        };
+    let mix = |_: &mut Memory, _: &[Extent], arguments: &[i64]| {
+        let sizes =
+            MIX_PARAMETERS.map(|of| if size_of_type(of) == 4 { Kind::I32 } else { Kind::I64 });
+        let words =
+            sizes.iter().zip(arguments).map(|(&kind, &bits)| semantics::unsigned(kind, bits));
+        Ok([digest(words) as i64, 0])
+    };
     fn grow<const WORD: u32>(
         memory: &mut Memory,
         _: &[Extent],
         arguments: &[i64],
-    ) -> Result<i64, Stop> {
+    ) -> Result<Results, Stop> {
         let field = arguments[0] as u64 + u64::from(ContextHeader::MEMORY_BYTES * WORD);
         let size = grown(memory.read(field, WORD)? as u32);
-        memory.write(field, WORD, size.into()).map(|()| 0)
+        memory.write(field, WORD, size.into()).map(|()| [0; 2])
     }
     let parameters = MIX_PARAMETERS.map(|of| of.kind(target)).into();
     let grow = if target.pointer_bytes() == 4 { grow::<4> } else { grow::<8> };
     [
-        External { address: MIX, parameters, result: Some(Kind::I64), run: Box::new(mix) },
+        External {
+            address: MIX,
+            parameters,
+            is_variadic: false,
+            results: vec![Kind::I64],
+            run: Box::new(mix),
+        },
         External {
             address: GROW,
             parameters: vec![target.machine.pointer],
-            result: None,
+            is_variadic: false,
+            results: Vec::new(),
             run: Box::new(grow),
         },
     ]

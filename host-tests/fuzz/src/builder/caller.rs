@@ -21,7 +21,10 @@ impl Caller<'_, '_> {
     pub fn run(mut self) -> Handles {
         let tidies = self.choices.byte() < CARELESS;
         while !self.choices.0.is_empty() {
-            match self.choices.byte() % 8 {
+            let choice = self.choices.byte();
+            match choice % 8 {
+                3 if choice >= 128 => self.use_atomics(),
+                5 if choice >= 128 => self.call_by_signature(),
                 0..3 => self.compute(),
                 3 => self.use_memory(),
                 4 => self.use_variable(),
@@ -45,7 +48,7 @@ impl Caller<'_, '_> {
         if choice == u8::MAX { &self.stale } else { &self.own }
     }
 
-    fn keep(&mut self, value: Value) {
+    pub fn keep(&mut self, value: Value) {
         self.own.values.push((value, self.builder.type_of(value), true));
     }
 
@@ -53,7 +56,7 @@ impl Caller<'_, '_> {
         self.own.values.0.iter_mut().flatten().for_each(|(.., is_usable)| *is_usable = false);
     }
 
-    fn value(&mut self, wanted: Type) -> Value {
+    pub fn value(&mut self, wanted: Type) -> Value {
         let choice = self.choices.byte();
         let fits = |&(_, of, is_usable): &_| match choice {
             CARELESS.. => choice % 2 == 1 || of == wanted,
@@ -110,7 +113,7 @@ impl Caller<'_, '_> {
         self.keep(value);
     }
 
-    fn access(&mut self, of: Type) -> Access {
+    pub fn access(&mut self, of: Type) -> Access {
         let (flags, bytes) = (self.choices.byte(), self.choices.mostly(&[1, 2, 4]) as u8);
         let mut access = Access::new(of).offset(self.choices.number() as i32);
         access = match flags % 8 {
@@ -240,6 +243,10 @@ impl Caller<'_, '_> {
 
     fn ret(&mut self) {
         let is_careless = self.choices.byte() >= CARELESS;
+        if let Some(types) = self.signature.result().zip(self.signature.second_result()) {
+            let (first, second) = (self.value(types.0), self.value(types.1));
+            return self.builder.ret_pair(first, second);
+        }
         let result = self.signature.result().xor(is_careless.then_some(Type::I32));
         let value = result.map(|of| self.value(of));
         self.builder.ret(value);

@@ -6,9 +6,10 @@
 mod caller;
 mod choices;
 mod handles;
+mod optional;
 
 use thimble_core::compiler::{Request, Symbol};
-use thimble_core::{Signature, Type};
+use thimble_core::{Error, Type};
 
 use crate::allocations;
 use crate::setup::{CODE_BYTES, Setup};
@@ -28,9 +29,8 @@ pub fn check(input: &[u8]) -> bool {
     for bytes in [earlier, later] {
         let mut choices = Choices(bytes);
         let parameters: Vec<_> = (0..choices.small()).map(|_| choices.pick(&TYPES)).collect();
-        let result = TYPES.get(usize::from(choices.byte() % 6)).copied();
-        let request =
-            Request { symbol: Some(0), ..Request::new(Signature::new(&parameters, result)) };
+        let signature = optional::signature(&parameters, choices.byte());
+        let request = Request { symbol: Some(0), ..Request::new(signature) };
         let (stale, is_far) = (foreign, setup.spare_bits & 2 != 0);
         let outcome = allocations::forbidden(|| {
             let mut symbols = [Symbol::NEW];
@@ -40,7 +40,12 @@ pub fn check(input: &[u8]) -> bool {
                 foreign = Caller { builder, choices, signature, own, stale }.run();
             })
         });
-        setup.judge(outcome.err());
+        // RV32 has no atomics on 64 bits.
+        let is_too_wide = |error: &Error| {
+            setup.compiler.target().name() == "riscv32"
+                && error.to_string().ends_with("G_ATOMIC_CMPXCHG")
+        };
+        setup.judge(outcome.err().filter(|error| !is_too_wide(error)));
         is_compiled = outcome.is_ok();
     }
     is_compiled

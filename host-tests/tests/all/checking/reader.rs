@@ -121,12 +121,12 @@ fn operations_that_become_several_keep_their_meaning() {
         );
         let result = with_function(Architecture::Aarch64, &mir, |function, _| {
             let (routine, memory) = (
-                Routine::new(function, Some(Kind::I64)),
+                Routine::new(function, &[Kind::I64]),
                 Memory { origin: 4096, bytes: vec![0; 256] },
             );
             Interpreter::new(function.target, &[], &[], memory).run(&routine, &arguments)
         });
-        assert_eq!(result, Ok(expected), "{lines}");
+        assert_eq!(result, Ok([expected, 0]), "{lines}");
     }
 }
 

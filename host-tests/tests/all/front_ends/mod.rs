@@ -1,7 +1,10 @@
 //! What the author of a front end relies on, through the documented API alone.
 
+mod atomics;
+mod calls;
 mod diagnoses;
 mod ebpf;
+mod final_code;
 mod groups;
 mod listings;
 mod maps;

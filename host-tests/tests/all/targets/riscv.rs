@@ -7,15 +7,15 @@ use thimble_core::target::{Encoding, Stub};
 use thimble_targets::OptionError;
 use thimble_targets::riscv::{FloatAbi, RiscV};
 
-const RV32_ALL: &[&str] = &["-triple=riscv32", "-mattr=+m,+c,+f,+d,+zba,+zbb"];
-const RV64_ALL: &[&str] = &["-triple=riscv64", "-mattr=+m,+c,+f,+d,+zba,+zbb"];
+const RV32_ALL: &[&str] = &["-triple=riscv32", "-mattr=+m,+a,+c,+f,+d,+zba,+zbb"];
+const RV64_ALL: &[&str] = &["-triple=riscv64", "-mattr=+m,+a,+c,+f,+d,+zba,+zbb"];
 const RV32_PLAIN: &[&str] = &["-triple=riscv32"];
 const RV64_PLAIN: &[&str] = &["-triple=riscv64"];
 const NEAR_BYTES: i32 = 1 << 20;
 
 fn variants() -> [(Target, &'static [&'static str]); 4] {
     let all = |options: RiscV| options.d(true).zba(true).zbb(true).into();
-    let plain = |options: RiscV| options.m(false).c(false).f(false).into();
+    let plain = |options: RiscV| options.m(false).a(false).c(false).f(false).into();
     [
         (all(RiscV::rv32imac()), RV32_ALL),
         (all(RiscV::rv64gc()), RV64_ALL),
@@ -90,6 +90,16 @@ fn row_cases(target: &Target) -> Vec<Case> {
                 "LUI" => edges(20).into_iter().chain([0xf_ffe0, 0xf_ffdf]).collect(),
                 "PseudoExtractF64" if units[0] != 2 => vec![0, 32],
                 "PseudoExtractF64" => vec![],
+                _ if name.contains("AtomicUpdate") => {
+                    let additions = [0, 1, 2, 3, 7].map(|ordering| ordering | 1 << 4);
+                    [0, 3, 4, 5, 6, 7, 8, 9]
+                        .map(|update| update << 4)
+                        .into_iter()
+                        .chain(additions)
+                        .collect()
+                }
+                _ if name.contains("CompareAndSwap") && units.contains(&31) => vec![],
+                _ if name.contains("CompareAndSwap") => vec![0, 1, 2, 3, 7],
                 _ if name.contains("MoveIf") => {
                     let tied = [units[0], units[0], units[2], units[3]];
                     let skips = (0..6).flat_map(|branch| [1, 6, 11, 12].map(|at| branch << 4 | at));

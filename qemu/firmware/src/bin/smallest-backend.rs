@@ -71,6 +71,9 @@ fn use_everything(builder: &mut Builder) {
     builder.call(pointer, black_box(&pointers), black_box(None));
     builder.call_self(black_box(&pointers));
 
+    #[cfg(feature = "atomics-and-calls")]
+    use_atomics_and_calls(builder, pointer, value);
+
     builder.trap_if(value, black_box(0));
     builder.branch_if(value, label);
     builder.switch(value, black_box(&[label]), label);
@@ -78,4 +81,22 @@ fn use_everything(builder: &mut Builder) {
     builder.bind(label);
     builder.jump(label);
     builder.trap(black_box(0));
+}
+
+#[cfg(feature = "atomics-and-calls")]
+fn use_atomics_and_calls(
+    builder: &mut Builder,
+    pointer: thimble_core::Value,
+    value: thimble_core::Value,
+) {
+    use thimble_core::{AtomicOp, Callee};
+    let (access, ordering) =
+        black_box((Access::new(Type::I32), core::sync::atomic::Ordering::SeqCst));
+    builder.atomic_load(access, pointer, ordering);
+    builder.atomic_store(access, pointer, value, ordering);
+    builder.atomic_update(black_box(AtomicOp::Add), access, pointer, value, ordering);
+    builder.compare_and_swap(access, pointer, value, value, ordering);
+    let [first, second] = builder.call_pair(black_box(Callee::Itself), black_box(&[]));
+    builder.ret_pair(first, second);
+    builder.tail_call(black_box(Callee::Itself), black_box(&[]));
 }

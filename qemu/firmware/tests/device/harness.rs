@@ -40,7 +40,8 @@ macro_rules! suite {
 #[unsafe(no_mangle)]
 extern "C" fn main() {
     let request = thimble_firmware::io::read_file(c"request").expect("the runner names a test");
-    let address: usize = str::from_utf8(&request).unwrap().parse().unwrap();
+    let digits = request.split(|&byte| byte == b' ').next().unwrap();
+    let address: usize = str::from_utf8(digits).unwrap().parse().unwrap();
     // SAFETY: the runner took the address from a record that `suite!` wrote.
     let test = unsafe { core::mem::transmute::<usize, fn()>(address) };
     test();

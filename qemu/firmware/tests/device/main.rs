@@ -9,6 +9,7 @@ extern crate alloc;
 #[macro_use]
 mod harness;
 
+mod atomics;
 mod board;
 mod budget;
 mod caches;
@@ -18,6 +19,7 @@ mod groups;
 #[cfg(not(target_arch = "hexagon"))]
 mod protection;
 mod reports;
+mod tail_calls;
 mod wasm;
 mod wide;
 

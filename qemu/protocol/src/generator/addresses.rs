@@ -165,7 +165,7 @@ impl Generator<'_> {
         };
         let reach = self.random.pick(&[1, length / 2 - 7, length / 2 - 7]);
         let offset = self.random.below(reach) & grain.wrapping_neg();
-        let volatile = self.random.percent(5);
+        let volatile = self.random.percent(8);
         Location { space, index, offset, of, bytes, alignment, likely_alignment, signed, volatile }
     }
 }

@@ -6,10 +6,11 @@ use alloc::vec::Vec;
 use thimble_core::compiler::{Request, Symbol};
 use thimble_core::ir::Convention;
 use thimble_core::{
-    Access, Builder, Compiler, Data, Error, FloatCondition, Label, Signature, StackSlot, Type,
-    Value, Variable,
+    Access, Builder, Callee, Compiler, Data, Error, FloatCondition, IntCondition, Label, StackSlot,
+    Type, UnaryOp, Value, Variable,
 };
 
+use super::atomics::Atomic;
 use super::cases::Layout;
 use super::program::*;
 
@@ -23,21 +24,23 @@ pub fn compile(
     let mut symbols = vec![Symbol::NEW; program.routines.len() + 1];
     let (mut session, mut arena) = compiler.session(code, &mut symbols, far);
     let convention = program.sandbox.map_or(Convention::C, |it| it.convention(session.target()));
-    let request = |symbol: usize, parameters, result| Request {
+    let signatures = program.signatures();
+    let request = |symbol: usize| Request {
         symbol: Some(symbol as u32),
+        group: &signatures,
         convention,
-        ..Request::new(Signature::new(parameters, Some(result)))
+        ..Request::new(signatures[symbol])
     };
+    let widest_swap_bytes = if session.target().name() == "riscv32" { 4 } else { 8 };
     for (index, routine) in program.routines.iter().enumerate() {
-        let request = request(index, &routine.variables[..routine.parameters], routine.result_type);
-        session.function(&mut arena, &request, &mut |builder| build(program, routine, builder))?;
+        let front_end =
+            &mut |builder: &mut Builder| build(program, routine, widest_swap_bytes, builder);
+        session.function(&mut arena, &request(index), front_end)?;
     }
-    let request = request(program.routines.len(), &[Type::Ptr], Type::Ptr);
-    let start = session.function(&mut arena, &request, &mut |builder| {
+    let start = session.function(&mut arena, &request(program.routines.len()), &mut |builder| {
         let (block, of) = (builder.parameter(0), program.routines[0].result_type);
-        if let Some(result) = builder.call_symbol(0, &[block], Some(of)) {
-            builder.store(Access::new(of), block, result);
-        }
+        let result = call(program, builder, 0, &[block]);
+        builder.store(Access::new(of), block, result);
         let null = builder.constant(Type::Ptr, 0);
         builder.ret(Some(null));
     })?;
@@ -47,6 +50,38 @@ pub fn compile(
     };
     Ok(Layout { start: start.entry, entry_routine, length: session.finish()? as u32 })
 }
+
+/// Gives the first result, or zero if the second does not go with it.
+fn call(program: &Program, builder: &mut Builder, callee: usize, arguments: &[Value]) -> Value {
+    let Some(of) = program.second_result else {
+        return builder.call_member(callee, arguments).unwrap_or(Value::NONE);
+    };
+    let [first, second] = builder.call_pair(Callee::Member(callee), arguments);
+    let expected = second_result(builder, first, of);
+    let [found, expected] = [second, expected].map(|value| bits_of(builder, value));
+    let (agree, zero) = (
+        builder.compare(IntCondition::Equal, found, expected),
+        builder.constant(builder.type_of(first), 0),
+    );
+    builder.select(agree, first, zero)
+}
+
+fn bits_of(builder: &mut Builder, value: Value) -> Value {
+    match builder.type_of(value) {
+        Type::F32 => builder.bitcast(value, Type::I32),
+        Type::F64 => builder.bitcast(value, Type::I64),
+        _ => value,
+    }
+}
+
+fn second_result(builder: &mut Builder, first: Value, of: Type) -> Value {
+    let bits = bits_of(builder, first);
+    let flipped = builder.unary(UnaryOp::Not, bits);
+    builder.convert(flipped, of)
+}
+
+/// What every target passes in registers, after the block.
+const MOST_TAIL_ARGUMENTS: usize = 2;
 
 /// More than a region holds in 16 KiB.
 const PADDING_CASES: usize = 200;
@@ -58,16 +93,25 @@ struct Translator<'t, 'b> {
     labels: Vec<Option<Label>>,
     slot: Option<StackSlot>,
     data: Option<Data>,
+    widest_swap_bytes: u8,
 }
 
-fn build(program: &Program, routine: &Routine, builder: &mut Builder) {
+fn build(program: &Program, routine: &Routine, widest_swap_bytes: u8, builder: &mut Builder) {
     let declare = |(index, &of)| match index < routine.parameters {
         true => builder.parameter_variable(index),
         false => builder.variable(of),
     };
     let variables = routine.variables.iter().enumerate().map(declare).collect();
     let labels = vec![None; routine.labels];
-    let mut translator = Translator { program, builder, variables, labels, slot: None, data: None };
+    let mut translator = Translator {
+        program,
+        builder,
+        variables,
+        labels,
+        slot: None,
+        data: None,
+        widest_swap_bytes,
+    };
     if routine.has_slot {
         translator.clear_slot();
     }
@@ -75,8 +119,7 @@ fn build(program: &Program, routine: &Routine, builder: &mut Builder) {
         translator.statement(statement);
         translator.builder.cut_if_full();
     }
-    let result = translator.value(&routine.result);
-    builder.ret(Some(result));
+    translator.leave(&routine.result);
 }
 
 impl Translator<'_, '_> {
@@ -109,7 +152,10 @@ impl Translator<'_, '_> {
             Statement::Store(location, value) => {
                 let value = self.value(value);
                 let (access, pointer) = self.locate(location);
-                self.builder.store(access, pointer, value);
+                match Atomic::new(location, (access, pointer), self.widest_swap_bytes) {
+                    Some(atomic) => atomic.store(self.builder, value),
+                    None => self.builder.store(access, pointer, value),
+                }
             }
             Statement::Bind { label, is_loop } => match (self.label(*label), is_loop) {
                 (label, true) => self.builder.bind_loop(label),
@@ -145,10 +191,7 @@ impl Translator<'_, '_> {
                 let condition = self.value(condition);
                 self.builder.trap_if(condition, *code);
             }
-            Statement::Return(value) => {
-                let value = self.value(value);
-                self.builder.ret(Some(value));
-            }
+            Statement::Return(value) => self.leave(value),
             Statement::Grow => {
                 let (grow, context) = (self.external(GROW_OFFSET), self.builder.context());
                 self.builder.call(grow, &[context], None);
@@ -157,6 +200,27 @@ impl Translator<'_, '_> {
             Statement::Cut => self.builder.cut(),
             Statement::Cold => self.builder.mark_cold(),
         }
+    }
+
+    fn leave(&mut self, result: &Expression) {
+        if let Expression::Call(callee, arguments) = result
+            && arguments.len() <= MOST_TAIL_ARGUMENTS
+        {
+            let arguments = self.arguments(arguments);
+            return self.builder.tail_call(Callee::Member(*callee), &arguments);
+        }
+        let first = self.value(result);
+        match self.program.second_result.map(|of| second_result(self.builder, first, of)) {
+            Some(second) => self.builder.ret_pair(first, second),
+            None => self.builder.ret(Some(first)),
+        }
+    }
+
+    /// The block, and then these.
+    fn arguments(&mut self, expressions: &[Expression]) -> Vec<Value> {
+        let mut arguments = self.values(expressions);
+        arguments.insert(0, self.builder.parameter(0));
+        arguments
     }
 
     /// The exit sets variables to what they are on its way, and to zero on any other.
@@ -214,7 +278,10 @@ impl Translator<'_, '_> {
             Expression::Get(variable) => self.builder.get(self.variables[*variable]),
             Expression::Load(location) => {
                 let (access, pointer) = self.locate(location);
-                self.builder.load(access, pointer)
+                match Atomic::new(location, (access, pointer), self.widest_swap_bytes) {
+                    Some(atomic) => atomic.load(self.builder),
+                    None => self.builder.load(access, pointer),
+                }
             }
             Expression::MemorySize => self.builder.memory_size(),
             Expression::Binary(operation, operands) => {
@@ -238,10 +305,8 @@ impl Translator<'_, '_> {
                 self.apply(*change, operand)
             }
             Expression::Call(callee, arguments) => {
-                let mut arguments = self.values(arguments);
-                arguments.insert(0, self.builder.parameter(0));
-                let result = Some(self.program.routines[*callee].result_type);
-                self.builder.call_symbol(*callee as u32, &arguments, result).unwrap_or(Value::NONE)
+                let arguments = self.arguments(arguments);
+                call(self.program, self.builder, *callee, &arguments)
             }
             Expression::Mix(arguments) => {
                 let (arguments, mix) = (self.values(arguments), self.external(MIX_OFFSET));

@@ -191,14 +191,17 @@ impl Generator<'_> {
 
     /// Calls one of the callees, or past those `mix`.
     pub fn call(&mut self, choice: usize, to: Type) -> Expression {
+        Apply(Change::Convert { to, signed: true }, Box::new(self.plain_call(choice)))
+    }
+
+    pub fn plain_call(&mut self, choice: usize) -> Expression {
         let (callees, first) = self.callees;
-        let call = match callees.get(choice) {
+        match callees.get(choice) {
             Some(callee) => {
                 let types = callee.variables[1..callee.parameters].iter();
                 Expression::Call(first + choice, types.map(|&of| self.leaf(of)).collect())
             }
             None => Expression::Mix(MIX_PARAMETERS.iter().map(|&of| self.leaf(of)).collect()),
-        };
-        Apply(Change::Convert { to, signed: true }, Box::new(call))
+        }
     }
 }

@@ -85,7 +85,9 @@ pub fn program(seed: u64) -> Program {
         let routine = Generator::routine(random, &style, sandbox, (&routines, index + 1));
         routines.insert(0, routine);
     }
-    Program { routines, sandbox }
+    let second_result =
+        (count > 1 && random.percent(35)).then(|| random.pick(&[I32, I64, F32, F64, U8, I16]));
+    Program { routines, sandbox, second_result }
 }
 
 impl<'a> Generator<'a> {
@@ -126,7 +128,7 @@ impl<'a> Generator<'a> {
         };
         generator.body(parameters, length);
         Routine {
-            result: generator.exact(generator.result_type, 1),
+            result: generator.returned(),
             result_type: generator.result_type,
             variables: generator.variables,
             parameters,
@@ -160,6 +162,17 @@ impl<'a> Generator<'a> {
         for variable in self.general.clone() {
             let location = self.home(variable, 13);
             self.statements.push(Statement::Store(location, Expression::Get(variable)));
+        }
+    }
+
+    /// Often a call that needs no conversion, which can be a tail call.
+    fn returned(&mut self) -> Expression {
+        let of = self.result_type;
+        let fits =
+            |callee: &Routine| callee.result_type == of && matches!(of, Type::I32 | Type::I64);
+        match self.callees.0.iter().position(fits).filter(|_| self.random.percent(60)) {
+            Some(choice) => self.plain_call(choice),
+            None => self.exact(of, 1),
         }
     }
 
@@ -331,7 +344,7 @@ impl<'a> Generator<'a> {
         self.sequence(length, nesting);
         let after = self.new_label();
         let ending = match self.random.below(12) {
-            0 => Statement::Return(self.exact(self.result_type, 1)),
+            0 => Statement::Return(self.returned()),
             _ => Statement::Jump(after),
         };
         self.statements.extend([ending, Statement::Bind { label: otherwise, is_loop: false }]);

@@ -6,7 +6,7 @@
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
-use thimble_core::{BinaryOp, FloatCondition, IntCondition, Type, UnaryOp};
+use thimble_core::{BinaryOp, FloatCondition, IntCondition, Signature, Type, UnaryOp};
 
 pub const BLOCK_BYTES: u32 = 512;
 /// After the block's data, 8 bytes each: the addresses of `mix` and of `grow`.
@@ -30,6 +30,8 @@ pub struct Program {
     /// A routine calls only later ones. The first takes the block, and its result is stored there.
     pub routines: Vec<Routine>,
     pub sandbox: Option<thimble_core::sandbox::Sandbox>,
+    /// If there is one, every routine gives a second result of this type, made from its first.
+    pub second_result: Option<Type>,
 }
 
 pub struct Routine {
@@ -194,6 +196,19 @@ pub fn grown(memory_bytes: u32) -> u32 {
 }
 
 impl Program {
+    /// Each routine's, and last that of the function which starts the first.
+    pub fn signatures(&self) -> Vec<Signature<'_>> {
+        let routines = self.routines.iter().map(|routine| {
+            let (parameters, first) =
+                (&routine.variables[..routine.parameters], routine.result_type);
+            match self.second_result {
+                Some(second) => Signature::with_two_results(parameters, [first, second]),
+                None => Signature::new(parameters, Some(first)),
+            }
+        });
+        routines.chain([Signature::new(&[Type::Ptr], Some(Type::Ptr))]).collect()
+    }
+
     /// Leaves out the optional statements whose flag is set.
     pub fn without(mut self, dropped: &[bool]) -> Self {
         let mut flags = dropped.iter();

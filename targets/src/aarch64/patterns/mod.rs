@@ -14,13 +14,13 @@ use super::formats::sized;
 use super::immediates::small_float;
 use super::instructions::{B as JUMP, *};
 use super::registers::{WZR, XZR, class, zero};
-use crate::shared::{any, is_wide};
+use crate::shared::{any, is_wide, jump_to_tail_register};
 use conditions::{choose, materialise};
 use memory::access;
 use operands::{add, logical, subtract};
 use thimble_core::error::Failure;
 use thimble_core::ir::generic::*;
-use thimble_core::ir::{Inst, Opcode, Part, Reg};
+use thimble_core::ir::{Atomic, Inst, Opcode, Part, Reg, linked};
 use thimble_core::target::pattern::{B, *};
 use thimble_core::{pattern_table, patterns};
 
@@ -179,8 +179,34 @@ const FLOAT_OPERATIONS: &[Pattern] = patterns! {
     G_BITCAST FLOATS.from(INTEGER) [reg(A)] if FLOAT => {|s| same_operands(s, FMOVWSr)};
 };
 
-pub const TABLE: Table =
-    pattern_table!(ARITHMETIC, bit_fields::PATTERNS, BITS, CONTROL, MEMORY, FLOAT_OPERATIONS);
+pub const TABLE: Table = pattern_table!(
+    ARITHMETIC,
+    bit_fields::PATTERNS,
+    BITS,
+    CONTROL,
+    MEMORY,
+    FLOAT_OPERATIONS,
+    TAIL_CALLS,
+    ATOMICS
+);
+
+const TAIL_CALLS: &[Pattern] = only_if(
+    linked::FULL_CALLS,
+    patterns! {
+        G_TAIL_CALL ANY [] => [TCRETURNdi(; KEEP)];
+        G_TAIL_CALL_INDIRECT ANY [] => {|it| jump_to_tail_register(it, TCRETURNri)};
+    },
+);
+
+const ATOMICS: &[Pattern] = only_if(
+    linked::ATOMICS,
+    patterns! {
+        G_FENCE ANY [field_is(Atomic::ACQUIRE.0)] => [DMB_LOADS()];
+        G_FENCE ANY [] => [DMB_ALL()];
+        G_ATOMIC_CMPXCHG I32 [reg(A), reg(B), reg(C)] => [CompareAndSwapW(D, A, B, C; KEEP)];
+        G_ATOMIC_CMPXCHG I64 [reg(A), reg(B), reg(C)] => [CompareAndSwapX(D, A, B, C; KEEP)];
+    },
+);
 
 const fn code(condition: i32) -> Source {
     number(condition as i16)

@@ -11,7 +11,7 @@ use thimble_core::ir::{Block, Function, Inst, Mark, Row, flag};
 pub struct Flow<'a> {
     graph: Graph<'a>,
     live_in: &'a Table<Set>,
-    /// A jump to an epilogue in another region does not name the result that it carries.
+    /// A jump to an epilogue in another region does not name the values that it carries.
     everywhere: Set,
 }
 
@@ -62,7 +62,8 @@ impl<'a> Flow<'a> {
                 }
             }
         }
-        let everywhere = function.epilogue_label.map_or(0, |_| set_of(pair(FIRST_ARGUMENT.unit())));
+        let carried = set_of(pair(FIRST_ARGUMENT.unit())) | Set::from(function.frame.carried);
+        let everywhere = function.epilogue_label.map_or(0, |_| carried);
         Some(Self { graph, live_in, everywhere })
     }
 

@@ -23,6 +23,7 @@ mod spread;
 pub use check::check;
 pub use detour::{detour, detour_bytes};
 
+use super::atomics::stands_alone;
 use super::forms::{Condition, IF, likely, new_value_jump, takes_new_value};
 use super::instructions::*;
 use super::is_tiny;
@@ -40,6 +41,8 @@ use thimble_core::ir::{Block, Function, Inst, InstId, Mark, Place, Reg, flag, li
 
 /// How many packets stay open.
 const WINDOW: usize = 16;
+/// How many are filled between two steps, as a long run of accesses is slow to place.
+const PACKETS_PER_STEP: usize = 64;
 
 struct Scheduler<'s, 'f, 'a> {
     function: &'s mut Function<'f>,
@@ -52,6 +55,8 @@ struct Scheduler<'s, 'f, 'a> {
     end: usize,
     /// The number of the first packet that the block has opened, or will.
     first_of_block: usize,
+    /// How many packets there were at the last step.
+    last_step: usize,
     empty: Usage,
     block: Block,
     /// The reserved registers that hold values across branches.
@@ -85,6 +90,7 @@ pub fn run(function: &mut Function, arena: &mut Arena) -> Result<(), Failure> {
         oldest: 0,
         end: 0,
         first_of_block: 0,
+        last_step: 0,
         empty,
         block,
         pinned,
@@ -130,8 +136,8 @@ impl Scheduler<'_, '_, '_> {
         let mut is_tested = false;
         while let Some(id) = cursor.next(self.function) {
             let inst = &mut self.function[id];
-            // It is no code, so it cannot be a packet's member.
-            if inst.opcode == IMPLICIT_DEF {
+            // The first is no code, so it cannot be a packet's member either.
+            if inst.opcode == IMPLICIT_DEF || stands_alone(inst.opcode) {
                 self.close_window();
                 continue;
             }
@@ -153,6 +159,10 @@ impl Scheduler<'_, '_, '_> {
             let is_tested = core::mem::take(&mut is_tested);
             let candidate = Candidate::new(self.function, &self.function[id], is_tested);
             self.place(id, &candidate)?;
+            if linked::CONVENTIONS && self.end >= self.last_step + PACKETS_PER_STEP {
+                self.last_step = self.end;
+                self.function.step();
+            }
             if test.is_some() {
                 self.tested = test;
             } else if let Some((base, _)) = self.tested

@@ -1,6 +1,7 @@
 //! Which instructions need a word for an extender. The emitter cannot split a packet, so a jump
 //! keeps one free unless its place is sure to be within reach.
 
+use super::super::atomics::{SEQUENCE_BYTES, stands_alone};
 use super::super::encode::is_widened;
 use super::super::instructions::*;
 use super::super::layout::Layout;
@@ -30,7 +31,7 @@ impl<'a> Reach<'a> {
             let mut cursor = function.forward(block);
             while let Some(id) = cursor.next(function) {
                 let inst = &function[id];
-                code_bytes += PACKET_BYTES;
+                code_bytes += if stands_alone(inst.opcode) { SEQUENCE_BYTES } else { PACKET_BYTES };
                 if inst.is(Mark::TRAPS) {
                     stub_bytes += TRAP_BYTES;
                 } else if inst.opcode == PS_detour {

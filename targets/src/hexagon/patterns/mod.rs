@@ -7,10 +7,10 @@ mod memory;
 
 use super::instructions::*;
 use super::registers::LINK;
-use crate::shared::is_wide;
+use crate::shared::{is_wide, jump_to_tail_register};
 use thimble_core::error::Failure;
 use thimble_core::ir::generic::*;
-use thimble_core::ir::{Inst, Opcode, Reg};
+use thimble_core::ir::{Inst, Opcode, Reg, linked};
 use thimble_core::target::pattern::*;
 use thimble_core::{pattern_table, patterns};
 
@@ -23,6 +23,16 @@ pub const TABLE: Table = pattern_table!(
     conditions::PATTERNS,
     memory::PATTERNS,
     float::PATTERNS,
+    TAIL_CALLS,
+    super::atomics::PATTERNS,
+);
+
+const TAIL_CALLS: &[Pattern] = only_if(
+    linked::FULL_CALLS,
+    patterns! {
+        G_TAIL_CALL ANY [] => [PS_tailcall_i(; KEEP)];
+        G_TAIL_CALL_INDIRECT ANY [] => {|it| jump_to_tail_register(it, PS_tailcall_r)};
+    },
 );
 
 const BASICS: &[Pattern] = patterns! {

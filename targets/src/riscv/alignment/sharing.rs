@@ -130,7 +130,7 @@ pub(super) fn is_stepped(inst: &Inst, row: &Row, features: u16) -> bool {
         // A longer constant may be built in the scratch register.
         PseudoMovImm => features & RV64 == 0 || inst.wide() == inst.immediate.into(),
         MULW | SH1ADD | SH2ADD | SH3ADD | PseudoBR | PseudoLLA | PseudoMoveIf => true,
-        EBREAK | UNIMP => false,
+        EBREAK | PseudoLD => false,
         Opcode(number) => {
             (LUI.0..=MULHU.0).contains(&number)
                 || (TestedLH.0..=SRAW.0).contains(&number)

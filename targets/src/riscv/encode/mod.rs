@@ -1,6 +1,7 @@
 //! Instructions to bytes. A compressed form is used wherever one exists.
 
 mod alignment;
+pub mod atomics;
 mod compressed;
 mod jumps;
 mod plain;

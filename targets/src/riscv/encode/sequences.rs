@@ -5,7 +5,7 @@ use crate::riscv::features::{C, F, RV64};
 use crate::riscv::instructions::*;
 use crate::riscv::registers::{LINK, RETURN_HINTS, SCRATCH, STACK_POINTER, ZERO};
 use thimble_core::error::Failure;
-use thimble_core::ir::{Bank, Inst, Opcode, Place, Reg};
+use thimble_core::ir::{Bank, Inst, Opcode, Place, Reg, linked};
 
 /// The least that the stack pointer may move by.
 const STACK_STEP_BYTES: i32 = 16;
@@ -19,9 +19,14 @@ impl<const POSSIBLE: u16> Assembler<'_, POSSIBLE> {
         far: bool,
     ) -> Result<(), Failure> {
         let [first, second, third, _] = inst.slots;
-        match inst.opcode {
+        let opcode = match inst.opcode {
+            PseudoTAIL if linked::FULL_CALLS => PseudoBR,
+            PseudoTAILIndirect if linked::FULL_CALLS => PseudoBRIND,
+            opcode => opcode,
+        };
+        match opcode {
             PseudoBR | PseudoCALL => {
-                let link = if inst.opcode == PseudoCALL { LINK } else { ZERO };
+                let link = if opcode == PseudoCALL { LINK } else { ZERO };
                 match inst.place() {
                     Place::Label(_) | Place::Symbol(_) => self.fixed_jump(link, distance, far),
                     _ => self.jump(link, distance),
@@ -33,16 +38,26 @@ impl<const POSSIBLE: u16> Assembler<'_, POSSIBLE> {
                     self.immediate(ADDI, SCRATCH, first, 0)?;
                     address = SCRATCH;
                 }
-                self.jump_through(if inst.opcode == PseudoBRIND { ZERO } else { LINK }, address);
+                self.jump_through(if opcode == PseudoBRIND { ZERO } else { LINK }, address);
             }
             PseudoRET => self.jump_through(ZERO, LINK),
             PseudoLLA => self.relative(first, Self::row(ADDI).bits | at(first, 7), distance),
             PseudoLD if self.has(RV64) => {
                 self.relative(first, Self::row(LD).bits | at(first, 7), distance);
             }
-            PseudoMovImm if self.has(RV64) => self.wide_constant(first, inst.wide())?,
+            PseudoMovImm if self.has(RV64) && inst.wide() != inst.immediate.into() => {
+                self.wide_constant(first, inst.wide())?
+            }
             PseudoMovImm => self.constant(first, inst.immediate)?,
             PseudoMoveIf => self.move_if(inst, ADDI)?,
+            PseudoAtomicUpdate32
+            | PseudoAtomicUpdate64
+            | PseudoCompareAndSwap32
+            | PseudoCompareAndSwap64
+                if linked::ATOMICS =>
+            {
+                self.atomic(inst).ok_or(Failure::UNENCODABLE)?;
+            }
             _ if !self.has(F) => return Err(Failure::UNENCODABLE),
             PseudoFLD => self.relative(SCRATCH, Self::row(FLD).bits | at(first, 7), distance),
             PseudoMoveIf_S => self.move_if(inst, FSGNJ_S)?,

@@ -4,12 +4,19 @@ mod conditions;
 mod extensions;
 mod float;
 pub mod integer;
+mod optional;
 
 use super::alignment::patterns as alignment;
 use thimble_core::pattern_table;
 use thimble_core::target::pattern::Table;
 
-pub const RV32: Table = pattern_table!(alignment::TESTED, integer::COMMON_32, integer::WORDS_32);
+pub const RV32: Table = pattern_table!(
+    alignment::TESTED,
+    integer::COMMON_32,
+    integer::WORDS_32,
+    optional::TAIL_CALLS,
+    optional::ATOMICS
+);
 
 pub const RV32_WITH_FLOATS: Table = pattern_table!(
     alignment::TESTED,
@@ -18,7 +25,9 @@ pub const RV32_WITH_FLOATS: Table = pattern_table!(
     float::BOTH,
     float::SINGLES_32,
     float::DOUBLES_32,
-    float::ONLY_32
+    float::ONLY_32,
+    optional::TAIL_CALLS,
+    optional::ATOMICS,
 );
 
 pub const RV64: Table = pattern_table!(
@@ -31,4 +40,6 @@ pub const RV64: Table = pattern_table!(
     float::SINGLES_64,
     float::DOUBLES_64,
     float::ONLY_64,
+    optional::TAIL_CALLS,
+    optional::ATOMICS,
 );

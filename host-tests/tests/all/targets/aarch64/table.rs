@@ -43,6 +43,7 @@ fn ranges(row: &Row, spelling: &Spelling, wide: bool) -> (Numbers, Numbers) {
     let top = width as u16 - 1;
     let has = |field| assembly.contains(field);
     match mnemonic {
+        _ if has("{acquire}") => (alone([0, 1, 2, 3, 7]), alone([4, 8, -1])),
         _ if has("{shift}") => {
             let kinds = if name.starts_with("ADD") || name.starts_with("SUB") { 3 } else { 4 };
             let amounts = |kind| [0, 1, 16, width - 1].map(|amount| kind << 6 | amount);
@@ -93,7 +94,7 @@ fn ranges(row: &Row, spelling: &Spelling, wide: bool) -> (Numbers, Numbers) {
 fn distances(name: &str) -> Vec<i32> {
     match name {
         "ADR" => signed(21, 1).collect(),
-        "B" | "BL" => signed(26, 4).collect(),
+        "B" | "BL" | "TCRETURNdi" => signed(26, 4).collect(),
         _ if name.ends_with("checked") => vec![12, 1 << 20],
         _ if name.starts_with("TB") => signed(14, 4).collect(),
         _ => signed(19, 4).collect(),
@@ -154,7 +155,11 @@ fn cases(target: &Target) -> (Vec<Case>, Vec<Case>) {
         for (turn, &numbers) in good.iter().enumerate() {
             let sets = if good.len() > 100 { &UNITS[turn % UNITS.len()..][..1] } else { &UNITS };
             // Loading one register twice is unpredictable.
-            for &units in sets.iter().filter(|units| row.defs < 3 || units[1] != units[2]) {
+            let is_sound = |units: &&[u8; 4]| match spelling.assembly.contains("w16") {
+                true => !units.contains(&16),
+                false => row.defs < 3 || units[1] != units[2],
+            };
+            for &units in sets.iter().filter(is_sound) {
                 encoded.extend(distances.iter().map(|&distance| case(units, numbers).at(distance)));
             }
         }

@@ -108,7 +108,7 @@ fn cases(opcode: Opcode, spelling: &Spelling) -> Vec<Case> {
     if spelling.assembly.contains("{p}") {
         let reach = match spelling.name {
             "C4_addipc" => 1 << 28,
-            "J2_jump" | "J2_call" => 1 << 23,
+            "J2_jump" | "J2_call" | "PS_tailcall_i" => 1 << 23,
             name if name.starts_with("J2_loop") => 1 << 8,
             name if name.starts_with("J4") => 1 << 10,
             _ => 1 << 16,
@@ -124,7 +124,9 @@ fn cases(opcode: Opcode, spelling: &Spelling) -> Vec<Case> {
 
 fn all_cases() -> Vec<Case> {
     let is_real = |(opcode, spelling): &(Opcode, &Spelling)| {
-        !target().machine.rows[opcode.index()].has(flag::PSEUDO) && spelling.name != "ENDLOOP0"
+        !target().machine.rows[opcode.index()].has(flag::PSEUDO)
+            && spelling.name != "ENDLOOP0"
+            && !spelling.name.starts_with("PS_swap")
     };
     spellings().filter(is_real).flat_map(|(opcode, spelling)| cases(opcode, spelling)).collect()
 }
@@ -181,6 +183,20 @@ fn what_is_refused_is_out_of_range_for_llvm_too() {
         accepted.len(),
         &accepted[..accepted.len().min(40)]
     );
+}
+
+#[test]
+fn compare_and_swap_is_the_packets_that_it_says() {
+    let pair = |unit| Reg::physical(Bank::General, View::Pair, unit);
+    let swaps = [
+        inst("PS_swap32", [r(7), r(7), r(21), r(10)], 0),
+        inst("PS_swap64", [pair(6), r(27), pair(20), pair(10)], 0),
+    ];
+    let texts =
+        swaps.map(|swap| host_tests::rows::spell(&target(), &host_tests::rows::Case::new(swap)));
+    let Some(theirs) = assembled(&texts) else { return };
+    assert_eq!(swaps.map(|swap| encode(&[swap], 0, false).unwrap()).to_vec(), theirs);
+    assert!(encode(&[inst("PS_swap32", [r(1), r(2), r(1), r(3)], 0)], 0, false).is_err());
 }
 
 #[test]

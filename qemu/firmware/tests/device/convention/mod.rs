@@ -1,7 +1,9 @@
-//! Compiled code keeps the platform's C convention, as rustc understands it.
+//! Compiled code keeps the platform's C convention, as rustc and clang understand it.
 
 mod arguments;
 mod distance;
+mod full;
+mod peers;
 mod probe;
 mod sentinels;
 
