@@ -94,6 +94,13 @@ pub fn build(
 ) -> Result<(), Failure> {
     let narrow_view = register.view() == View::Narrow;
     let value = if narrow_view { value & 0xffff_ffff } else { value };
+    if let Ok(halfword) = u16::try_from(value) {
+        return emit(Inst::new(
+            MOVZWi,
+            [register.with_view(View::Narrow), Reg(0)],
+            halfword.into(),
+        ));
+    }
     // A write to the W view supplies the upper zeros, and has masks and a `movn` of its own.
     let wide = value >> 32 != 0;
     let register = if wide { register } else { register.with_view(View::Narrow) };

@@ -8,8 +8,8 @@ use super::{encode::split, float_register_bytes};
 use crate::shared::{Inserter, fits_signed, units};
 use thimble_core::bits;
 use thimble_core::error::Failure;
-use thimble_core::ir::generic::COPY;
-use thimble_core::ir::{Bank, Function, Inst, InstId, Place};
+use thimble_core::ir::generic::{self, COPY};
+use thimble_core::ir::{Bank, Function, Inst, InstId, Place, Reg, linked};
 use thimble_core::sandbox::ContextHeader;
 use thimble_core::target::{Description, FrameLayout};
 
@@ -118,6 +118,30 @@ pub fn epilogue(
     move_stack_pointer(code, first)
 }
 
+/// Whether an access just before has left the scratch register at `base` plus this upper part.
+/// Sandboxed code comes from compilers, whose frames can be far larger than an offset reaches.
+fn scratch_reaches(function: &Function, mut id: InstId, base: Reg, upper: i32) -> bool {
+    /// Keeps the time linear.
+    const FARTHEST: usize = 16;
+    for _ in 0..FARTHEST {
+        id = function[id].previous();
+        let (inst, row) = (&function[id], function.row(function[id].opcode));
+        // Only the target's single instructions are sure to name all that they change.
+        let is_single =
+            inst.opcode.index() >= generic::COUNT && row.format & format::LAYOUT < format::BRANCH;
+        // An access to the caller's frame is finalised later, and may need the register then.
+        let is_pending = inst.base().as_frame_object().is_some();
+        if !is_single || is_pending || (row.defs != 0 && inst.result() == base) {
+            break;
+        } else if row.defs != 0 && inst.result() == SCRATCH {
+            let before = &function[inst.previous()];
+            return (inst.opcode, inst.left(), inst.right()) == (ADD, SCRATCH, base)
+                && (before.opcode, before.result(), before.immediate) == (LUI, SCRATCH, upper);
+        }
+    }
+    false
+}
+
 pub fn finalize(function: &mut Function, id: InstId) -> Result<(), Failure> {
     let &Inst { opcode, slots: [to, from, ..], immediate, .. } = &function[id];
     if opcode == COPY {
@@ -129,12 +153,15 @@ pub fn finalize(function: &mut Function, id: InstId) -> Result<(), Failure> {
             _ => Inst::new(float(FSGNJ_S, to), [to, from, from], 0),
         };
         function.replace(id, copy);
-    } else if matches!(opcode, ADJCALLSTACKDOWN | ADJCALLSTACKUP) {
+    } else if linked::TEXT && matches!(opcode, ADJCALLSTACKDOWN | ADJCALLSTACKUP) {
         function.remove(id);
     } else if !fits_signed(immediate, 12) {
         let (upper, lower) = split(immediate);
         function[id].set_register(1, SCRATCH);
         function[id].immediate = lower;
+        if function.convention().has_context() && scratch_reaches(function, id, from, upper) {
+            return Ok(());
+        }
         let code = &mut Inserter { function, before: id };
         code.add(LUI, [SCRATCH], upper)?;
         code.add(ADD, [SCRATCH, SCRATCH, from], 0)?;

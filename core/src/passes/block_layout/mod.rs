@@ -11,7 +11,7 @@ mod heat;
 
 use crate::arena::{Arena, Table};
 use crate::error::Failure;
-use crate::ir::{Block, Function, Inst, flag};
+use crate::ir::{Block, Function, Inst, Place, flag};
 use endings::{Ending, exchange};
 
 /// The most instructions that are copied to save a jump: up to a return, or up to a test's jump.
@@ -85,7 +85,27 @@ pub fn run(
             function.remove(function.last(block));
         }
     }
+    if function.convention().has_context() && function.entry_is_virtual() {
+        fall_through_empty_blocks(function);
+    }
     Ok(())
+}
+
+/// A way in from another region cannot be threaded away, though it often has no code. So two
+/// blocks may both be able to fall into the one after it.
+fn fall_through_empty_blocks(function: &mut Function) {
+    let mut next_with_code = Block::ENTRY;
+    for block in function.block_ids().rev() {
+        let last = function.last(block);
+        if function[last].opcode == function.target.machine.jump
+            && matches!(function[last].place(), Place::Block(to) if block < to && to <= next_with_code)
+        {
+            function.remove(last);
+        }
+        if function.first(block) != function.end(block) {
+            next_with_code = block;
+        }
+    }
 }
 
 /// Turns a jump to a tiny block into a copy of that block, where the copy needs no jump itself.

@@ -27,7 +27,8 @@ fn step(x: i32, k: i32) -> i32 {
     x.wrapping_mul(33).wrapping_add(k)
 }
 
-/// A debug build: each value has a local of its own, and only one is live at a time.
+/// A debug build: each value has a local of its own, and only one is live at a time. The constants
+/// repeat, as wider ones would give the longer function more code for each operator.
 pub fn temporaries(count: i32) -> Sample {
     let one = |k| {
         format!(
@@ -147,6 +148,14 @@ pub fn results(count: i32) -> Sample {
     let callee = format!("(func $f (result{}) {values})", " i32".repeat(count as usize));
     let body = "call $f ".to_owned() + &"i32.sub ".repeat(count as usize - 1);
     sample(&callee, 0, &body, (0..count).rfold(0, |top, k| k * k - top))
+}
+
+/// The same with one constant, so that a region is little but accesses to the frame.
+pub fn like_results(count: i32) -> Sample {
+    let count = count as usize;
+    let callee =
+        format!("(func $f (result{}) {})", " i32".repeat(count), "i32.const 1 ".repeat(count));
+    sample(&callee, 0, &("call $f ".to_owned() + &"i32.add ".repeat(count - 1)), count as i32)
 }
 
 /// Many locals that live through many blocks of each region.

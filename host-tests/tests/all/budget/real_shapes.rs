@@ -10,7 +10,7 @@ use super::shapes::{ARGUMENT, Sample, Shape, repeated};
 const MOST_STEP_INSTRUCTIONS: u64 = 3_000_000;
 
 /// Ten times each size must fit 64 KiB.
-const SHAPES: [Shape; 18] = [
+const SHAPES: [Shape; 19] = [
     ("temporaries", temporaries, 4999),
     ("live locals", live_locals, 500),
     ("live operands", live_operands, 400),
@@ -22,6 +22,7 @@ const SHAPES: [Shape; 18] = [
     ("a chain of loads", load_chain, 200),
     ("arguments", arguments, 100),
     ("results", results, 100),
+    ("like results", like_results, 100),
     ("long lives", long_lives, 2),
     ("crowded loops", crowded_loops, 2),
     ("no operations", no_operations, 5000),

@@ -10,6 +10,8 @@ use crate::riscv::features::{M, ZBA, ZBB};
 use crate::riscv::instructions::*;
 use crate::riscv::registers::ZERO;
 use crate::shared::signed;
+use thimble_core::error::Failure;
+use thimble_core::ir::Inst;
 use thimble_core::ir::generic::*;
 use thimble_core::patterns;
 use thimble_core::target::pattern::*;
@@ -22,9 +24,15 @@ fn negated(value: i64) -> Option<i32> {
     SIMM12(value.wrapping_neg())
 }
 
-fn upper_only(value: i64) -> Option<i32> {
-    let (upper, lower) = split(value.try_into().ok()?);
-    (lower == 0).then_some(upper)
+/// One function for all three forms is quicker than trying a pattern for each.
+fn build_constant(selection: &mut Selection) -> Result<(), Failure> {
+    let (root, result) = (&selection.root, selection.register(D));
+    let inst = match i32::try_from(root.wide()).map(split) {
+        Ok((0, lower)) => Inst::new(ADDI, [result, ZERO], lower),
+        Ok((upper, 0)) => Inst::new(LUI, [result], upper),
+        _ => Inst::new(PseudoMovImm, [result], 0).with_wide(root.wide()),
+    };
+    selection.emit(inst)
 }
 
 fn modulo<const BITS: i32>(count: i64) -> Option<i32> {
@@ -81,9 +89,7 @@ macro_rules! arithmetic {
 macro_rules! common {
     ($all:ident $full:ident $bits:literal: $zext_h:ident $rev8:ident) => {
         patterns! {
-            G_CONSTANT $all [field(A, SIMM12)] => [ADDI(D, X0; A)];
-            G_CONSTANT $all [field(A, upper_only)] => [LUI(D; A)];
-            G_CONSTANT $all [] => [PseudoMovImm(D, NOTHING, KEEP, KEEP; KEEP)];
+            G_CONSTANT $all [] => {build_constant};
             G_FRAME_INDEX $full [reg(A)] => [ADDI(D, A; KEEP)];
             G_CODE_ADDRESS $full [] => [PseudoLLA(D; KEEP)];
 
