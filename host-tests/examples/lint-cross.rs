@@ -74,7 +74,7 @@ fn lint_firmware() -> Result<()> {
 fn lint_benchmark_images() -> Result<()> {
     announce("linting the benchmark's images, without the peers");
     let mut images = firmware::cargo("clippy", &Board::new(Architecture::Riscv32), &[])?;
-    images.args(["--locked", "--package=benchmark-images", "--features=thimble,vexriscv"]);
+    images.args(["--locked", "--package=benchmark-images", "--features=builder,thimble,vexriscv"]);
     run(images.args(DENY_WARNINGS))
 }
 
@@ -107,7 +107,15 @@ fn lint_workloads_and_scripts() -> Result<()> {
     run(routes.arg(checkout_dir().join("host-tests/workloads/routes.c")))?;
     let mut programs = analyser()?;
     programs.current_dir(checkout_dir().join("qemu/ebpf/programs"));
-    run(programs.args(["arithmetic.c", "filter.c", "overrun.c"]))?;
+    run(programs.args([
+        "arithmetic.c",
+        "checksum.c",
+        "filter.c",
+        "flow.c",
+        "lines.c",
+        "overrun.c",
+    ]))?;
+    run(analyser()?.arg(checkout_dir().join("qemu/suites/peer.c")))?;
     let mut workloads = Command::new(env!("CARGO"));
     workloads.current_dir(checkout_dir().join("host-tests/workloads"));
     workloads.args(["clippy", "--locked", "--target-dir", "../../target/workloads"]);

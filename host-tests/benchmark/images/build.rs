@@ -6,7 +6,7 @@ fn main() {
     for object in std::env::split_paths(&std::env::var_os("CHECKED_OBJECTS").unwrap_or_default()) {
         if object.is_file() {
             println!("cargo::rerun-if-changed={}", object.display());
-            println!("cargo::rustc-link-arg-bin=checked={}", object.display());
+            println!("cargo::rustc-link-arg-bins={}", object.display());
         }
     }
 }

@@ -6,6 +6,7 @@ mod checked;
 mod comparison;
 mod cranelift;
 mod cycles;
+mod front_ends;
 mod images;
 mod passes;
 mod peers;
@@ -57,6 +58,8 @@ enum Part {
     Peers,
     /// Cycles on the VexRiscv core beside native code, and the size of strict code
     Cycles,
+    /// The eBPF example beside native C, and what small functions cost to compile
+    FrontEnds,
     Flash,
     /// The table of passes
     Passes,
@@ -127,6 +130,11 @@ fn main() -> Result<()> {
     if wants(Part::Cycles) && architectures.contains(&Architecture::Riscv32) {
         let measured = cycles::measure(or_all(&arguments.workload, &every_workload()))?;
         show("benchmarks.md", "## Cycles on a real core", measured)?;
+    }
+    if wants(Part::FrontEnds) {
+        let [running, compiling] = front_ends::measure(architectures)?;
+        show("benchmarks.md", "## An eBPF JIT", running)?;
+        show("benchmarks.md", "## Small functions", compiling)?;
     }
     if wants(Part::Flash) {
         show("benchmarks.md", "## Flash", flash(&Thimble::build()?, architectures)?)?;

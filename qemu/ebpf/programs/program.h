@@ -1,4 +1,4 @@
-// What each program is built on, as eBPF or as a program for the workstation.
+// What each program is built on, as eBPF, for a board, or as a program for the workstation.
 
 #include <stdint.h>
 
@@ -12,9 +12,6 @@ static uint64_t (*const sum_bytes)(const void *start, uint64_t count) = (void *)
 
 #else
 
-#include <inttypes.h>
-#include <stdio.h>
-
 static inline uint64_t sum_bytes(const void *start, uint64_t count) {
     uint64_t sum = 0;
     for (uint64_t index = 0; index < count; index++) {
@@ -22,6 +19,13 @@ static inline uint64_t sum_bytes(const void *start, uint64_t count) {
     }
     return sum;
 }
+
+#endif
+
+#if __STDC_HOSTED__
+
+#include <inttypes.h>
+#include <stdio.h>
 
 // Runs the program on its standard input.
 int main(void) {

@@ -1,7 +1,7 @@
 //! One function of a program, as calls to the builder. Each register is a variable.
 
 use crate::decode::{FRAME_POINTER, Instruction, Location, Operand, Operation, Test};
-use crate::{FRAME_BYTES, Machine, Program};
+use crate::{FRAME_BYTES, Machine, Program, STACK_BYTES};
 use alloc::collections::BTreeMap;
 use core::mem::offset_of;
 use thimble_core::{
@@ -10,11 +10,18 @@ use thimble_core::{
 
 const HAS_FAULTED: Access = Access::new(Type::I32).offset(offset_of!(Machine, has_faulted) as i32);
 
+/// Its low half is zero, though it is not a null pointer.
+const PACKET_ADDRESS: i64 = 1 << 32;
+
 struct Translator<'t, 'b> {
     builder: &'t mut Builder<'b>,
     program: &'t Program,
     /// `r0` to `r9`.
     registers: [Variable; 10],
+    /// Then the top of the frame and the packet's address are constants, which the compiler folds.
+    is_entry: bool,
+    packet: Variable,
+    packet_bytes: Variable,
     /// Those that are still open, by the index of their instruction.
     labels: BTreeMap<usize, Label>,
     fault: Label,
@@ -24,12 +31,38 @@ impl Program {
     /// Builds one member of the group. Positions are the indices of instructions.
     pub fn translate(&self, member: usize, builder: &mut Builder) {
         let registers = core::array::from_fn(|number| match number {
-            1..=5 => builder.parameter_variable(number + 1),
+            1..=5 if member != 0 => builder.parameter_variable(number + 1),
             _ => builder.variable(Type::I64),
         });
+        let fields = [
+            (Type::Ptr, offset_of!(Machine, packet)),
+            (Type::I32, offset_of!(Machine, packet_bytes)),
+        ];
+        let [packet, packet_bytes] = fields.map(|(of, offset)| {
+            let (machine, variable) = (builder.parameter(0), builder.variable(of));
+            let field = builder.load(Access::new(of).offset(offset as i32), machine);
+            builder.set(variable, field);
+            variable
+        });
         let (fault, labels) = (builder.label(), BTreeMap::new());
-        let mut translator = Translator { builder, program: self, registers, labels, fault };
-        for index in self.starts[member]..self.starts[member + 1] {
+        let is_entry = member == 0;
+        let mut translator = Translator {
+            builder,
+            program: self,
+            registers,
+            is_entry,
+            packet,
+            packet_bytes,
+            labels,
+            fault,
+        };
+        if is_entry {
+            let (start, length) =
+                (translator.builder.i64(PACKET_ADDRESS), translator.builder.get(packet_bytes));
+            translator.write(1, start);
+            translator.write(2, length);
+        }
+        for index in self.members[member].clone() {
             translator.builder.set_position(index as u32);
             translator.builder.cut_if_full();
             if self.last_latches[index].is_some() {
@@ -56,6 +89,7 @@ impl Translator<'_, '_> {
     fn read(&mut self, operand: Operand, of: Type) -> Value {
         let whole = match operand {
             Operand::Number(number) => return self.builder.constant(of, number as u64),
+            Operand::Register(FRAME_POINTER) if self.is_entry => self.builder.i64(PACKET_ADDRESS),
             Operand::Register(FRAME_POINTER) => self.builder.parameter(1),
             Operand::Register(number) => self.builder.get(self.registers[usize::from(number)]),
         };
@@ -105,13 +139,16 @@ impl Translator<'_, '_> {
                 }
             }
             Instruction::Call(start) => {
-                let frame = self.builder.parameter(1);
-                let (frame, least) =
-                    (self.with(BinaryOp::Sub, frame, FRAME_BYTES), self.builder.i32(FRAME_BYTES));
+                let frame = self.read(Operand::Register(FRAME_POINTER), Type::I32);
+                let (frame, least) = (
+                    self.with(BinaryOp::Sub, frame, FRAME_BYTES),
+                    self.builder.i32(FRAME_BYTES - STACK_BYTES as i32),
+                );
                 let is_too_deep = self.builder.compare(IntCondition::SignedLess, frame, least);
                 self.builder.branch_if(is_too_deep, self.fault);
                 let [machine, a, b, c, d, e] = self.arguments();
-                let member = self.program.starts.partition_point(|&other| other < start);
+                let member =
+                    1 + self.program.members[1..].partition_point(|other| other.start < start);
                 let result = self.builder.call_member(member, &[machine, frame, a, b, c, d, e]);
                 self.come_back(machine, result);
             }
@@ -162,27 +199,32 @@ impl Translator<'_, '_> {
 
     /// Checks an access, and gives a pointer and an offset from it. Only an address's low half counts.
     fn reach(&mut self, Location { base, mut offset, bytes }: Location) -> (Value, i32) {
-        let (machine, bytes) = (self.builder.parameter(0), i32::from(bytes));
-        let field = |of, offset: usize| Access::new(of).offset(offset as i32).invariant();
+        let bytes = i32::from(bytes);
         let mut address = self.read(Operand::Register(base), Type::I32);
         let is_in_frame =
             base == FRAME_POINTER && (-FRAME_BYTES..0).contains(&offset) && offset % bytes == 0;
         if !is_in_frame {
             address = self.with(BinaryOp::Add, address, core::mem::take(&mut offset));
-            let size = field(Type::I32, offset_of!(Machine, memory_bytes));
-            let size = self.builder.load(size, machine);
-            let limit = self.with(BinaryOp::Sub, size, bytes - 1);
-            let is_beyond =
-                self.builder.compare(IntCondition::UnsignedGreaterOrEqual, address, limit);
-            self.builder.branch_if(is_beyond, self.fault);
+            // In this form the program's own tests of the length can decide the check.
+            let (last, packet_bytes) =
+                (self.with(BinaryOp::Or, address, bytes - 1), self.builder.get(self.packet_bytes));
+            let (is_in_packet, fits) = (
+                self.builder.compare(IntCondition::UnsignedLess, last, packet_bytes),
+                self.builder.label(),
+            );
+            self.builder.branch_if(is_in_packet, fits);
+            self.builder.mark_cold();
+            let bottom = self.builder.i32(-(STACK_BYTES as i32));
+            let is_outside = self.builder.compare(IntCondition::UnsignedLess, address, bottom);
+            self.builder.branch_if(is_outside, self.fault);
+            self.builder.bind(fits);
             if bytes > 1 {
                 let low_bits = self.with(BinaryOp::And, address, bytes - 1);
                 self.builder.branch_if(low_bits, self.fault);
             }
         }
-        let memory = self.builder.load(field(Type::Ptr, offset_of!(Machine, memory)), machine);
-        let distance = self.builder.convert_unsigned(address, Type::I64);
-        (self.builder.offset(memory, distance), offset)
+        let packet = self.builder.get(self.packet);
+        (self.builder.offset(packet, address), offset)
     }
 
     /// The machine, and `r1` to `r5`.

@@ -24,13 +24,14 @@ extern "C" fn sum_bytes(
     _: u64,
     _: u64,
 ) -> u64 {
+    let Some(offset) = machine.locate(start, count) else {
+        machine.has_faulted = 1;
+        return 0;
+    };
     // SAFETY: `main` lent the machine this memory, and the program waits for the helper.
-    let all = unsafe { core::slice::from_raw_parts(machine.memory, machine.memory_bytes as usize) };
-    let bytes = usize::try_from(count)
-        .ok()
-        .and_then(|count| all.get(start as u32 as usize..)?.get(..count));
-    machine.has_faulted = bytes.is_none().into();
-    bytes.unwrap_or_default().iter().map(|&byte| u64::from(byte)).sum()
+    let bytes =
+        unsafe { core::slice::from_raw_parts(machine.packet.offset(offset), count as usize) };
+    bytes.iter().map(|&byte| u64::from(byte)).sum()
 }
 
 fn main() {
@@ -50,18 +51,16 @@ fn main() {
     let front_end =
         |member, builder: &mut thimble_core::Builder| program.translate(member, builder);
     let group = compiler.compile_group(&mut buffer, &program.signatures(), front_end).unwrap();
-    let entry = group.typed::<(*mut Machine, u32, u64, u64, u64, u64, u64), u64>(0).unwrap();
+    let entry = group.typed::<(*mut Machine,), u64>(0).unwrap();
 
-    let memory_bytes = STACK_BYTES + packet.len() as u32;
-    let mut words = alloc::vec![0u64; (memory_bytes as usize).div_ceil(8)];
-    let memory = words.as_mut_ptr().cast::<u8>();
-    let mut machine = Machine { memory_bytes, has_faulted: 0, memory };
-    let (start, length) = (STACK_BYTES.into(), packet.len() as u64);
+    let mut words = alloc::vec![0u64; (STACK_BYTES as usize + packet.len()).div_ceil(8)];
+    let start = words.as_mut_ptr().cast::<u8>().wrapping_add(STACK_BYTES as usize);
+    let mut machine = Machine { packet_bytes: packet.len() as u32, has_faulted: 0, packet: start };
     // SAFETY: the words have room for the packet. The program checks each access against them, and
     // takes at most eight small frames of the stack.
     let (result, cost) = unsafe {
-        memory.add(STACK_BYTES as usize).copy_from(packet.as_ptr(), packet.len());
-        counters::measure(|| entry.call((&raw mut machine, STACK_BYTES, start, length, 0, 0, 0)))
+        start.copy_from(packet.as_ptr(), packet.len());
+        counters::measure(|| entry.call((&raw mut machine,)))
     };
     match machine.has_faulted {
         0 => println!("{result} in {} instructions", cost.instructions),

@@ -33,7 +33,7 @@ fn frames() -> Vec<Vec<u8>> {
 static CASES: LazyLock<Option<Vec<Case>>> = LazyLock::new(|| {
     let (folder, mut cases) = (tempfile::tempdir().unwrap(), Vec::new());
     let built = folder.path().join("built");
-    for name in ["filter", "arithmetic", "overrun"] {
+    for name in ["filter", "checksum", "flow", "lines", "arithmetic", "overrun"] {
         let source = host_tests::checkout_dir().join(format!("qemu/ebpf/programs/{name}.c"));
         output_of(Command::new("cc").arg(&source).arg("-o").arg(&built)).unwrap();
         let native = |packet: Vec<u8>| {
@@ -65,18 +65,18 @@ static CASES: LazyLock<Option<Vec<Case>>> = LazyLock::new(|| {
 fn simulate(target: Target, options: Options, text: &[u8], packet: &[u8]) -> Option<u64> {
     let mut simulator = Simulator::new(target, options).unwrap();
     let bytes = [&[0; STACK_BYTES as usize], packet].concat();
-    let start = simulator.allocate(&bytes).unwrap();
-    let fields = [bytes.len() as u64, start].map(u64::to_le_bytes).concat();
+    let start = simulator.allocate(&bytes).unwrap() + u64::from(STACK_BYTES);
+    let fields = [packet.len() as u64, start].map(u64::to_le_bytes).concat();
     let machine = simulator.allocate(&fields).unwrap();
     simulator.define_host(SUM_BYTES, &HELPER, move |memory, arguments| {
-        let bytes = memory.read(start + arguments[1], arguments[2] as usize)?;
+        let bytes = memory
+            .read(start.wrapping_add_signed((arguments[1] as i32).into()), arguments[2] as usize)?;
         Ok(bytes.iter().map(|&byte| u64::from(byte)).sum())
     });
     let program = Program::new(text, &[SUM_BYTES]).unwrap();
     let group =
         simulator.build_group(&program.signatures(), |member, it| program.translate(member, it));
-    let (stack, length) = (STACK_BYTES.into(), packet.len() as u64);
-    let result = simulator.call(group.unwrap()[0], &[machine, stack, stack, length, 0, 0, 0]);
+    let result = simulator.call(group.unwrap()[0], &[machine]);
     (simulator.memory().read(machine + 4, 4).unwrap() == [0; 4]).then_some(result.unwrap())
 }
 
@@ -132,6 +132,21 @@ fn a_quotient_by_zero_is_zero_and_endless_recursion_faults() {
     assert_eq!(run(&[seven, [0x3f, 0x20, 0, 0, 0, 0, 0, 0], EXIT]), Some(0));
     assert_eq!(run(&[seven, [0x9f, 0x20, 0, 0, 0, 0, 0, 0], EXIT]), Some(7));
     assert_eq!(run(&[[0x85, 0x10, 0, 0, 255, 255, 255, 255], EXIT]), None);
+}
+
+#[test]
+fn the_memory_ends_at_the_bottom_of_the_stack() {
+    // `r0 = *(u8 *)(r1 + offset)`
+    let run = |offset: i16| {
+        let [low, high] = offset.to_le_bytes();
+        simulate(
+            targets()[1],
+            checking(),
+            [[0x71, 0x10, low, high, 0, 0, 0, 0], EXIT].as_flattened(),
+            &[7],
+        )
+    };
+    assert_eq!([-4097, -4096, 0, 1].map(run), [None, Some(0), Some(7), None]);
 }
 
 #[test]
