@@ -52,7 +52,7 @@ fn run_all(arena_kib: u64) -> Result<Vec<Call>> {
         ensure!(run.outcome == Ok(vec![expected]), "{} is wrong in {arena_kib} KiB", workload.name);
         Ok(run)
     };
-    workloads::ALL.iter().map(run).collect()
+    workloads::MAIN.iter().map(run).collect()
 }
 
 fn draw(points: &[Point]) -> String {

@@ -5,7 +5,7 @@
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use host_tests::{Tool, checkout_dir};
+use host_tests::{Tool, checkout_dir, workloads};
 use serde_json::Value;
 use thimble_cli::board::{Architecture, Board};
 use thimble_cli::firmware;
@@ -102,9 +102,8 @@ fn analyser() -> Result<Command> {
 
 fn lint_workloads_and_scripts() -> Result<()> {
     announce("linting the workloads and the scripts");
-    let mut routes = analyser()?;
-    routes.args(["--target=wasm32", "-ffreestanding"]);
-    run(routes.arg(checkout_dir().join("host-tests/workloads/routes.c")))?;
+    let sources = workloads::all().into_iter().filter_map(|workload| workload.c_source());
+    run(analyser()?.args(["--target=wasm32", "-ffreestanding"]).args(sources))?;
     let mut programs = analyser()?;
     programs.current_dir(checkout_dir().join("qemu/ebpf/programs"));
     run(programs.args([

@@ -1,9 +1,9 @@
 //! Builds the workloads, and prints each one's module, its usual `n` and the native `run(n)`.
 
-use host_tests::workloads::{ALL, MISALIGNING};
+use host_tests::workloads;
 
 fn main() -> anyhow::Result<()> {
-    for workload in ALL.into_iter().chain(MISALIGNING) {
+    for workload in workloads::all() {
         let (module, n) = (workload.wasm()?, workload.size);
         println!("{} {n} {}", module.display(), workload.native_result(n)?);
     }

@@ -19,6 +19,8 @@ pub struct Workload {
     pub size: i32,
     /// Whether its time goes to floating point.
     pub uses_floats: bool,
+    /// Nobody profiles it while working on `-O2`, so that it stands for programs that we do not have.
+    pub is_held_out: bool,
     recipe: Recipe,
 }
 
@@ -29,41 +31,81 @@ enum Recipe {
     /// Rust, with every default of `wasm32-unknown-unknown`.
     DefaultRust,
     C,
+    Kernel,
 }
 
-pub const ALL: [Workload; 11] = [
+/// Those that the tests run at every level, and with every option.
+pub const MAIN: [Workload; 11] = [
     Workload::new("sha256", 100, Recipe::SmallRust),
     Workload::new("crc", 100, Recipe::SmallRust),
     Workload::new("inflate", 20, Recipe::SmallRust),
     Workload::new("chacha20", 100, Recipe::SmallRust),
     Workload::new("json", 400, Recipe::SmallRust),
     Workload::new("dispatch", 100, Recipe::SmallRust),
-    Workload { uses_floats: true, ..Workload::new("navigation", 100, Recipe::SmallRust) },
+    Workload {
+        uses_floats: true,
+        ..Workload::new("navigation", 100, Recipe::SmallRust).held_out()
+    },
     Workload { uses_floats: true, ..Workload::new("fft", 40, Recipe::SmallRust) },
     Workload::new("defaults", 50, Recipe::DefaultRust),
     Workload::new("routes", 20, Recipe::C),
     Workload::new("unrolled", 200, Recipe::SmallRust),
 ];
 
-/// Programs that really make misaligned accesses. Only the tests of alignment and the benchmark's
-/// cycles run them.
+/// Programs that really make misaligned accesses.
 pub const MISALIGNING: [Workload; 4] = [
-    Workload::new("http", 600, Recipe::SmallRust),
-    Workload::new("lz4", 40, Recipe::SmallRust),
-    Workload::new("ryu", 2000, Recipe::SmallRust),
+    Workload::new("http", 600, Recipe::SmallRust).held_out(),
+    Workload::new("lz4", 40, Recipe::SmallRust).held_out(),
+    Workload::new("ryu", 2000, Recipe::SmallRust).held_out(),
     Workload::new("x25519", 4, Recipe::SmallRust),
 ];
+
+/// Programs whose time goes to loops.
+pub const LOOPING: [Workload; 13] = [
+    Workload::new("bignum", 200, Recipe::SmallRust),
+    Workload::new("bytecode", 200, Recipe::SmallRust),
+    Workload::new("sorting", 20, Recipe::SmallRust).held_out(),
+    Workload::new("formatting", 100, Recipe::SmallRust).held_out(),
+    Workload::new("fir", 48, Recipe::Kernel),
+    Workload::new("biquad", 60, Recipe::Kernel),
+    Workload::new("matrix", 20, Recipe::Kernel),
+    Workload::new("inference", 8, Recipe::Kernel),
+    Workload::new("blend", 56, Recipe::Kernel),
+    Workload { uses_floats: true, ..Workload::new("equaliser", 40, Recipe::Kernel) },
+    Workload::new("edges", 24, Recipe::Kernel).held_out(),
+    Workload::new("motion", 32, Recipe::Kernel).held_out(),
+    Workload::new("spectrum", 60, Recipe::Kernel).held_out(),
+];
+
+pub fn all() -> Vec<Workload> {
+    [&MAIN[..], &MISALIGNING, &LOOPING].concat()
+}
 
 /// Clear of the firmware, in the RAM of the VexRiscv board.
 const RISCV32_LINK_ARGUMENTS: [&str; 2] = ["--entry=run", "--image-base=0x50000000"];
 
 impl Workload {
     const fn new(name: &'static str, size: i32, recipe: Recipe) -> Self {
-        Self { name, size, uses_floats: false, recipe }
+        Self { name, size, uses_floats: false, is_held_out: false, recipe }
+    }
+
+    const fn held_out(self) -> Self {
+        Self { is_held_out: true, ..self }
+    }
+
+    /// Whether it is a signal kernel in C, which is also measured against native code on every target.
+    pub fn is_kernel(&self) -> bool {
+        self.recipe == Recipe::Kernel
+    }
+
+    /// The file of a workload in C.
+    pub fn c_source(&self) -> Option<PathBuf> {
+        let is_c = matches!(self.recipe, Recipe::C | Recipe::Kernel);
+        is_c.then(|| source_folder().join(self.name).with_extension("c"))
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        ALL.into_iter().chain(MISALIGNING).find(|workload| workload.name == name)
+        all().into_iter().find(|workload| workload.name == name)
     }
 
     /// Builds the module, and returns its file.
@@ -73,7 +115,7 @@ impl Workload {
                 ("wasm32v1-none", &["-Clink-args=-zstack-size=32768 --stack-first"])
             }
             Recipe::DefaultRust => ("wasm32-unknown-unknown", &[]),
-            Recipe::C => return self.build_c("wasm", Self::c_to_wasm),
+            Recipe::C | Recipe::Kernel => return self.build_c("wasm", Self::c_to_wasm),
         };
         let mut cargo = cross_cargo("build", triple, flags)?;
         cargo.arg("--release");
@@ -83,7 +125,7 @@ impl Workload {
     /// Builds the same source for RV32IMAC at the highest level, with no sandbox, and returns an
     /// ELF file whose entry point is `run`.
     pub fn riscv32(&self) -> Result<PathBuf> {
-        if self.recipe == Recipe::C {
+        if self.c_source().is_some() {
             return self.build_c("riscv32", Self::c_to_riscv32);
         }
         let triple = "riscv32imac-unknown-none-elf";
@@ -95,7 +137,7 @@ impl Workload {
 
     /// What `run(n)` returns when the same source runs on this machine.
     pub fn native_result(&self, n: i32) -> Result<i32> {
-        let program = if self.recipe == Recipe::C {
+        let program = if self.c_source().is_some() {
             self.build_c("native", Self::c_to_native)?
         } else {
             let mut cargo = Command::new(env!("CARGO"));
@@ -116,7 +158,9 @@ impl Workload {
         let output = build_folder()?.join(self.name).with_extension(extension);
         let _lock = cache::lock(&output)?;
         let modified = |file: &Path| fs::metadata(file).and_then(|facts| facts.modified()).ok();
-        if modified(&output) <= modified(&source) {
+        if modified(&output)
+            <= modified(&source).max(modified(&source.with_file_name("workload.h")))
+        {
             let draft = output.with_added_extension("draft");
             build(&source, &draft)?;
             fs::rename(draft, &output)?;
@@ -145,7 +189,8 @@ impl Workload {
     }
 
     fn c_to_native(source: &Path, output: &Path) -> Result<()> {
-        output_of(Command::new("cc").arg(source).arg("-o").arg(output)).map(drop)
+        output_of(Command::new("cc").arg("-ffp-contract=off").arg(source).arg("-o").arg(output))
+            .map(drop)
     }
 }
 

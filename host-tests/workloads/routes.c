@@ -1,6 +1,6 @@
 /* Shortest routes over a grid of random costs, with a binary heap: what clang makes of plain C. */
 
-#include <stdint.h>
+#include "workload.h"
 
 enum { SIDE = 24, CELLS = SIDE * SIDE };
 
@@ -59,10 +59,7 @@ static void search(uint16_t start) {
     }
 }
 
-#ifdef __wasm__
-__attribute__((export_name("run")))
-#endif
-int32_t run(int32_t n) {
+RUN {
     uint64_t random = (uint64_t)n;
     uint32_t checksum = 0;
     for (int cell = 0; cell < CELLS; cell++) {
@@ -76,14 +73,3 @@ int32_t run(int32_t n) {
     }
     return (int32_t)checksum;
 }
-
-#if __STDC_HOSTED__
-#include <stdio.h>
-#include <stdlib.h>
-
-int main(int count, char **arguments) {
-    for (int index = 1; index < count; index++)
-        printf("%d\n", run(atoi(arguments[index])));
-    return 0;
-}
-#endif

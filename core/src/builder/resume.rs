@@ -38,6 +38,22 @@ impl Builder<'_> {
         self.labels.symbols.get(label.index()).map_or(0, |symbol| symbol.0)
     }
 
+    /// Whether the function is compiled at `-O2`.
+    #[inline(always)]
+    pub fn is_thorough(&self) -> bool {
+        self.sizing.method.is_thorough()
+    }
+
+    /// What the region holds so far, in the measure of [`Self::region_capacity`].
+    pub fn weight(&self) -> usize {
+        self.weight
+    }
+
+    /// Keeps room in the region for what a pass will add.
+    pub fn set_aside(&mut self, weight: usize) {
+        self.weight += weight;
+    }
+
     /// Makes the region more than full, as one of the client's own tables nearly is.
     pub fn count_as_full(&mut self) {
         self.weight = self.weight.max(2 * self.sizing.region_weight);

@@ -22,6 +22,26 @@ pub(crate) struct Method {
     bytes_per_row: u8,
     /// The builder fills this share of the rows, in sixteenths. Passes grow into the rest.
     built_sixteenths: u8,
+    #[cfg(feature = "o2")]
+    is_thorough: bool,
+}
+
+#[cfg(feature = "o2")]
+impl Method {
+    /// The same at `-O2`.
+    pub const fn thorough(self) -> Self {
+        Self { is_thorough: true, bytes_per_row: 56, built_sixteenths: 15, ..self }
+    }
+}
+
+impl Method {
+    #[inline(always)]
+    pub const fn is_thorough(&self) -> bool {
+        core::cfg_select! {
+            feature = "o2" => { self.is_thorough }
+            _ => { false }
+        }
+    }
 }
 
 /// Variables become values and phis.
@@ -31,6 +51,8 @@ pub(crate) const IN_SSA: Method = Method {
     keeps_facts: true,
     bytes_per_row: 62,
     built_sixteenths: 14,
+    #[cfg(feature = "o2")]
+    is_thorough: false,
 };
 /// Variables live in the frame. The passes after that take less scratch, but add more rows.
 pub(crate) const IN_FRAME: Method = Method {
@@ -39,6 +61,8 @@ pub(crate) const IN_FRAME: Method = Method {
     keeps_facts: false,
     bytes_per_row: 46,
     built_sixteenths: 11,
+    #[cfg(feature = "o2")]
+    is_thorough: false,
 };
 
 /// What to compile.

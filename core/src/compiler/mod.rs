@@ -79,7 +79,12 @@ impl Compiler {
     /// [`Error::NoArena`] if the allocator refuses, or the arena is under 512 bytes.
     pub fn new(target: impl Into<Target>, options: Options) -> Result<Self, Error> {
         OPTIMISER_IS_LINKED.store(true, Ordering::Relaxed);
-        let pipeline = if options.level == Level::O0 { &QUICK } else { &OPTIMISING };
+        let pipeline = match options.level {
+            Level::O0 => &QUICK,
+            Level::O1 => &OPTIMISING,
+            #[cfg(feature = "o2")]
+            Level::O2 => &pipeline::THOROUGH,
+        };
         Self::with_pipeline(target.into(), options, pipeline)
     }
 
@@ -141,6 +146,12 @@ impl Compiler {
     #[doc(hidden)]
     pub fn optimises(&self) -> bool {
         self.state.options.level != Level::O0
+    }
+
+    /// Whether it works at `-O2`.
+    #[doc(hidden)]
+    pub fn is_thorough(&self) -> bool {
+        self.state.pipeline.method.is_thorough()
     }
 
     #[doc(hidden)]

@@ -9,9 +9,12 @@ use crate::error::Pass;
 pub enum Level {
     /// Compiles fastest and in the least memory. Variables live in the frame.
     O0,
-    /// Every pass.
+    /// Optimises.
     #[default]
     O1,
+    /// Spends more time and flash, above all on loops. It needs the feature `o2`.
+    #[cfg(feature = "o2")]
+    O2,
 }
 
 /// A compiler's settings. The default is `-O1` in 64 KiB, without the verifier.

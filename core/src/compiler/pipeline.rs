@@ -28,10 +28,25 @@ pub enum Run {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
     Always,
-    /// At `-O1`, and the code is still right without it.
+    /// At `-O1` and `-O2`, and the code is still right without it.
     Optional,
+    /// The same, but only at `-O2`.
+    #[cfg(feature = "o2")]
+    Thorough,
     OnlyOptimising,
     OnlyQuick,
+}
+
+impl Need {
+    pub const fn is_optional(self) -> bool {
+        !matches!(self, Self::Always | Self::OnlyOptimising | Self::OnlyQuick)
+    }
+
+    /// Whether `-O1` runs such a pass, or with `is_thorough` whether `-O2` does.
+    const fn optimises(self, is_thorough: bool) -> bool {
+        matches!(self, Self::Always | Self::Optional | Self::OnlyOptimising)
+            || (is_thorough && self.is_optional())
+    }
 }
 
 /// One line of the table.
@@ -63,6 +78,14 @@ pub const STAGES: &[Stage] = stages! {
     Combine: Generic..=Generic => Generic, Optional, Shaped(passes::combine::run);
     #[cfg(feature = "specialise")]
     BranchFolding: Generic..=Generic => Generic, Optional, Plain(passes::branch_folding::run);
+    #[cfg(feature = "o2")]
+    LoadForwarding: Generic..=Generic => Generic, Thorough, Shaped(passes::load_forwarding::run);
+    #[cfg(feature = "o2")]
+    Narrowing: Generic..=Generic => Generic, Thorough, Plain(passes::narrowing::run);
+    #[cfg(feature = "o2")]
+    Compaction: Generic..=Selected => Generic, Thorough, Plain(passes::compaction::run);
+    #[cfg(feature = "o2")]
+    LoopVersioning: Generic..=Generic => Generic, Thorough, Hooked(|it, backend, arena| passes::loop_versioning::run(it, backend.tuning(), arena));
     Legalizer: Generic..=Legal => Legal, Always, Plain(lower::legalizer::run);
     InstructionSelect: Legal..=Legal => Selected, Always,
         Hooked(|it, backend, arena| lower::select::run(it, &backend.patterns, arena));
@@ -71,9 +94,13 @@ pub const STAGES: &[Stage] = stages! {
     MachineLicm: Selected..=Selected => Selected, Optional, Shaped(passes::machine_licm::run);
     MachinePeephole: Selected..=Selected => Selected, Optional, Own(|backend| backend.peephole);
     DeadCode: Generic..=Selected => Generic, Optional, Shaped(passes::dead_code::run);
+    #[cfg(feature = "o2")]
+    Scheduler: Selected..=Selected => Selected, Thorough, Hooked(|it, backend, arena| passes::scheduler::run(it, backend.tuning(), arena));
     PhiElimination: Selected..=Virtual => Virtual, Always, Shaped(passes::phi_elimination::run);
     RegisterCoalescer: Virtual..=Virtual => Virtual, Optional, Shaped(passes::coalescer::run);
     CopyHoisting: Selected..=Virtual => Selected, Optional, Shaped(passes::copy_hoisting::run);
+    #[cfg(feature = "o2")]
+    Pipeliner: Virtual..=Virtual => Virtual, Thorough, Own(|backend| backend.tuning().pipeline_loops);
     Regalloc: Virtual..=Virtual => Physical, OnlyOptimising, Shaped(passes::regalloc::run);
     RegallocFast: Virtual..=Virtual => Physical, OnlyQuick, ALLOCATE_ANY;
     MachineCp: Physical..=Framed => Physical, Optional, Plain(passes::machine_cp::run);
@@ -82,6 +109,8 @@ pub const STAGES: &[Stage] = stages! {
     LatePeephole: Framed..=Framed => Framed, Optional, Own(|backend| backend.late_peephole);
     BlockLayout: Physical..=Framed => Physical, Always,
         Hooked(|it, backend, arena| passes::block_layout::run(it, backend.invert_branch, arena));
+    #[cfg(feature = "o2")]
+    LoopTuning: Framed..=Framed => Framed, Thorough, Own(|backend| backend.tuning().tune_loops);
     AlignmentTests: Framed..=Framed => Framed, Optional,
         Own(|backend| backend.share_alignment_tests);
     Packetizer: Framed..=Framed => Framed, Always, Own(|backend| backend.packetize);
@@ -97,7 +126,7 @@ pub(super) const OPTIONAL: u32 = {
     let (mut passes, mut index) = (0, 0);
     while index < STAGES.len() {
         let Stage { pass, need, .. } = STAGES[index];
-        passes |= (matches!(need, Need::Optional) as u32) << pass as u32;
+        passes |= (need.is_optional() as u32) << pass as u32;
         index += 1;
     }
     passes
@@ -117,7 +146,14 @@ pub(super) struct Pipeline {
 pub(super) static OPTIMISING: Pipeline = Pipeline {
     method: builder::IN_SSA,
     find_shape: FIND_SHAPE,
-    stages: &all_but::<{ STAGES.len() - 1 }>(Pass::RegallocFast),
+    stages: &optimising::<{ count_optimising(false) }>(false),
+};
+
+#[cfg(feature = "o2")]
+pub(super) static THOROUGH: Pipeline = Pipeline {
+    method: builder::IN_SSA.thorough(),
+    find_shape: FIND_SHAPE,
+    stages: &optimising::<{ count_optimising(true) }>(true),
 };
 
 /// `-O0`. The builder leaves it no phis, and its blocks in their final order.
@@ -165,10 +201,20 @@ const fn line(pass: Pass) -> Stage {
     STAGES[position(pass)]
 }
 
-const fn all_but<const N: usize>(pass: Pass) -> [Stage; N] {
-    let (mut stages, mut index) = ([STAGES[0]; N], 0);
-    while index < N {
-        stages[index] = STAGES[index + (index >= position(pass)) as usize];
+const fn count_optimising(is_thorough: bool) -> usize {
+    let (mut count, mut index) = (0, 0);
+    while index < STAGES.len() {
+        count += STAGES[index].need.optimises(is_thorough) as usize;
+        index += 1;
+    }
+    count
+}
+
+const fn optimising<const N: usize>(is_thorough: bool) -> [Stage; N] {
+    let (mut stages, mut count, mut index) = ([STAGES[0]; N], 0, 0);
+    while count < N {
+        stages[count] = STAGES[index];
+        count += STAGES[index].need.optimises(is_thorough) as usize;
         index += 1;
     }
     stages

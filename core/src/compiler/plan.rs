@@ -52,7 +52,7 @@ impl Plan {
         let is_unwanted = cfg!(feature = "specialise") && !request.specialises;
         Self {
             pipeline,
-            optimising: options.level == Level::O1,
+            optimising: options.level != Level::O0,
             reduced: false,
             frame_grew: false,
             skipped: options.skipped & OPTIONAL
@@ -92,6 +92,11 @@ impl Plan {
             _ if OPTIONAL >> during as u32 & 1 != 0 => {
                 self.skipped |= 1 << during as u32;
                 self.reduced = true;
+            }
+            #[cfg(feature = "o2")]
+            _ if sizing.method.is_thorough() => {
+                let pipeline = &super::pipeline::OPTIMISING;
+                (self.pipeline, self.reduced, sizing.method) = (pipeline, true, &pipeline.method);
             }
             _ => (self.pipeline, self.optimising, sizing.method) = (&QUICK, false, &QUICK.method),
         }

@@ -3,27 +3,27 @@
 use core::fmt;
 
 macro_rules! passes {
-    ($($(#[$about:meta])* $pass:ident $name:literal $(| $alias:literal)*;)*) => {
+    ($($(#[$about:meta])* $pass:ident $name:literal $(| $alias:literal)* $(if $feature:literal)?;)*) => {
         /// A step of compilation.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[cfg_attr(feature = "defmt", derive(defmt::Format))]
         #[non_exhaustive]
-        pub enum Pass { $($(#[$about])* $pass,)* }
+        pub enum Pass { $($(#[$about])* $(#[cfg(feature = $feature)])? $pass,)* }
 
         impl Pass {
             /// Every step, in the order in which they run.
             #[doc(hidden)]
-            pub const ALL: &[Self] = &[$(Self::$pass),*];
+            pub const ALL: &[Self] = &[$($(#[cfg(feature = $feature)])? Self::$pass),*];
 
             /// The name that `--passes` takes.
             pub const fn name(self) -> &'static str {
-                match self { $(Self::$pass => $name,)* }
+                match self { $($(#[cfg(feature = $feature)])? Self::$pass => $name,)* }
             }
 
             /// The pass with this name, or with this name in LLVM.
             #[doc(hidden)]
             pub fn from_name(name: &str) -> Option<Self> {
-                match name { $($name $(| $alias)* => Some(Self::$pass),)* _ => None }
+                match name { $($(#[cfg(feature = $feature)])? $name $(| $alias)* => Some(Self::$pass),)* _ => None }
             }
         }
     };
@@ -36,6 +36,14 @@ passes! {
     Combine "combine";
     /// Deletes the branches on constants, and the code that only they reach.
     BranchFolding "branch-folding";
+    /// Gives a load the value that an earlier store or load has, past stores that cannot change it.
+    LoadForwarding "load-forwarding" if "o2";
+    /// On a 32-bit machine, works on the words that 64-bit values are extended from.
+    Narrowing "narrowing" if "o2";
+    /// Deletes dead code, and gives back the rows of its registers.
+    Compaction "compaction" if "o2";
+    /// Tests once that a loop stays in the memory, and runs a copy that steps pointers and has no checks.
+    LoopVersioning "loop-versioning" if "o2";
     /// Rewrites what the target cannot select, and lowers calls.
     Legalizer "legalizer";
     /// Replaces generic operations by the target's instructions.
@@ -50,12 +58,16 @@ passes! {
     MachinePeephole "machine-peephole" | "peephole-opt";
     /// Deletes instructions whose results are never needed.
     DeadCode "dead-code" | "dead-mi-elimination";
+    /// Puts other work between a slow instruction and the reader of its result.
+    Scheduler "scheduler" if "o2";
     /// Turns phis and tied operands into copies.
     PhiElimination "phi-elimination" | "phi-node-elimination";
     /// Joins the two sides of copies.
     RegisterCoalescer "register-coalescer";
     /// Moves a copy that every successor makes into their predecessor.
     CopyHoisting "copy-hoisting" | "hexagon-move-phicopy";
+    /// Overlaps the rounds of a counted loop, on a target with packets.
+    Pipeliner "pipeliner" if "o2";
     /// Assigns registers by weight, and splits and spills what does not fit.
     Regalloc "regalloc" | "greedy";
     /// Assigns registers in one walk, and keeps values that cross a merge in the frame.
@@ -68,6 +80,8 @@ passes! {
     LatePeephole "late-peephole";
     /// Orders the blocks, and deletes jumps to the next one.
     BlockLayout "block-layout" | "block-placement";
+    /// The target's own rewrites of inner loops, such as accesses that step their pointers.
+    LoopTuning "loop-tuning" if "o2";
     /// Lets one test of alignment stand for the accesses that follow it.
     AlignmentTests "alignment-tests";
     /// Groups instructions into packets.

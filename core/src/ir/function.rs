@@ -1,6 +1,7 @@
 //! The tables of one region, and the edits that keep them consistent.
 
 use super::generic::{BLOCK_END, COPY};
+use super::loop_facts::LoopFacts;
 use super::positions::Positions;
 use super::{
     ClassId, Convention, Entry, Frame, FrameObject, Inst, InstId, Kind, Mark, ObjectKind, Oddities,
@@ -37,6 +38,7 @@ pub struct BlockData {
     pub label: Option<u16>,
     /// Rarely runs.
     pub cold: bool,
+    pub(super) facts: LoopFacts,
 }
 
 /// How far a function has come.
@@ -269,7 +271,7 @@ impl<'a> Function<'a> {
         let inst = &mut self[end];
         inst.overwrite(&Inst::new(BLOCK_END, [], block.0.into()));
         (inst.previous, inst.next) = (end, end);
-        let data = BlockData { end, label: None, cold: false };
+        let data = BlockData { end, label: None, cold: false, facts: LoopFacts::NONE };
         self.blocks.push(data).map_err(|_| Failure::full(Resource::Blocks))?;
         Ok(block)
     }

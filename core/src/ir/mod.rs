@@ -9,6 +9,7 @@ mod frame;
 mod function;
 mod instruction;
 mod layout;
+mod loop_facts;
 mod oddities;
 mod operands;
 mod positions;

@@ -15,6 +15,8 @@ pub const JUMP_ROWS: bool = CONVENTIONS || cfg!(feature = "specialise");
 pub const ATOMICS: bool = cfg!(feature = "atomics");
 /// Tail calls, calls with two results, and variadic calls.
 pub const FULL_CALLS: bool = cfg!(feature = "full-calls");
+/// `-O2`.
+pub const O2: bool = cfg!(feature = "o2");
 /// Listings and maps of the code.
 pub const POSITIONS: bool = cfg!(feature = "positions");
 /// What only the text form makes, such as physical registers that live across blocks.

@@ -190,11 +190,15 @@ pub const fn with_generic_rows<const N: usize>(own: &[Row]) -> [Row; N] {
 
 /// Defines a constant for each opcode, `ROWS` and `SPELLINGS`, from one line an instruction:
 /// `NAME "assembly template" "MIR operands" row;`. See [`Spelling`] for the two strings.
-/// `NAME as "Other"` gives a row another's name in the text form.
+/// `NAME as "Other"` gives a row another's name in the text form. After `#![only_for_o2_from = NAME]`,
+/// a build without `-O2` has no rows from that one on.
 #[macro_export]
 #[doc(hidden)]
 macro_rules! instructions {
-    ($($name:ident $(as $alias:literal)? $assembly:literal $operands:literal $row:expr;)*) => {
+    (
+        $(#![only_for_o2_from = $first:ident])?
+        $($name:ident $(as $alias:literal)? $assembly:literal $operands:literal $row:expr;)*
+    ) => {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
         enum Index { $($name),* }
         $(
@@ -203,7 +207,11 @@ macro_rules! instructions {
                 $crate::machine::Opcode($crate::machine::generic::COUNT as u16 + Index::$name as u16);
         )*
         const OWN_ROWS: &[$crate::machine::Row] = &[$($row),*];
-        pub static ROWS: [$crate::machine::Row; $crate::machine::generic::COUNT + OWN_ROWS.len()] =
+        const LINKED_ROWS: usize = match $crate::machine::generic::COUNT + OWN_ROWS.len() {
+            $(_ if !$crate::machine::linked::O2 => $first.index(),)?
+            all => all,
+        };
+        pub static ROWS: [$crate::machine::Row; LINKED_ROWS] =
             $crate::machine::with_generic_rows(OWN_ROWS);
         #[cfg(feature = "text")]
         pub const SPELLINGS: &[$crate::machine::Spelling] = &[$($crate::machine::Spelling {

@@ -33,6 +33,12 @@ pub fn run(function: &mut Function, shape: &Shape, scratch: &mut Arena) -> Resul
     if was_swept && shape.loops.all.is_empty() {
         return Ok(());
     }
+    sweep(function, scratch)
+}
+
+/// The same for any code, whatever the selector has seen.
+#[inline(always)]
+pub fn sweep(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
     let count = function.registers.len();
     let states = scratch.table(count, State::Unseen)?;
     let mut search = Search { states, cleared: scratch.list(count)?, suspects: 0 };

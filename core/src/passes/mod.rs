@@ -6,12 +6,22 @@ pub mod block_layout;
 pub mod branch_folding;
 pub mod coalescer;
 pub mod combine;
+#[cfg(feature = "o2")]
+pub mod compaction;
 pub mod copy_hoisting;
 pub mod dead_code;
+#[cfg(feature = "o2")]
+pub mod load_forwarding;
 pub mod localizer;
+#[cfg(feature = "o2")]
+pub mod loop_versioning;
 pub mod machine_cp;
 pub mod machine_cse;
 pub mod machine_licm;
+#[cfg(feature = "o2")]
+pub mod narrowing;
 pub mod phi_elimination;
 pub mod regalloc;
+#[cfg(feature = "o2")]
+pub mod scheduler;
 mod values;

@@ -69,3 +69,15 @@ pub fn flags_are_read(function: &Function, id: InstId) -> bool {
     }
     true
 }
+
+/// Visits the virtual registers that an instruction defines, without an iterator's cost.
+#[cfg(feature = "o2")]
+#[inline(always)]
+pub fn for_each_result(function: &Function, inst: &Inst, mut visit: impl FnMut(Reg)) {
+    let row = function.row(inst.opcode);
+    if row.defs > 1 || (row.has(flag::LIST) && inst.opcode != crate::ir::generic::PHI) {
+        function.defs(inst).filter(|result| result.is_virtual()).for_each(visit);
+    } else if row.defs == 1 && inst.result().is_virtual() {
+        visit(inst.result());
+    }
+}

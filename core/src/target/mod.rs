@@ -3,6 +3,7 @@
 //! Only Thimble's own crates may use this module: it is not stable. [`Target`] itself is.
 
 mod assembly;
+mod tuning;
 
 pub use crate::emit::frame::{FrameLayout, Frames};
 pub use crate::emit::{Assembly, DetourSite, Detours, Encoder, Encoding, Sink, Stub};
@@ -11,6 +12,7 @@ pub use crate::machine::{
     Abi, Class, Description, DoubtfulAccesses, Machine, Spelling, Syntax, Variadics,
 };
 pub use assembly::{AssemblyWriter, write_template};
+pub use tuning::{IfThorough, Tuning};
 
 use crate::arena::Arena;
 use crate::error::Failure;
@@ -101,6 +103,7 @@ pub struct Backend {
     pub share_alignment_tests: Option<TargetPass>,
     /// The `packetizer` pass, after `block-layout`. Required where it exists.
     pub packetize: Option<TargetPass>,
+    pub tuning: IfThorough,
     pub check_packet: Option<PacketCheck>,
 
     /// Present with the machine's [`Syntax`].

@@ -8,7 +8,7 @@ use crate::image::BODIES_PER_LANDMARK;
 use crate::layout::Layout;
 use crate::pace::Pace;
 use crate::storage::Storage;
-use crate::translate::{Body, Environment, Flow, hot_locals, stack_pointer};
+use crate::translate::{Body, Environment, Flow, hot_locals, leaves, stack_pointer};
 use crate::validate::trace::Trace;
 use crate::validate::{LoopWeights, Notes, validate_body, validate_sections};
 use crate::{Cause, Error, Image, Routine, shortage};
@@ -168,6 +168,7 @@ impl<'m> Image<'m> {
         pace: &Pace<'_>,
     ) -> Result<(), Error> {
         let Self { declarations, layout, ends, .. } = self;
+        let is_thorough = compiler.is_thorough();
         let (optimises, step) = (optimiser_is_linked() && compiler.optimises(), || pace.step());
         let (mut session, mut arena) = compiler.session(code, self.symbols, !guesses.near);
         session.set_step(&step);
@@ -175,7 +176,9 @@ impl<'m> Image<'m> {
         (self.entry, *at_mut(ends, 0), self.operators) = (entry.entry, entry.end, 0);
 
         let (target, stack_pointer) = (session.target(), guesses.stack_pointer);
-        let environment = &Environment { layout, target, interruptible, stack_pointer, pace };
+        let leaves = if is_thorough { leaves::find(declarations, &mut arena, pace) } else { &[] };
+        let environment =
+            &Environment { layout, target, interruptible, stack_pointer, pace, leaves };
         let mut bodies = declarations.outline.reader(Section::Code);
         for (number, function) in defined_functions(declarations).enumerate() {
             if !pace.step() {
@@ -191,7 +194,7 @@ impl<'m> Image<'m> {
             let mut body = Body::new(function, &mut bodies);
             bodies.status()?;
             let mut flow = Flow::default();
-            let wanted_flow = optimises.then_some((&mut flow, target));
+            let wanted_flow = optimises.then_some((&mut flow, target, is_thorough));
             validate_next(declarations, &mut body, wanted_flow, scope, pace)?;
             self.operators += body.summary.operators;
             if optimiser_is_linked()
@@ -260,13 +263,13 @@ fn defined_functions(module: &Declarations<'_>) -> core::ops::Range<usize> {
     module.outline.imported(Space::Function)..module.functions.len()
 }
 
-/// Validates a body, and solves `flow` if the body may need several regions. The tables of both
-/// stay in the arena.
+/// Validates a body, and solves `flow` if the body may need several regions, for a target and at `-O2`
+/// or not. The tables of both stay in the arena.
 #[inline(never)]
 fn validate_next<'a, 'm>(
     module: &mut Declarations<'m>,
     body: &mut Body<'a, 'm>,
-    flow: Option<(&mut Flow<'a>, &Target)>,
+    flow: Option<(&mut Flow<'a>, &Target, bool)>,
     arena: &mut Arena<'a>,
     pace: &Pace<'_>,
 ) -> Result<(), Refusal> {
@@ -274,27 +277,29 @@ fn validate_next<'a, 'm>(
     body.parameters = params.len();
     body.locals.read(&mut body.reader, params, arena, pace)?;
     let free_bytes = arena.free_bytes();
-    let flow_bytes = Flow::most_bytes(body.reader.remaining(), free_bytes);
+    // At `-O2` a loop may take twice its room, and a call more than that.
+    let growth = if flow.as_ref().is_some_and(|flow| flow.2) { 3 } else { 1 };
+    let flow_bytes = Flow::most_bytes(growth * body.reader.remaining(), free_bytes);
     let mut flow = flow.filter(|_| optimiser_is_linked() && flow_bytes != 0);
     let lent_bytes = free_bytes - if flow.is_some() { flow_bytes } else { 0 };
     let mut outcome =
         Err(Refusal { cause: Cause::ArenaForNesting, offset: body.reader.mark as u32 });
     let table = arena.collect::<u32, Exhausted>(lent_bytes, |lent, table| {
         let trace = Trace::for_body(&body.reader, flow.is_some(), lent);
-        let loops = flow.as_ref().map(|(_, target)| LoopWeights::new(table, target));
+        let loops = flow.as_ref().map(|(_, target, _)| LoopWeights::new(table, target));
         let (reader, locals, mut notes) =
             (body.reader.clone(), &mut body.locals, Notes { trace, loops });
         let summary = validate_body(module, body.function, reader, locals, &mut notes, lent, pace);
         outcome = summary.map(|summary| body.summary = summary);
         let trace = notes.trace;
-        if let Some((flow, _)) = flow.as_mut().filter(|_| outcome.is_ok()) {
+        if let Some((flow, ..)) = flow.as_mut().filter(|_| outcome.is_ok()) {
             flow.solve(body, &trace, table, pace);
         }
         Ok(())
     });
     match (flow, table) {
-        (Some((flow, _)), Ok(table)) => flow.table = table,
-        (Some((flow, _)), Err(_)) => *flow = Flow::default(),
+        (Some((flow, ..)), Ok(table)) => flow.table = table,
+        (Some((flow, ..)), Err(_)) => *flow = Flow::default(),
         (None, _) => {}
     }
     outcome

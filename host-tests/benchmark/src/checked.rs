@@ -1,10 +1,11 @@
-//! The yardstick: each module through `wasm2c` and `clang -O2`, with a check on every access.
+//! The yardsticks: each module through `wasm2c` and `clang -O2`, with a check on every access, and the
+//! signal kernels straight through `clang -O3`.
 
 use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use host_tests::Tool;
 use thimble_cli::board::Board;
 use thimble_cli::process::output_of;
@@ -23,39 +24,52 @@ const RECIPE: [&str; 4] = [
 /// wasm2c defines its loads and stores here, so ours must be in place by then.
 const FIRST_ACCESS: &str = "\nDEFINE_LOAD(i32_load,";
 
-pub fn measure(board: &Board, programs: &[Program]) -> Result<Vec<Figures>> {
+#[derive(Clone, Copy, Debug, Hash)]
+pub enum Yardstick {
+    Checked,
+    /// Only for programs in C.
+    Native,
+}
+
+pub fn measure(board: &Board, programs: &[Program], yardstick: Yardstick) -> Result<Vec<Figures>> {
     let version = output_of(Tool::CLANG.command()?.arg("--version"))?;
     let mut image = None;
     let measure_one = |(position, program)| {
-        let figures = images::cached((RECIPE, board, &version), program, || {
+        let figures = images::cached((RECIPE, board, &version, yardstick), program, || {
             let image = match &mut image {
                 Some(image) => image,
-                none => none.insert(build_image(board, programs)?),
+                none => none.insert(build_image(board, programs, yardstick)?),
             };
             images::run(board, image, program, position)
         })?;
-        figures.checked(program, "checked LLVM")
+        figures.checked(program, "LLVM")
     };
     (0..).zip(programs).map(measure_one).collect()
 }
 
-fn build_image(board: &Board, programs: &[Program]) -> Result<PathBuf> {
-    announce(&format!("compiling the workloads with wasm2c and clang for {board}"));
-    let folder = build_folder().join(format!("checked/{board}"));
+fn build_image(board: &Board, programs: &[Program], yardstick: Yardstick) -> Result<PathBuf> {
+    announce(&format!("compiling the workloads with clang for {board}"));
+    let folder = build_folder().join(format!("{yardstick:?}/{board}").to_lowercase());
     fs::create_dir_all(&folder)?;
     let (mut objects, mut index) = (Vec::new(), String::new());
     let mut cases = String::new();
     for (position, program) in programs.iter().enumerate() {
         let name = program.name();
         let source = folder.join(name).with_extension("c");
-        translate(program, &source)?;
-        objects.push(compile(board, &source, program.memory_bytes)?);
+        let option = match yardstick {
+            Yardstick::Checked => {
+                translate(program, &source)?;
+                format!("-DMEMORY_BYTES={}u", program.memory_bytes)
+            }
+            Yardstick::Native => wrap(program, &source).map(|()| "-O3".into())?,
+        };
+        objects.push(compile(board, &source, &option)?);
         writeln!(index, "extern const char workload_{name}[];")?;
         writeln!(cases, "  if (position == {position}) return workload_{name};")?;
     }
     writeln!(index, "const void *checked_workload(unsigned position) {{\n{cases}  return 0;\n}}")?;
     fs::write(folder.join("index.c"), index)?;
-    objects.push(compile(board, &folder.join("index.c"), 0)?);
+    objects.push(compile(board, &folder.join("index.c"), "-O2")?);
     images::build(board, "checked", "fast", "", &objects)
 }
 
@@ -80,10 +94,23 @@ const struct {{ void (*instantiate)(void); u32 (*run)(u32); }} workload_{name} =
     Ok(fs::write(source, format!("{}\n{entry}", own_lines.join("\n")))?)
 }
 
-fn compile(board: &Board, source: &Path, memory_bytes: u64) -> Result<PathBuf> {
+fn wrap(program: &Program, source: &Path) -> Result<()> {
+    let (name, own) = (program.name(), program.workload.c_source().context("it is not in C")?);
+    let text = format!(
+        "#define run run_{name}
+#include \"{}\"
+static void instantiate(void) {{}}
+const struct {{ void (*instantiate)(void); int32_t (*run)(int32_t); }} workload_{name} = {{instantiate, run}};
+",
+        own.display()
+    );
+    Ok(fs::write(source, text)?)
+}
+
+fn compile(board: &Board, source: &Path, option: &str) -> Result<PathBuf> {
     let (object, mut clang) = (source.with_extension("o"), board.clang()?);
     clang.args(["-fno-math-errno", "-ffp-contract=off", "-w", "-c"]);
-    clang.arg(format!("-DMEMORY_BYTES={memory_bytes}u"));
+    clang.arg(option);
     output_of(
         clang.arg("-I").arg(package_folder().join("checked")).arg(source).arg("-o").arg(&object),
     )?;

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use thimble_cli::board::{Architecture, Board};
 
+use crate::checked::Yardstick;
 use crate::images::Figures;
 use crate::program::Program;
 use crate::table::{Table, geometric_mean, ratio, whole};
@@ -43,7 +44,7 @@ impl<'a> Comparison<'a> {
         let mut series = Vec::new();
         for &architecture in architectures {
             let board = Board::new(architecture);
-            let yardstick = checked::measure(&board, programs)?;
+            let yardstick = checked::measure(&board, programs, Yardstick::Checked)?;
             let mut add = |engine, figures: Vec<Figures>| {
                 let quotient =
                     |(own, other): (&Figures, &Figures)| Some(own.run_cost()? / other.run_cost()?);
@@ -56,6 +57,7 @@ impl<'a> Comparison<'a> {
                     .map(|program| thimble.run(&board, program, level))
                     .collect::<Result<_>>()
             };
+            add("Thimble -O2", at("-O2")?);
             add("Thimble", at("-O1")?);
             if architecture == Architecture::Riscv32 {
                 add("Thimble -O0", at("-O0")?);
@@ -111,12 +113,12 @@ impl<'a> Comparison<'a> {
         )
     }
 
-    /// What the programs are, and how the first series fitted them into its arena.
+    /// What the programs are, and how `-O1` on the first target fitted them into its arena.
     pub fn workloads(&self) -> Table {
         let headings =
             ["Workload", "n", "Operators", "Regions", "Degraded", "Arena peak", "Stack peak"];
         let mut table = Table::new(headings);
-        for (program, figures) in self.programs.iter().zip(&self.series[0].figures) {
+        for (program, figures) in self.programs.iter().zip(&self.series[1].figures) {
             let own = [program.workload.size.into(), program.operators as f64].map(Some);
             let names = ["regions", "degraded_functions", "arena_peak_bytes", "stack_peak_bytes"];
             let cells = own.into_iter().chain(names.map(|name| figures.number(name)));

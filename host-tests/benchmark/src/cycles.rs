@@ -17,7 +17,8 @@ use thimble_cli::workstation;
 
 use crate::images::{self, Figures};
 use crate::program::Program;
-use crate::table::{Table, geometric_mean, ratio, whole};
+use crate::table::Table;
+use crate::thorough;
 
 /// The simulator is slow, so each workload does this fraction of its usual work.
 const SIZE_DIVISOR: i32 = 4;
@@ -28,43 +29,28 @@ type Segment = (u64, Vec<u8>);
 pub fn measure(workloads: &[Workload]) -> Result<Table> {
     let board = Board::new(Architecture::Riscv32).on(Model::VexRiscv)?;
     let image = images::build(&board, "resumed", "release", "vexriscv,thimble", &[])?;
-    let mut table = Table::new([
-        "Workload",
-        "n",
-        "Native cycles",
-        "Cycles over native",
-        "With the handler",
-        "Instructions over native",
-        "Strict size over lax",
-    ]);
-    let mut rows = Vec::new();
-    for &workload in workloads {
+    let headings =
+        ["-O1", "-O1, handler", "-O2", "-O2, handler", "Instructions, -O2", "Strict size over lax"];
+    let mut columns = headings.map(|heading| (heading.to_owned(), Vec::new()));
+    let mut programs = Vec::new();
+    // C has no float routines to link with here.
+    for &workload in workloads.iter().filter(|it| !(it.uses_floats && it.is_kernel())) {
         let mut shortened = workload;
         shortened.size /= SIZE_DIVISOR;
         let program = Program::build(shortened)?;
         let _progress = Progress::show(&format!("simulating {}", program.name()));
         let native = native(&board, &program)?;
-        let own = compiled(&board, &image, &program, false)?;
-        let handled = compiled(&board, &image, &program, true)?;
         let over_native = |own: &Figures, name| Some(own.number(name)? / native.number(name)?);
+        let runs = [(1, false), (1, true), (2, false), (2, true)]
+            .map(|(level, has_handler)| compiled(&board, &image, &program, level, has_handler));
+        let runs: Vec<_> = runs.into_iter().collect::<Result<_>>()?;
         let size = code_bytes(&program, "")? / code_bytes(&program, "-strict-align")?;
-        let ratios = [
-            over_native(&own, "run_cycles"),
-            over_native(&handled, "run_cycles"),
-            over_native(&own, "run_instructions"),
-            Some(size),
-        ];
-        let counts = [Some(shortened.size.into()), native.number("run_cycles")].map(whole);
-        table.row(program.name(), counts.into_iter().chain(ratios.map(ratio)));
-        rows.push((workload, ratios));
+        let cycles = runs.iter().map(|run| over_native(run, "run_cycles"));
+        let ratios = cycles.chain([over_native(&runs[2], "run_instructions"), Some(size)]);
+        columns.iter_mut().zip(ratios).for_each(|((_, values), ratio)| values.push(ratio));
+        programs.push(program);
     }
-    for (name, with_floats) in [("**Mean, integer**", false), ("**Mean, all**", true)] {
-        let chosen = || rows.iter().filter(|(workload, _)| with_floats || !workload.uses_floats);
-        let mean = |column: usize| geometric_mean(chosen().map(|(_, ratios)| ratios[column]));
-        let blanks = [String::new(), String::new()];
-        table.row(name, blanks.into_iter().chain((0..rows[0].1.len()).map(mean).map(ratio)));
-    }
-    Ok(table)
+    Ok(thorough::table(&programs, &columns))
 }
 
 fn code_bytes(program: &Program, features: &str) -> Result<f64> {
@@ -85,12 +71,18 @@ fn native(board: &Board, program: &Program) -> Result<Figures> {
 
 /// Compiling on the simulator would take many times longer than running. So the image compiles
 /// under QEMU, on a bare machine whose RAM covers the board's, and saves its memory for the board.
-fn compiled(board: &Board, image: &Path, program: &Program, has_handler: bool) -> Result<Figures> {
+fn compiled(
+    board: &Board,
+    image: &Path,
+    program: &Program,
+    level: u8,
+    has_handler: bool,
+) -> Result<Figures> {
     let mut qemu = Tool::QEMU_RISCV32.command()?;
     qemu.args(["-M", "none", "-m", "2G", "-cpu", "sifive-e31", "-display", "none"]);
     qemu.args(["-monitor", "none", "-semihosting-config", "enable=on,target=native", "-device"]);
     qemu.arg(format!("loader,cpu-num=0,file={}", image.to_string_lossy().replace(',', ",,")));
-    let request = [&[has_handler.into()], &program.bytes[..]].concat();
+    let request = [&[has_handler.into(), level], &program.bytes[..]].concat();
     let saved = boot_with(qemu, &request, &[], DEFAULT_PATIENCE)?;
     if let Some(failure) = saved.failure() {
         bail!("cannot compile {} for the core: {failure}", program.name());

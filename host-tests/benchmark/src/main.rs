@@ -13,6 +13,7 @@ mod peers;
 mod program;
 mod table;
 mod thimble;
+mod thorough;
 
 use std::fs;
 use std::path::PathBuf;
@@ -21,6 +22,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 use host_tests::workloads::{self, Workload};
 use thimble_cli::board::{Architecture, Board};
+use thimble_core::Level;
 
 use comparison::Comparison;
 use program::Program;
@@ -56,6 +58,8 @@ enum Part {
     Comparison,
     /// wasmi and Silverfir-nano
     Peers,
+    /// `-O2` beside checked LLVM, and the signal kernels beside native code
+    O2,
     /// Cycles on the VexRiscv core beside native code, and the size of strict code
     Cycles,
     /// The eBPF example beside native C, and what small functions cost to compile
@@ -78,12 +82,8 @@ impl Part {
     }
 }
 
-fn every_workload() -> Vec<Workload> {
-    [&workloads::ALL[..], &workloads::MISALIGNING].concat()
-}
-
 fn workload_named(name: &str) -> Result<Workload> {
-    let names: Vec<_> = every_workload().iter().map(|workload| workload.name).collect();
+    let names: Vec<_> = workloads::all().iter().map(|workload| workload.name).collect();
     let names = names.join(", ");
     Workload::named(name).with_context(|| format!("the workloads are {names}"))
 }
@@ -100,20 +100,22 @@ fn main() -> Result<()> {
             && !arguments.without.contains(&part)
     };
     let architectures = or_all(&arguments.target, &Architecture::ALL);
-    let chosen = or_all(&arguments.workload, &workloads::ALL).iter().copied();
-    let are_used = wants(Part::Comparison) || wants(Part::Passes) || arguments.cranelift.is_some();
+    let every_workload = workloads::all();
+    let chosen = or_all(&arguments.workload, &every_workload).iter().copied();
+    let are_used = [Part::Comparison, Part::O2, Part::Passes].into_iter().any(wants)
+        || arguments.cranelift.is_some();
     let programs = chosen.filter(|_| are_used).map(Program::build).collect::<Result<Vec<_>>>()?;
     let show = |page, title, table: Table| {
         println!("{title}\n\n{table}");
         if arguments.write_docs { replace_table(page, title, &table) } else { Ok(()) }
     };
 
+    let thimble = &Thimble::build()?;
     if let Some(wasmtime) = &arguments.cranelift {
         show("benchmarks.md", "## Cranelift", cranelift::measure(wasmtime, &programs)?)?;
     }
     if wants(Part::Comparison) {
-        let measured =
-            Comparison::measure(&Thimble::build()?, &programs, architectures, wants(Part::Peers))?;
+        let measured = Comparison::measure(thimble, &programs, architectures, wants(Part::Peers))?;
         show("benchmarks.md", "## Run cost", measured.run_costs())?;
         if architectures.contains(&Architecture::Riscv32) {
             show("benchmarks.md", "## Compile cost", measured.compile_costs())?;
@@ -127,8 +129,20 @@ fn main() -> Result<()> {
             )?;
         }
     }
+    if wants(Part::O2) {
+        show(
+            "benchmarks.md",
+            "## -O2",
+            thorough::over_checked(thimble, &programs, architectures)?,
+        )?;
+        show(
+            "benchmarks.md",
+            "## Signal kernels",
+            thorough::over_native(thimble, &programs, architectures)?,
+        )?;
+    }
     if wants(Part::Cycles) && architectures.contains(&Architecture::Riscv32) {
-        let measured = cycles::measure(or_all(&arguments.workload, &every_workload()))?;
+        let measured = cycles::measure(or_all(&arguments.workload, &every_workload))?;
         show("benchmarks.md", "## Cycles on a real core", measured)?;
     }
     if wants(Part::FrontEnds) {
@@ -137,23 +151,24 @@ fn main() -> Result<()> {
         show("benchmarks.md", "## Small functions", compiling)?;
     }
     if wants(Part::Flash) {
-        show("benchmarks.md", "## Flash", flash(&Thimble::build()?, architectures)?)?;
+        show("benchmarks.md", "## Flash", flash(thimble, architectures)?)?;
     }
     if wants(Part::Passes) {
-        show(
-            "passes.md",
-            "## Costs and savings",
-            passes::measure(&programs, wants(Part::Savings))?,
-        )?;
+        for (title, level) in
+            [("## Costs and savings", Level::O1), ("## Costs and savings at -O2", Level::O2)]
+        {
+            show("passes.md", title, passes::measure(&programs, level, wants(Part::Savings))?)?;
+        }
     }
     Ok(())
 }
 
 fn flash(thimble: &Thimble, architectures: &[Architecture]) -> Result<Table> {
-    let mut table = Table::new(["Target", "Back end", "With WebAssembly"]);
+    let mut table =
+        Table::new(["Target", "Back end", "With WebAssembly", "With WebAssembly and -O2"]);
     for &architecture in architectures {
         let figures = thimble.size(&Board::new(architecture))?;
-        let names = ["backend_flash_bytes", "wasm_flash_bytes"];
+        let names = ["backend_flash_bytes", "wasm_flash_bytes", "o2_wasm_flash_bytes"];
         table.row(architecture.name(), names.map(|name| whole(figures.number(name))));
     }
     Ok(table)

@@ -1,8 +1,8 @@
 //! What each pass costs, and what each optional one saves, on RV32.
 
 use anyhow::Result;
-use thimble_core::Pass;
 use thimble_core::compiler::pipeline::{Need, STAGES};
+use thimble_core::{Level, Pass};
 
 use crate::images::Figures;
 use crate::program::Program;
@@ -10,10 +10,15 @@ use crate::table::{Table, geometric_mean, saving, whole};
 use crate::thimble;
 
 /// The passes' savings are only measured on request, as each takes a run of every program.
-pub fn measure(programs: &[Program], with_savings: bool) -> Result<Table> {
-    let optional = STAGES.iter().filter(|stage| with_savings && stage.need == Need::Optional);
-    let optional: Vec<Pass> = optional.map(|stage| stage.pass).collect();
-    let runs = thimble::profile(programs, &optional)?;
+/// At `-O2` the table has only the passes that this level adds.
+pub fn measure(programs: &[Program], level: Level, with_savings: bool) -> Result<Table> {
+    let need = if level == Level::O2 { Need::Thorough } else { Need::Optional };
+    let own = STAGES.iter().filter(|stage| stage.need == need).map(|stage| stage.pass);
+    // RV32 has neither of these.
+    let own: Vec<Pass> =
+        own.filter(|pass| !matches!(pass, Pass::Pipeliner | Pass::LoopTuning)).collect();
+    let optional = if with_savings { &own[..] } else { &[] };
+    let runs = thimble::profile(programs, level, optional)?;
     let full = &runs[0];
 
     let mut table = Table::new([
@@ -41,10 +46,13 @@ pub fn measure(programs: &[Program], with_savings: bool) -> Result<Table> {
         };
         let copies = without.map(|without| total(without, "copies") / total(full, "copies"));
         let savings = [copies, quotient("code_bytes"), quotient("run_instructions")].map(saving);
-        if cost > 0.0 {
+        if cost > 0.0 && (level != Level::O2 || own.contains(pass)) {
             let costs = [Some(cost), scratch.reduce(f64::max)].map(whole);
             table.row(&format!("`{pass}`"), costs.into_iter().chain(savings));
         }
+    }
+    if level == Level::O2 {
+        return Ok(table);
     }
     for (name, figure) in
         [("Attempts that were retried", "cost.retried"), ("The rest", "cost.rest")]

@@ -6,6 +6,7 @@ use anyhow::Result;
 use host_tests::workloads::Workload;
 use wasmparser::{Parser, Payload};
 
+#[derive(Clone)]
 pub struct Program {
     pub workload: Workload,
     pub path: PathBuf,

@@ -1,5 +1,7 @@
 //! Thimble itself: through its command line, and pass by pass in an image of the benchmark's own.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -8,27 +10,39 @@ use serde_json::Value;
 use thimble_cli::board::{Architecture, Board};
 use thimble_cli::firmware::executable_from;
 use thimble_cli::process::output_of;
-use thimble_core::Pass;
+use thimble_core::{Level, Pass};
 
 use crate::images::{self, Figures};
 use crate::program::Program;
 
 pub struct Thimble {
     command: PathBuf,
+    /// Several tables show the same run.
+    runs: RefCell<HashMap<String, Figures>>,
 }
 
 impl Thimble {
     pub fn build() -> Result<Self> {
         let mut cargo = Command::new(env!("CARGO"));
         cargo.current_dir(host_tests::checkout_dir()).args(["build", "--bin", "thimble"]);
-        Ok(Self { command: executable_from(cargo, "the thimble command")? })
+        Ok(Self {
+            command: executable_from(cargo, "the thimble command")?,
+            runs: RefCell::default(),
+        })
     }
 
     /// `thimble run`, with the default arena.
     pub fn run(&self, board: &Board, program: &Program, level: &str) -> Result<Figures> {
         let (file, size) = (program.path.to_string_lossy(), program.workload.size.to_string());
-        self.json("run", board, &[level, "--invoke", "run", &file, &size])?
-            .checked(program, "Thimble")
+        let key = format!("{board} {level} {file} {size}");
+        if let Some(figures) = self.runs.borrow().get(&key) {
+            return Ok(figures.clone());
+        }
+        let figures = self
+            .json("run", board, &[level, "--invoke", "run", &file, &size])?
+            .checked(program, "Thimble")?;
+        self.runs.borrow_mut().insert(key, figures.clone());
+        Ok(figures)
     }
 
     pub fn size(&self, board: &Board) -> Result<Figures> {
@@ -39,6 +53,7 @@ impl Thimble {
         let mut command = Command::new(&self.command);
         command.env("THIMBLE_PROFILE", "release").args([subcommand, "--json"]);
         command.args(["--target", board.architecture().name()]).args(arguments);
+        command.args((!board.has("strict-align")).then_some("--features=-strict-align"));
         let answer: Value = serde_json::from_str(&output_of(&mut command)?)?;
         let fields = answer.as_object().context("`--json` gives no object")?.iter();
         let lines = fields
@@ -51,12 +66,18 @@ impl Thimble {
 }
 
 /// Compiles and runs each program on RV32, once with every pass and once without each of `left_out`.
-pub fn profile(programs: &[Program], left_out: &[Pass]) -> Result<Vec<Vec<Figures>>> {
+pub fn profile(programs: &[Program], level: Level, left_out: &[Pass]) -> Result<Vec<Vec<Figures>>> {
     let board = Board::new(Architecture::Riscv32);
     let image = images::build(&board, "passes", "release", "thimble", &[])?;
     let masks = [0].into_iter().chain(left_out.iter().map(|&pass| 1 << pass as u32));
     let run = |program, mask| {
-        Figures::parse(&images::run(&board, &image, program, mask)?).checked(program, "Thimble")
+        Figures::parse(&images::run(
+            &board,
+            &image,
+            program,
+            mask | u32::from(level == Level::O2) << 31,
+        )?)
+        .checked(program, "Thimble")
     };
     masks.map(|mask| programs.iter().map(|program| run(program, mask)).collect()).collect()
 }

@@ -23,6 +23,8 @@ const MOST_FAILURES: u64 = 50;
 pub enum Kind {
     Functions,
     Modules,
+    /// Modules of loops that run up to the memory's edges.
+    Loops,
 }
 
 pub struct Campaign {
@@ -64,7 +66,11 @@ impl Kind {
 
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(if *self == Self::Functions { "functions" } else { "modules" })
+        f.pad(match self {
+            Self::Functions => "functions",
+            Self::Modules => "modules",
+            Self::Loops => "loops",
+        })
     }
 }
 
@@ -112,9 +118,10 @@ impl Campaign {
             let bench = Bench::new(board, self.firmware)?;
             match self.kind {
                 Kind::Functions => {
-                    self.batch::<ProgramCase>(&bench, &mut seed, &mut tally, listener)
+                    self.batch(ProgramCase::new, &bench, &mut seed, &mut tally, listener)
                 }
-                Kind::Modules => self.batch::<Module>(&bench, &mut seed, &mut tally, listener),
+                Kind::Modules => self.batch(Module::new, &bench, &mut seed, &mut tally, listener),
+                Kind::Loops => self.batch(Module::looping, &bench, &mut seed, &mut tally, listener),
             }?;
             listener(Event::Progress(&tally));
         }
@@ -129,6 +136,7 @@ impl Campaign {
     /// Takes seeds up to the next change of features.
     fn batch<C: Case>(
         &self,
+        new: fn(u64) -> C,
         bench: &Bench,
         next_seed: &mut u64,
         tally: &mut Tally,
@@ -138,7 +146,7 @@ impl Campaign {
         loop {
             let seed = std::mem::replace(next_seed, next_seed.wrapping_add(1));
             listener(Event::Preparing(Some(seed)));
-            let case = C::new(seed);
+            let case = new(seed);
             match case.prepare(bench.target, seed % 100 < self.shipped_percent) {
                 Ok(Some(prepared)) => {
                     foreseen += prepared.tally;

@@ -26,6 +26,7 @@ pub enum Refusal {
 struct Findings<O> {
     observer: O,
     checker: Checker,
+    level: u8,
     first_mismatch: Option<String>,
 }
 
@@ -50,7 +51,7 @@ impl<O: Observer> Observer for Shared<O> {
     fn after_pass(&mut self, pass: Pass, function: &Function, scratch_peak_bytes: usize) {
         let findings = &mut *self.findings();
         findings.observer.after_pass(pass, function, scratch_peak_bytes);
-        if matters_to_checker(pass, function)
+        if matters_to_checker(pass, function, findings.level)
             && let Err(mismatch) = findings.checker.after_pass(pass, function)
         {
             findings.first_mismatch.get_or_insert(format!("the checker says: {mismatch}"));
@@ -59,9 +60,11 @@ impl<O: Observer> Observer for Shared<O> {
 }
 
 /// The checker is slow, and its proof for allocated code covers the passes before that too.
-fn matters_to_checker(pass: Pass, function: &Function) -> bool {
+/// But the pipeliner writes new code, so at `-O2` one proof ends before it and another starts after it.
+fn matters_to_checker(pass: Pass, function: &Function, level: u8) -> bool {
     function.form >= Form::Physical && Checker::PASSES.contains(&pass)
         || function.form < Form::Virtual
+        || level == 2 && matches!(pass, Pass::CopyHoisting | Pass::Pipeliner)
 }
 
 /// Runs `front_end`, which gives the length of its code. `None` is an honest lack of room.
@@ -73,6 +76,7 @@ pub fn compile<O: Observer + Default + Send + 'static>(
 ) -> Result<Option<Compiled>, String> {
     let shared = Shared(Arc::default());
     std::mem::swap(&mut shared.findings().observer, observer);
+    shared.findings().level = settings.level;
     let attempt = || {
         let options = settings.options().verify_each(true);
         let mut compiler = Compiler::new(target, options).map_err(|error| error.to_string())?;

@@ -21,6 +21,7 @@ const USAGE: &str = "usage: cargo campaign [OPTION]... [TARGET[:FEATURES]]...
 
   --functions N   builder functions to run on each target
   --modules N     WebAssembly modules to run on each target
+  --loops N       modules of loops at the memory's edges to run on each target
   --seed N        the first seed (0)
   --jobs N        how many cores to use (1)
   --shrink N      how many failures of each kind to shrink on each target (2)
@@ -49,7 +50,7 @@ fn main() -> ExitCode {
 fn plan() -> Result<(Vec<Campaign>, u64)> {
     let (mut functions, mut modules, mut first_seed, mut jobs, mut most_shrunk) = (0, 0, 0, 1, 2);
     let mut firmware = Some(Profile::from_environment(Profile::Release)?);
-    let mut shipped_percent = 0;
+    let (mut loops, mut shipped_percent) = (0, 0);
     let mut targets = Vec::new();
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
@@ -60,6 +61,7 @@ fn plan() -> Result<(Vec<Campaign>, u64)> {
         match argument.as_str() {
             "--functions" => functions = number()?,
             "--modules" => modules = number()?,
+            "--loops" => loops = number()?,
             "--seed" => first_seed = number()?,
             "--jobs" => jobs = number()?,
             "--ship" => shipped_percent = number()?,
@@ -69,7 +71,10 @@ fn plan() -> Result<(Vec<Campaign>, u64)> {
             target => targets.push(parse_target(target)?),
         }
     }
-    ensure!(functions > 0 || modules > 0, "give --functions, --modules or both\n{USAGE}");
+    ensure!(
+        functions > 0 || modules > 0 || loops > 0,
+        "give --functions, --modules or --loops\n{USAGE}"
+    );
     ensure!(jobs > 0, "--jobs must be at least 1");
     ensure!(shipped_percent <= 100, "--ship takes at most 100");
     // The slowest come first, so that the jobs end together.
@@ -77,7 +82,7 @@ fn plan() -> Result<(Vec<Campaign>, u64)> {
         targets
             .extend(Architecture::ALL.into_iter().rev().map(|architecture| (architecture, None)));
     }
-    let goals = [(Kind::Modules, modules), (Kind::Functions, functions)];
+    let goals = [(Kind::Loops, loops), (Kind::Modules, modules), (Kind::Functions, functions)];
     let campaigns = goals.into_iter().filter(|&(_, goal)| goal > 0).flat_map(|(kind, goal)| {
         targets.iter().cloned().map(move |(architecture, features)| Campaign {
             kind,
@@ -131,6 +136,10 @@ fn summary(campaign: &Campaign, tally: &Tally, seconds: u64) -> String {
         Kind::Functions => (
             format!("{functions} functions in {cases} programs"),
             format!("{}% shipped; {interpreted} forms interpreted", percent(tally.shipped, cases)),
+        ),
+        Kind::Loops => (
+            format!("{cases} modules of loops"),
+            format!("{}% lost checks", percent(tally.versioned, cases)),
         ),
         Kind::Modules => (
             format!("{cases} modules of {functions} functions"),

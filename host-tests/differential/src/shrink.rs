@@ -45,7 +45,7 @@ impl<C: Case> Failure<C> {
         let changes: [fn(&mut C); 4] = [
             |case| case.settings().arena_bytes = AMPLE_ARENA_BYTES,
             |case| case.settings().skipped = None,
-            |case| case.settings().optimising = true,
+            |case| case.settings().level = 1,
             C::drop_own_option,
         ];
         for change in changes {

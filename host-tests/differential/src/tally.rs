@@ -38,6 +38,8 @@ tally! {
     interpreted,
     /// Modules that did real work before their first trap.
     working,
+    /// Modules in which `loop-versioning` took a check out.
+    versioned,
 }
 
 impl Tally {

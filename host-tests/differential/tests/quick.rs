@@ -43,6 +43,12 @@ fn check(architecture: Architecture, features: &str, first_seed: u64) {
     assert!(tally.interpreted > tally.cases && tally.cut > 0, "{tally:?}");
     assert!(0 < tally.trapped_runs && tally.trapped_runs < tally.runs / 2, "{tally:?}");
     passing(campaign(Kind::Modules, architecture, features, first_seed));
+    let tally = passing(campaign(Kind::Loops, architecture, features, first_seed));
+    assert!(tally.versioned * 3 > tally.cases, "{tally:?}");
+    assert!(
+        tally.runs / 20 < tally.trapped_runs && tally.trapped_runs < tally.runs * 2 / 3,
+        "{tally:?}"
+    );
 }
 
 macro_rules! boards {

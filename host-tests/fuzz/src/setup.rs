@@ -19,7 +19,11 @@ impl Setup {
     pub fn take(input: &[u8]) -> Option<(Self, &[u8])> {
         let (&[target, options], rest) = input.split_first_chunk()?;
         let arena_bytes = [64, 4, 8, 16][usize::from(options & 3)] << 10;
-        let level = if options & 4 == 0 { Level::O1 } else { Level::O0 };
+        let level = match (options & 4, target & 8) {
+            (0, 0) => Level::O1,
+            (0, _) => Level::O2,
+            _ => Level::O0,
+        };
         let settings = Options::new().arena_bytes(arena_bytes).level(level).verify_each(true);
         let compiler = Compiler::new(self::target(target), settings).expect("there is memory");
         Some((Self { compiler, arena_bytes, spare_bits: options >> 3 }, rest))

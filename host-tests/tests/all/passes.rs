@@ -29,7 +29,9 @@ fn count(function: &Function, test: impl Fn(&thimble_core::ir::Inst) -> bool) ->
 /// The loads and stores that reach the stack after the `-O1` pipeline, saves and restores included.
 fn stack_accesses(body: &str, left_out: Option<Pass>) -> usize {
     let target = target();
-    let runs = |stage: &&Stage| stage.need != Need::OnlyQuick && Some(stage.pass) != left_out;
+    let runs = |stage: &&Stage| {
+        !matches!(stage.need, Need::OnlyQuick | Need::Thorough) && Some(stage.pass) != left_out
+    };
     let mut accesses = 0;
     let mut watcher = |_, function: &Function| {
         accesses = count(function, |inst| {

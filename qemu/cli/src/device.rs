@@ -54,7 +54,7 @@ impl Device {
                 .features()
                 .map(|(name, on)| Feature { name: name.into(), on })
                 .collect(),
-            optimise: true,
+            level: 1,
             arena_bytes: DEFAULT_ARENA_BYTES,
             ..Settings::default()
         };
@@ -96,7 +96,7 @@ impl Device {
         type Variant = (&'static str, Profile, Vec<&'static str>);
         static BUILT: LazyLock<Mutex<HashMap<Variant, PathBuf>>> = LazyLock::new(Mutex::default);
 
-        let mut features = vec!["float-helpers", "panic-message"];
+        let mut features = vec!["float-helpers", "o2", "panic-message"];
         if self.settings.verify_each || self.links_verifier {
             features.push("verifier");
         }

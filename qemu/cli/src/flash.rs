@@ -25,6 +25,8 @@ pub enum Levels {
     /// `-O1`, and `-O0` to fall back on.
     Both,
     OnlyO0,
+    /// Also `-O2`.
+    All,
 }
 
 pub struct Image {
@@ -41,6 +43,7 @@ pub fn smallest_image(board: &Board, contents: Contents, levels: Levels) -> Resu
         Contents::Wasm => ("smallest-wasm", vec!["float-helpers"]),
     };
     features.extend((levels == Levels::OnlyO0).then_some("only-o0"));
+    features.extend((levels == Levels::All).then_some("o2"));
     let elf = firmware::build(board, Program::Binary(name), &features, Profile::Release)?;
     let bytes = std::fs::read(&elf)?;
     let file = object::File::parse(&*bytes)?;

@@ -19,7 +19,8 @@ pub const CODE_BYTES: usize = 64 << 20;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     pub features: Vec<Feature>,
-    pub optimise: bool,
+    /// The number after `-O`.
+    pub level: u8,
     pub verify_each: bool,
     pub arena_bytes: u64,
     /// The buffer lent to each linear memory, or else a share of what the board has.
@@ -31,13 +32,24 @@ pub struct Settings {
 impl Settings {
     /// The compiler's options, but for `verify_each`, which not every build has.
     pub fn options(&self) -> Options {
-        let level = if self.optimise { Level::O1 } else { Level::O0 };
-        Options::new().level(level).arena_bytes(self.arena_bytes.try_into().unwrap_or(usize::MAX))
+        Options::new()
+            .level(level(self.level))
+            .arena_bytes(self.arena_bytes.try_into().unwrap_or(usize::MAX))
     }
 
     /// Why no compiler could be made with these settings.
     pub fn arena_refusal(&self) -> String {
         format!("an arena of {} bytes is too small to use, or more than is free", self.arena_bytes)
+    }
+}
+
+/// The level with this number, or the highest below it that the build has.
+pub fn level(number: u8) -> Level {
+    match number {
+        0 => Level::O0,
+        #[cfg(feature = "o2")]
+        2.. => Level::O2,
+        _ => Level::O1,
     }
 }
 

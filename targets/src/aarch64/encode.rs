@@ -80,7 +80,7 @@ fn numbers(inst: &Inst, row: &Row, format: Format) -> Option<u32> {
         Format::Indexed => field(next_slot, 1, 15)? | field(immediate, 1, 12)?,
         Format::Pair => signed_field(immediate, scale - 1, 7, 15)?,
         Format::Moving => signed_field(immediate, 0, 9, 12)?,
-        Format::MovingPair => signed_field(immediate, 3, 7, 15)?,
+        Format::MovingPair => signed_field(immediate, scale - 1, 7, 15)?,
         Format::BranchOnFlags => field(next_slot, 4, 0)?,
         Format::BranchOnBit => field(next_slot ^ u16::from(is_wide(row)) << 5, 5, 19)?,
     })

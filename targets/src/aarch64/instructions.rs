@@ -11,6 +11,8 @@ use thimble_core::instructions;
 use thimble_core::ir::flag::*;
 
 instructions! {
+    #![only_for_o2_from = LDRWpost]
+
     // Families in the order of `Operand`, each form for W and then for X.
     ADDWrr "add {0}, {1}, {2}" "r1, r2" binary(W, Plain, 0x0b00_0000).with(COMMUTES);
     ADDXrr "add {0}, {1}, {2}" "r1, r2" binary(X, Plain, 0x8b00_0000).with(COMMUTES);
@@ -365,4 +367,27 @@ instructions! {
     // A population count: the ones in each byte, then the bytes' sum with zeros above it.
     CNTv8i8 "cnt {v0}, {v1}" "r1" unary(D, D, Plain, 0x0e20_5800);
     ADDVBytes "addv {b0}, {v1}" "r1" unary(S, D, Plain, 0x0e31_b800);
+
+    // Accesses that then step their pointers.
+    LDRWpost    "ldr {1}, [{2}], #{i}" "r2, i" moving(&[X_SP, W], &[X_SP], 0xb840_0400).loads(4);
+    LDRSpost    "ldr {1}, [{2}], #{i}" "r2, i" moving(&[X_SP, S], &[X_SP], 0xbc40_0400).loads(4);
+    LDRHHpost   "ldrh {1}, [{2}], #{i}" "r2, i" moving(&[X_SP, W], &[X_SP], 0x7840_0400).loads(2);
+    LDRSHWpost  "ldrsh {1}, [{2}], #{i}" "r2, i" moving(&[X_SP, W], &[X_SP], 0x78c0_0400).loads(2);
+    LDRSHXpost  "ldrsh {1}, [{2}], #{i}" "r2, i" moving(&[X_SP, X], &[X_SP], 0x7880_0400).loads(2);
+    LDRSWpost   "ldrsw {1}, [{2}], #{i}" "r2, i" moving(&[X_SP, X], &[X_SP], 0xb880_0400).loads(4);
+    LDRBBpost   "ldrb {1}, [{2}], #{i}" "r2, i" moving(&[X_SP, W], &[X_SP], 0x3840_0400).loads(1);
+    LDRSBWpost  "ldrsb {1}, [{2}], #{i}" "r2, i" moving(&[X_SP, W], &[X_SP], 0x38c0_0400).loads(1);
+    LDRSBXpost  "ldrsb {1}, [{2}], #{i}" "r2, i" moving(&[X_SP, X], &[X_SP], 0x3880_0400).loads(1);
+    STRWpost    "str {1}, [{2}], #{i}" "r1, r2, i" moving(&[X_SP], &[W, X_SP], 0xb800_0400).stores(4);
+    STRXpost    "str {1}, [{2}], #{i}" "r1, r2, i" moving(&[X_SP], &[X, X_SP], 0xf800_0400).stores(8);
+    STRSpost    "str {1}, [{2}], #{i}" "r1, r2, i" moving(&[X_SP], &[S, X_SP], 0xbc00_0400).stores(4);
+    STRDpost    "str {1}, [{2}], #{i}" "r1, r2, i" moving(&[X_SP], &[D, X_SP], 0xfc00_0400).stores(8);
+    STRHHpost   "strh {1}, [{2}], #{i}" "r1, r2, i" moving(&[X_SP], &[W, X_SP], 0x7800_0400).stores(2);
+    STRBBpost   "strb {1}, [{2}], #{i}" "r1, r2, i" moving(&[X_SP], &[W, X_SP], 0x3800_0400).stores(1);
+    LDPWpost    "ldp {1}, {2}, [{3}], #{i}" "r3, i/4" moving(&[X_SP, W, W], &[X_SP], 0x28c0_0000).loads(8);
+    LDPSpost    "ldp {1}, {2}, [{3}], #{i}" "r3, i/4" moving(&[X_SP, S, S], &[X_SP], 0x2cc0_0000).loads(8);
+    STPWpost    "stp {1}, {2}, [{3}], #{i}" "r1, r2, r3, i/4" moving(&[X_SP], &[W, W, X_SP], 0x2880_0000).stores(8);
+    STPXpost    "stp {1}, {2}, [{3}], #{i}" "r1, r2, r3, i/8" moving(&[X_SP], &[X, X, X_SP], 0xa880_0000).stores(16);
+    STPSpost    "stp {1}, {2}, [{3}], #{i}" "r1, r2, r3, i/4" moving(&[X_SP], &[S, S, X_SP], 0x2c80_0000).stores(8);
+    STPDpost    "stp {1}, {2}, [{3}], #{i}" "r1, r2, r3, i/8" moving(&[X_SP], &[D, D, X_SP], 0x6c80_0000).stores(16);
 }

@@ -25,9 +25,11 @@ mod peephole;
 #[cfg(any(target_arch = "aarch64", doc, test))]
 mod platform;
 mod registers;
+mod stepping;
 mod stubs;
 #[cfg(feature = "text")]
 mod syntax;
+mod timing;
 
 #[cfg(any(target_arch = "aarch64", doc))]
 pub use platform::SingleCore;
@@ -38,7 +40,8 @@ use registers::*;
 use thimble_core::Target;
 use thimble_core::ir::{ClassId, Kind, Units};
 use thimble_core::target::{
-    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, Machine, Variadics,
+    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, IfThorough, Machine,
+    Tuning, Variadics,
 };
 
 /// The one bit of `Target::features`.
@@ -210,6 +213,13 @@ static BACKEND: Backend = Backend {
     late_peephole: Some(peephole::run),
     share_alignment_tests: None,
     packetize: None,
+    tuning: IfThorough::new(Tuning {
+        counts_down: true,
+        delay: timing::delay,
+        look_ahead: 8,
+        pipeline_loops: None,
+        tune_loops: Some(stepping::run),
+    }),
     check_packet: None,
     #[cfg(feature = "text")]
     write_assembly: Some(syntax::write_assembly),

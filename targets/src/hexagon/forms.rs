@@ -150,7 +150,7 @@ pub fn produces_new_value(inst: &Inst, register: Reg, for_jump: bool) -> bool {
     row.defs == 1
         && inst.slots[0] == register
         && row.format & excluded == 0
-        && !row.has(flag::EFFECTS)
+        && !row.has(flag::EFFECTS | flag::STORES)
 }
 
 pub fn takes_new_value(opcode: Opcode) -> bool {

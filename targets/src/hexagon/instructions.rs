@@ -45,6 +45,11 @@ const fn new_value(row: Row) -> Row {
     row.with(CONSTRAINED_USES)
 }
 
+/// Its last definition and its first use are one register.
+const fn stepping(row: Row) -> Row {
+    row.with(CONSTRAINED_DEFS | CONSTRAINED_USES)
+}
+
 const fn branch(row: Row, flags: u16) -> Row {
     row.with(flags).writes_special(PC)
 }
@@ -73,8 +78,10 @@ pub fn row(opcode: Opcode) -> &'static Row {
 
 macro_rules! table {
     ($($name:ident $(as $alias:literal)? $assembly:literal $operands:literal $diagram:literal $row:expr;)*) => {
-        thimble_core::instructions! { $($name $(as $alias)? $assembly $operands with_bits($row, $diagram);)* }
-        static LAYOUTS: &[Layout] = &[$(Layout::new($diagram, with_bits($row, $diagram))),*];
+        thimble_core::instructions! {
+            #![only_for_o2_from = L2_loadrb_pi] $($name $(as $alias)? $assembly $operands with_bits($row, $diagram);)* }
+        const ALL_LAYOUTS: &[Layout] = &[$(Layout::new($diagram, with_bits($row, $diagram))),*];
+        static LAYOUTS: [Layout; LINKED_ROWS - generic::COUNT] = *ALL_LAYOUTS.first_chunk().unwrap();
     };
 }
 
@@ -478,4 +485,16 @@ table! {
     REG_SEQUENCE_UP as "REG_SEQUENCE" "{0} = combine({1},{2})" "r2, %subreg.isub_lo, r1, %subreg.isub_hi" "" gives(D, &[R, R]).with(PSEUDO);
     ADJCALLSTACKDOWN "" "i, 0, implicit-def $r29, implicit-def $r30, implicit $r31, implicit $r30, implicit $r29" "" takes(&[]).with(EFFECTS | PSEUDO);
     ADJCALLSTACKUP "" "i, 0, implicit-def $r29, implicit-def $r30, implicit-def $r31, implicit $r29" "" takes(&[]).with(EFFECTS | PSEUDO);
+
+    // Accesses at their base, which then add the immediate to it.
+    L2_loadrb_pi   "{0} = memb({2}++#{i})" "r2, i" "10011011000ccccc..00000ssssaaaaa" stepping(Row::new(&[R, R], &[R]).loads(1));
+    L2_loadrub_pi  "{0} = memub({2}++#{i})" "r2, i" "10011011001ccccc..00000ssssaaaaa" stepping(Row::new(&[R, R], &[R]).loads(1));
+    L2_loadrh_pi   "{0} = memh({2}++#{i})" "r2, i" "10011011010ccccc..00000ssssaaaaa" stepping(Row::new(&[R, R], &[R]).loads(2));
+    L2_loadruh_pi  "{0} = memuh({2}++#{i})" "r2, i" "10011011011ccccc..00000ssssaaaaa" stepping(Row::new(&[R, R], &[R]).loads(2));
+    L2_loadri_pi   "{0} = memw({2}++#{i})" "r2, i" "10011011100ccccc..00000ssssaaaaa" stepping(Row::new(&[R, R], &[R]).loads(4));
+    L2_loadrd_pi   "{0} = memd({2}++#{i})" "r2, i" "10011011110ccccc..00000ssssaaaaa" stepping(Row::new(&[D, R], &[R]).loads(8));
+    S2_storerb_pi  "memb({1}++#{i}) = {2}" "r1, i, r2" "10101011000bbbbb..0ccccc0ssss000" stepping(tied(R, &[R, R]).stores(1));
+    S2_storerh_pi  "memh({1}++#{i}) = {2}" "r1, i, r2" "10101011010bbbbb..0ccccc0ssss000" stepping(tied(R, &[R, R]).stores(2));
+    S2_storeri_pi  "memw({1}++#{i}) = {2}" "r1, i, r2" "10101011100bbbbb..0ccccc0ssss000" stepping(tied(R, &[R, R]).stores(4));
+    S2_storerd_pi  "memd({1}++#{i}) = {2}" "r1, i, r2" "10101011110bbbbb..0ccccc0ssss000" stepping(tied(R, &[R, D]).stores(8));
 }

@@ -20,9 +20,11 @@ mod layout;
 mod packets;
 mod patterns;
 mod peephole;
+mod pipeliner;
 #[cfg(any(all(target_arch = "hexagon", feature = "nightly"), doc))]
 mod platform;
 mod registers;
+mod stepping;
 mod stubs;
 #[cfg(feature = "text")]
 mod syntax;
@@ -38,7 +40,8 @@ use registers::*;
 use thimble_core::Target;
 use thimble_core::ir::{ClassId, Kind, Reg, Units};
 use thimble_core::target::{
-    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, Machine, Variadics,
+    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, IfThorough, Machine,
+    Tuning, Variadics,
 };
 
 /// The bits of `Target::features`.
@@ -204,6 +207,14 @@ static BACKEND: Backend = Backend {
     late_peephole: None,
     share_alignment_tests: None,
     packetize: Some(packets::run),
+    tuning: IfThorough::new(Tuning {
+        counts_down: true,
+        // A result is for the next packet. Interleaved chains get registers of their own, and so can share packets.
+        delay: |_, _| 2,
+        look_ahead: 48,
+        pipeline_loops: Some(pipeliner::run),
+        tune_loops: Some(stepping::run),
+    }),
     check_packet: Some(packets::check),
     #[cfg(feature = "text")]
     write_assembly: Some(syntax::write_assembly),

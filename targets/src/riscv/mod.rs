@@ -26,6 +26,7 @@ mod registers;
 mod stubs;
 #[cfg(feature = "text")]
 mod syntax;
+mod timing;
 
 #[cfg(any(target_arch = "riscv32", target_arch = "riscv64", doc))]
 pub use alignment::stepping::finish_misaligned_access;
@@ -38,8 +39,8 @@ use registers::*;
 use thimble_core::Target;
 use thimble_core::ir::{ClassId, Kind, Units, linked};
 use thimble_core::target::{
-    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, Machine, Variadics,
-    pattern,
+    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, IfThorough, Machine,
+    Tuning, Variadics, pattern,
 };
 
 /// The bits of `Target::features`. A row can name the first eight.
@@ -368,6 +369,13 @@ const fn backend<const POSSIBLE: u16>(patterns: pattern::Table) -> Backend {
             None
         },
         packetize: None,
+        tuning: IfThorough::new(Tuning {
+            counts_down: false,
+            delay: timing::delay,
+            look_ahead: 8,
+            pipeline_loops: None,
+            tune_loops: None,
+        }),
         check_packet: None,
         #[cfg(feature = "text")]
         write_assembly: Some(syntax::write_assembly),

@@ -166,6 +166,9 @@ impl<'t> Translator<'t, '_, '_> {
 
     pub(super) fn call(&mut self) {
         let (module, function) = (self.module, self.reader.index());
+        if self.builder.is_thorough() && self.inline(function) {
+            return;
+        }
         let type_index = module.function(function).type_index.into();
         let convention = self.prepare(type_index, 0);
         let mut routine = Routine::Function(function);

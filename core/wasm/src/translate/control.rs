@@ -101,6 +101,9 @@ impl<'t> Translator<'t, '_, '_> {
         let target = frame.target.into();
         if frame.kind == Kind::Loop {
             self.progress.open_loops -= 1;
+            if self.builder.is_thorough() {
+                self.keep_room_for_copy();
+            }
             // A loop of an earlier region stays open, so that what is live there is still asked.
             if let Some(head) = self.end_loan(target).filter(|_| !self.is_branched_to(target)) {
                 self.builder.seal(head);

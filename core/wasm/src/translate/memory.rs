@@ -98,6 +98,9 @@ impl Translator<'_, '_, '_> {
             Kind::DataDrop => self.drop_segment(self.environment.layout.data_dropped(segment)),
             kind => {
                 let operands = self.pop_three();
+                if self.builder.is_thorough() && self.short_range(kind, operands) {
+                    return None;
+                }
                 let failed = match kind {
                     Kind::MemoryCopy => self.call_runtime(Word::MemoryCopy, &operands),
                     Kind::MemoryFill => self.call_runtime(Word::MemoryFill, &operands),

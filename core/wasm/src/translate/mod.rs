@@ -9,16 +9,20 @@ mod control;
 mod convention;
 mod flow;
 pub(crate) mod hot_locals;
+mod inlining;
 mod labels;
+pub(crate) mod leaves;
 mod memory;
 mod nesting;
 mod numeric;
 mod operands;
 mod regions;
+mod short_ranges;
 pub(crate) mod stack_pointer;
 mod switch;
 mod tables;
 mod variables;
+mod wide_product;
 
 pub(crate) use flow::Flow;
 pub(crate) use nesting::nesting_bytes;
@@ -112,6 +116,8 @@ pub(crate) struct Environment<'a> {
     /// A global that is always a multiple of 8.
     pub stack_pointer: Option<usize>,
     pub pace: &'a Pace<'a>,
+    /// Empty below `-O2`.
+    pub leaves: &'a [leaves::Leaf],
 }
 
 impl Environment<'_> {
@@ -182,6 +188,7 @@ impl Environment<'_> {
                 progress: Progress { next_row, loops: 0, open_loops: 0 },
                 start: Start::Entry,
                 area: None,
+                copied_loop: None,
                 environment: self,
                 module,
                 body,
@@ -286,6 +293,8 @@ struct Translator<'t, 'b, 'a> {
     start: Start,
     /// For the arguments and results of this function's calls that do not fit registers.
     area: Option<StackSlot>,
+    /// The open loop that `-O2` may copy: how many are around it, and the region's weight before it.
+    copied_loop: Option<(u16, u16)>,
 }
 
 impl Translator<'_, '_, '_> {

@@ -19,6 +19,11 @@ const CAUTIOUS_PERCENT: usize = 70;
 /// A full region takes this much more to reach the end of an expression.
 const OVERFULL_PERCENT: usize = 106;
 
+/// A larger loop has no room for a second version in a region.
+const COPIED_LOOP_PERCENT: usize = 50;
+/// About what the test before two versions of a loop takes.
+const GUARD_WEIGHT: usize = 40;
+
 /// Where the region began.
 #[derive(Clone, Copy)]
 pub(super) enum Start {
@@ -62,13 +67,33 @@ impl Translator<'_, '_, '_> {
 
     /// Cuts before a loop that would otherwise be cut inside.
     pub(super) fn make_room_for_loop(&mut self) {
-        let Some(weight) = self.flow.loop_weight(self.progress.loops as usize) else { return };
+        let Some(mut weight) = self.flow.loop_weight(self.progress.loops as usize) else { return };
+        let may_be_copied = self.builder.is_thorough()
+            && self.copied_loop.is_none()
+            // In an interpreter's loop, more cuts would cost more than its inner loops could gain.
+            && (self.progress.open_loops == 0 || self.body.summary.dispatch.number == 0)
+            && weight * 100 <= COPIED_LOOP_PERCENT * self.builder.region_capacity();
+        if may_be_copied {
+            weight = 2 * weight + GUARD_WEIGHT;
+        }
         let (used, needed) =
             (self.builder.fullness(), weight * 100 / self.builder.region_capacity());
         let least = if needed <= 100 { NEARLY_EMPTY_PERCENT } else { NEARLY_FULL_PERCENT };
         // A weight is a guess and is rounded down, and a cut inside costs far more than an early one.
         if used + needed + needed / 4 + 2 > 100 && used > least {
             self.cut();
+        }
+        if may_be_copied {
+            self.copied_loop = Some((self.progress.open_loops, self.builder.weight() as u16));
+        }
+    }
+
+    /// At the end of a loop that `-O2` may copy, keeps room for that.
+    pub(super) fn keep_room_for_copy(&mut self) {
+        let open_loops = self.progress.open_loops;
+        if let Some((_, before)) = self.copied_loop.take_if(|(around, _)| *around == open_loops) {
+            self.builder
+                .set_aside(self.builder.weight().saturating_sub(before.into()) + GUARD_WEIGHT);
         }
     }
 
@@ -144,6 +169,9 @@ impl Translator<'_, '_, '_> {
             self.builder.abandon();
         }
         self.foresee_reach();
+        if self.builder.is_thorough() {
+            self.copied_loop = None;
+        }
         self.variables.forget_visitors();
         self.builder.enter_region(bookmark, self.variables.first_visitor);
     }

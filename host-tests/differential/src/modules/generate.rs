@@ -14,6 +14,8 @@ use super::{Line, Role};
 pub const FUNCTION: &str = "call";
 /// Allows the next call its loops and calls.
 pub const REFUEL: &str = "refuel";
+/// Sums up the memory and the tables.
+pub const DIGEST: &str = "digest";
 /// Counts the mileposts passed: one stands after every [`body::MILE`] generated instructions.
 pub const MILEPOSTS: &str = "mileposts";
 /// Set before an indirect call past its table's end, a trap that wasmi has no kind of its own for.
@@ -137,7 +139,7 @@ fn harness(outline: &Outline, style: &Style, random: &mut Random) -> Vec<Line> {
         format!("  (data (i32.const 0) \"{filling}\")"),
         "  (global $sum (export \"sum\") (mut i64) (i64.const 0))".into(),
         format!("  (global $mileposts (export \"{MILEPOSTS}\") (mut i32) (i32.const 0))"),
-        digest(outline, style),
+        digest(style.page_bytes, outline.tables.len()),
         edge(outline, style, random),
     ];
     let exported = functions.skip(outline.imported);
@@ -174,7 +176,7 @@ fn edge(outline: &Outline, style: &Style, random: &mut Random) -> String {
 }
 
 /// A function whose result depends on all of the memory, and on the tables' sizes and nulls.
-fn digest(outline: &Outline, style: &Style) -> String {
+pub fn digest(page_bytes: u32, tables: usize) -> String {
     let table = |at| {
         format!(
             "
@@ -187,14 +189,14 @@ fn digest(outline: &Outline, style: &Style) -> String {
         )
     };
     format!(
-        "  (func (export \"digest\") (result i64) (local $at i32) (local $sum i64)
+        "  (func (export \"{DIGEST}\") (result i64) (local $at i32) (local $sum i64)
     memory.size i32.const {} i32.mul local.tee $at i64.extend_i32_u local.set $sum
     loop
       local.get $sum i64.const 7 i64.rotl local.get $at i32.const 8 i32.sub local.tee $at
       i64.load i64.add local.set $sum local.get $at i32.const 8 i32.ge_u br_if 0
     end{}
     local.get $sum i32.const 0 i64.load i64.add)",
-        style.page_bytes,
-        (0..outline.tables.len()).map(table).collect::<String>(),
+        page_bytes,
+        (0..tables).map(table).collect::<String>(),
     )
 }

@@ -1,9 +1,10 @@
-//! WebAssembly modules from `wasm-smith`, with wasmi as the reference.
+//! WebAssembly modules from `wasm-smith` and modules of loops, with wasmi as the reference.
 //!
 //! A module is kept as lines of text, each of which may go when it is shrunk.
 
 mod body;
 mod generate;
+mod loops;
 mod outline;
 pub mod reference;
 mod script;
@@ -11,8 +12,10 @@ mod script;
 use std::ops::Range;
 
 use thimble_cli::board::Board;
-use thimble_core::Target;
 use thimble_core::compiler::Observer;
+use thimble_core::ir::Function;
+use thimble_core::ir::generic::G_CHECKED_ADDRESS;
+use thimble_core::{Pass, Target};
 use thimble_protocol::generator::cases::{self, ModuleCase, Request, Settings};
 use thimble_protocol::generator::random::Random;
 use thimble_wasm::{Category, Error, Image, Options};
@@ -51,12 +54,34 @@ enum Role {
     End,
 }
 
+/// Notices a loop that runs without its checks.
 #[derive(Default)]
-struct Unobserved;
+struct Versioning {
+    has_happened: bool,
+    hot_checks: usize,
+}
 
-impl Observer for Unobserved {}
+impl Observer for Versioning {
+    fn after_pass(&mut self, pass: Pass, function: &Function, _: usize) {
+        let hot = function.block_ids().filter(|&block| !function.blocks[block].cold);
+        let all = hot.flat_map(|block| function.instructions(block));
+        let checks = all.filter(|&id| function[id].opcode == G_CHECKED_ADDRESS).count();
+        self.has_happened |= pass == Pass::LoopVersioning && checks < self.hot_checks;
+        self.hot_checks = checks;
+    }
+}
 
 impl Module {
+    /// A module of loops, which is mostly compiled at `-O2`.
+    pub fn looping(seed: u64) -> Self {
+        let random = &mut Random::new(seed);
+        let (mut settings, interruptible) = (Settings::random(random), random.percent(10));
+        if random.percent(90) {
+            settings.level = 2;
+        }
+        Self { seed, lines: loops::module(random), settings, interruptible }
+    }
+
     fn text(&self) -> String {
         let lines = self.lines.iter().filter(|line| !line.text.is_empty());
         lines.flat_map(|line| [&line.text, "\n"]).collect()
@@ -66,27 +91,26 @@ impl Module {
         thimble_cli::input::assemble(&self.text()).map_err(|error| error.to_string())
     }
 
-    fn compile(&self, target: Target, wasm: &[u8]) -> Result<Option<Compiled>, String> {
+    fn compile(
+        &self,
+        target: Target,
+        wasm: &[u8],
+        versioning: &mut Versioning,
+    ) -> Result<Option<Compiled>, String> {
         let mut is_too_large = false;
-        let compiled = checked::compile(
-            target,
-            self.settings,
-            &mut Unobserved,
-            |compiler, code| {
-                let options = Options::new().interruptible(self.interruptible);
-                let length = thimble_wasm::Module::storage_bytes(wasm).and_then(|bytes| {
-                    Ok(Image::compile(compiler, code, wasm, &mut vec![0; bytes], options)?
-                        .code_bytes())
-                });
-                length.map_err(|error| match error {
+        let compiled = checked::compile(target, self.settings, versioning, |compiler, code| {
+            let options = Options::new().interruptible(self.interruptible);
+            let length = thimble_wasm::Module::storage_bytes(wasm).and_then(|bytes| {
+                Ok(Image::compile(compiler, code, wasm, &mut vec![0; bytes], options)?.code_bytes())
+            });
+            length.map_err(|error| match error {
                 Error::Compile { error, .. } => Refusal::BackEnd(error),
                 _ => {
                     is_too_large = matches!(error, Error::Refused { cause, .. } if cause.category() == Category::Limit);
                     Refusal::Other(error.to_string())
                 }
             })
-            },
-        );
+        });
         if is_too_large && self.settings.arena_bytes < AMPLE_ARENA_BYTES {
             Ok(None)
         } else {
@@ -136,7 +160,9 @@ impl Case for Module {
         let wasm = self.assemble()?;
         let run = reference::run(&wasm, self.seed).map_err(|error| format!("wasmi: {error}"))?;
         let Some(run) = run else { return Ok(None) };
-        let Some(Compiled { code, statistics }) = self.compile(target, &wasm)? else {
+        let mut versioning = Versioning::default();
+        let Some(Compiled { code, statistics }) = self.compile(target, &wasm, &mut versioning)?
+        else {
             return Ok(None);
         };
         let calls =
@@ -147,6 +173,7 @@ impl Case for Module {
             runs: calls.clone().count() as u64,
             trapped_runs: calls.filter(|step| step.effect.is_err()).count() as u64,
             working: (run.mileposts_before_trap >= WORKING_MILEPOSTS).into(),
+            versioned: versioning.has_happened.into(),
             ..Tally::of(statistics)
         };
         let (actions, effects): (_, Vec<_>) =

@@ -1,4 +1,6 @@
 //! Runs a module in wasmi: each exported function a few times, and then every global is read.
+//!
+//! The memory is summed up after each trap, so that no later store can hide a wrong one.
 
 use thimble_core::Type;
 use thimble_protocol::generator::cases::{Action, Effect};
@@ -10,11 +12,11 @@ use wasmi::{
     Val, ValType,
 };
 
-use super::generate::{FUNCTION, MILEPOSTS, PAST_TABLE, REFUEL};
+use super::generate::{DIGEST, FUNCTION, MILEPOSTS, PAST_TABLE, REFUEL};
 
 const ROUNDS: u64 = 3;
 /// A module that needs more is endless, which shrinking can make it.
-const FUEL: u64 = 5_000_000;
+const FUEL: u64 = 10_000_000;
 
 pub struct Run {
     pub steps: Vec<Step>,
@@ -65,10 +67,15 @@ pub fn run(wasm: &[u8], seed: u64) -> Result<Option<Run>, Error> {
         // Arguments do not depend on which other exports are left.
         let random = &mut Random::new(digest_bytes(name.as_bytes()) ^ seed.rotate_left(8) ^ round);
         let Some(step) = runner.step(name, random)? else { return Ok(None) };
-        if step.effect.is_err() {
-            mileposts.get_or_insert(runner.global(MILEPOSTS));
-        }
+        let has_trapped = step.effect.is_err();
         steps.push(step);
+        if has_trapped {
+            mileposts.get_or_insert(runner.global(MILEPOSTS));
+            if runner.instance.get_func(&runner.store, DIGEST).is_some() {
+                let Some(digest) = runner.step(DIGEST, random)? else { return Ok(None) };
+                steps.push(digest);
+            }
+        }
     }
     Ok(Some(Run { steps, mileposts_before_trap: mileposts.unwrap_or(runner.global(MILEPOSTS)) }))
 }

@@ -131,9 +131,10 @@ impl Case for ProgramCase {
 fn passes(settings: Settings) -> Vec<&'static str> {
     let runs = |stage: &&Stage| match stage.need {
         Need::Always => true,
-        Need::Optional => settings.optimising && settings.skipped_pass() != Some(stage.pass),
-        Need::OnlyOptimising => settings.optimising,
-        Need::OnlyQuick => !settings.optimising,
+        _ if stage.need.is_optional() && settings.skipped_pass() == Some(stage.pass) => false,
+        Need::Thorough => settings.level == 2,
+        Need::Optional | Need::OnlyOptimising => settings.level != 0,
+        Need::OnlyQuick => settings.level == 0,
     };
     STAGES.iter().filter(runs).map(|stage| stage.pass.name()).collect()
 }

@@ -55,6 +55,13 @@ fn each_fits_in_linear_time_and_bounded_steps(device: Device) {
 
 on_every_target!(each_fits_in_linear_time_and_bounded_steps);
 
+#[test]
+fn o2_also_takes_linear_time_and_bounded_steps() {
+    let mut device = super::device("riscv32");
+    device.settings.level = 2;
+    each_fits_in_linear_time_and_bounded_steps(device);
+}
+
 fn a_thousand_cases_fit_16_kib(device: Device) {
     assert_eq!(run(&device, 16 << 10, "a switch", &switch(1000)).figures.degraded_functions, 0);
 }

@@ -26,12 +26,12 @@ impl Observer for Watching {
 }
 
 fn check_workloads(architecture: Architecture) {
-    for workload in workloads::ALL {
+    for workload in workloads::MAIN {
         let wasm = match workload.wasm() {
             Ok(path) => std::fs::read(path).unwrap(),
             Err(error) => return host_tests::skip(&format!("{error:#}")),
         };
-        for level in [Level::O0, Level::O1] {
+        for level in [Level::O0, Level::O1, Level::O2] {
             println!("{} at {level:?}", workload.name);
             let options = Options::new().level(level).verify_each(true);
             let mut compiler = Compiler::new(target(architecture), options).unwrap();

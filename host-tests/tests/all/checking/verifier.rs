@@ -211,7 +211,9 @@ fn switching_it_on_changes_no_output() {
     let target = target(Architecture::Riscv32);
     let file = text::read(&target, crowded_loop(16).as_bytes()).unwrap();
     let mut compiled = 0;
-    for (pages, level) in (1..8).flat_map(|pages| [(pages, Level::O0), (pages, Level::O1)]) {
+    for (pages, level) in
+        (1..8).flat_map(|pages| [Level::O0, Level::O1, Level::O2].map(|level| (pages, level)))
+    {
         let [plain, verified] = [false, true].map(|verify_each| {
             let options = Options::new().arena_bytes(4096 * pages).level(level);
             let mut compiler = Compiler::new(target, options.verify_each(verify_each)).unwrap();

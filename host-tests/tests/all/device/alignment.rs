@@ -59,7 +59,7 @@ static CASES: LazyLock<[Case; 4]> = LazyLock::new(|| {
 });
 
 fn counts(target: &str, features: &str) -> [u64; 4] {
-    let device = super::device(target, features, true);
+    let device = super::device(target, features, 1);
     CASES.each_ref().map(|case| {
         let (outcome, misaligned) = count_misaligned(&device, |device| case.check(device));
         outcome.unwrap();

@@ -4,25 +4,29 @@
 macro_rules! on_every_device {
     ($check:ident) => {
         on_every_device! { $check:
-            riscv32_o0 "riscv32" "" false;
-            riscv32_o1 "riscv32" "" true;
-            riscv32_with_f "riscv32" "+f" true;
-            riscv32_lax_uncompressed_zba_zbb "riscv32" "-strict-align,-c,+zba,+zbb" true;
-            riscv64_o0 "riscv64" "" false;
-            riscv64_o1 "riscv64" "" true;
-            riscv64_lax_zba_zbb "riscv64" "-strict-align,+zba,+zbb" true;
-            aarch64_o0 "aarch64" "" false;
-            aarch64_o1 "aarch64" "" true;
-            aarch64_lax "aarch64" "-strict-align" true;
-            aarch64_without_fp "aarch64" "-fp" true;
-            hexagon_o0 "hexagon" "" false;
-            hexagon_o1 "hexagon" "" true;
+            riscv32_o0 "riscv32" "" 0;
+            riscv32_o1 "riscv32" "" 1;
+            riscv32_o2 "riscv32" "" 2;
+            riscv32_with_f "riscv32" "+f" 1;
+            riscv32_lax_uncompressed_zba_zbb "riscv32" "-strict-align,-c,+zba,+zbb" 1;
+            riscv64_o0 "riscv64" "" 0;
+            riscv64_o1 "riscv64" "" 1;
+            riscv64_o2 "riscv64" "" 2;
+            riscv64_lax_zba_zbb "riscv64" "-strict-align,+zba,+zbb" 1;
+            aarch64_o0 "aarch64" "" 0;
+            aarch64_o1 "aarch64" "" 1;
+            aarch64_o2 "aarch64" "" 2;
+            aarch64_lax "aarch64" "-strict-align" 1;
+            aarch64_without_fp "aarch64" "-fp" 1;
+            hexagon_o0 "hexagon" "" 0;
+            hexagon_o1 "hexagon" "" 1;
+            hexagon_o2 "hexagon" "" 2;
         }
     };
-    ($check:ident: $($name:ident $target:literal $features:literal $optimise:literal;)*) => {$(
+    ($check:ident: $($name:ident $target:literal $features:literal $level:literal;)*) => {$(
         #[test]
         fn $name() {
-            $check(super::device($target, $features, $optimise));
+            $check(super::device($target, $features, $level));
         }
     )*};
 }
@@ -36,10 +40,10 @@ mod workloads;
 use thimble_cli::board::{Architecture, Board};
 use thimble_cli::device::Device;
 
-fn device(target: &str, features: &str, optimise: bool) -> Device {
+fn device(target: &str, features: &str, level: u8) -> Device {
     let board = Board::new(Architecture::parse(target).unwrap()).with_features(features).unwrap();
     let mut device = Device::new(board).unwrap();
-    device.settings.optimise = optimise;
+    device.settings.level = level;
     device.links_verifier = true;
     device
 }

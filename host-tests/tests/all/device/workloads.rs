@@ -44,12 +44,19 @@ impl Case {
     }
 }
 
-static CASES: LazyLock<Vec<Case>> =
-    LazyLock::new(|| workloads::ALL.map(|workload| Case::new(workload, workload.size / 4)).into());
+fn cases(workloads: &[Workload]) -> Vec<Case> {
+    workloads.iter().map(|&workload| Case::new(workload, workload.size / 4)).collect()
+}
+
+static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| cases(&workloads::MAIN));
+static ONLY_AT_O2: LazyLock<Vec<Case>> =
+    LazyLock::new(|| cases(&[&workloads::MISALIGNING[..], &workloads::LOOPING].concat()));
 
 fn check(device: Device) {
     let run = |case: &Case| watched(&device, case.name, |device| case.check(device)).err();
-    let failures: Vec<_> = CASES.iter().filter_map(run).map(|error| format!("{error:#}")).collect();
+    let more = if device.settings.level == 2 { &ONLY_AT_O2[..] } else { &[] };
+    let failures: Vec<_> =
+        CASES.iter().chain(more).filter_map(run).map(|error| format!("{error:#}")).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 

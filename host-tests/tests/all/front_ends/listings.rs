@@ -24,7 +24,7 @@ const MULTIPLIES: [&str; 4] = ["mul", "mulw", "mul", "mpyi"];
 #[test]
 fn assembly_and_mir_show_the_function_at_each_stage() {
     for (target, multiply) in targets().into_iter().zip(MULTIPLIES) {
-        for level in [Level::O0, Level::O1] {
+        for level in [Level::O0, Level::O1, Level::O2] {
             let mut compiler = Compiler::new(target, checking().level(level)).unwrap();
             let listing = compiler.list("a \"name\"", &UNARY, square).unwrap();
             let mut assembly = String::new();

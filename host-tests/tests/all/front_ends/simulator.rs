@@ -14,9 +14,12 @@ fn a_function_that_is_cut_gives_what_a_whole_one_does() {
     let step = |x: u32, step| x.wrapping_mul(3).wrapping_add(step);
     let expected = (0..3).fold(7, |x, _| (0..500).fold(x, step));
     for target in targets() {
-        for (level, arena_bytes) in
-            [(Level::O1, 1 << 20), (Level::O1, 8 << 10), (Level::O0, 8 << 10)]
-        {
+        for (level, arena_bytes) in [
+            (Level::O2, 64 << 10),
+            (Level::O1, 1 << 20),
+            (Level::O1, 8 << 10),
+            (Level::O0, 8 << 10),
+        ] {
             let options = checking().level(level).arena_bytes(arena_bytes);
             let mut simulator = Simulator::new(target, options).unwrap();
             let function = simulator.build(&UNARY, |builder| recurrence(builder, 500, 3)).unwrap();

@@ -13,7 +13,7 @@ use thimble_cli::inspect::{Survey, View, render};
 
 pub static WORKLOADS: LazyLock<Vec<(&str, Input)>> = LazyLock::new(|| {
     let read = |it: workloads::Workload| (it.name, Input::read(&it.wasm().unwrap()).unwrap());
-    workloads::ALL.map(read).into()
+    workloads::MAIN.map(read).into()
 });
 
 pub fn device(architecture: Architecture, features: &str) -> Device {

@@ -298,15 +298,13 @@ fn agree_with_an_evaluator(architecture: Architecture, modules: u64) {
     let first = Input::Wasm(script.valid_modules().next().unwrap().1.to_vec());
     let mir = render(&device, &first, &Survey::take(&device, &first).unwrap(), View::Mir);
     assert!(mir.unwrap().contains("registerHomes"));
-    for (arena_bytes, optimise) in
-        [(8 << 10, true), (8 << 10, false), (12 << 10, true), (64 << 10, true)]
-    {
-        (device.settings.arena_bytes, device.settings.optimise) = (arena_bytes, optimise);
+    for (arena_bytes, level) in [(8 << 10, 1), (8 << 10, 0), (12 << 10, 2), (64 << 10, 1)] {
+        (device.settings.arena_bytes, device.settings.level) = (arena_bytes, level);
         let tally = script.run(&device).unwrap();
         assert_eq!(tally.failures, [""; 0], "on {architecture:?}, in an arena of {arena_bytes}");
         assert_eq!(tally.passed, 12 * modules as usize);
         assert!(
-            tally.retries >= modules || arena_bytes > 8 << 10 || !optimise,
+            tally.retries >= modules || arena_bytes > 8 << 10 || level == 0,
             "{}",
             tally.retries
         );

@@ -94,7 +94,7 @@ fn a_failure_leaves_earlier_files_as_they_were() {
 }
 
 #[test]
-fn size_gives_four_images() {
+fn size_gives_an_image_for_each_choice_of_levels() {
     let report = Folder::new().thimble("size --target riscv32 --json").json();
     let bytes = |image: &str| {
         let flash_bytes = report[format!("{image}_flash_bytes")].as_u64().unwrap();
@@ -112,6 +112,9 @@ fn size_gives_four_images() {
     // Less of a difference would mean that something still links the optimiser.
     for (only_o0, both) in [("o0_backend", "backend"), ("o0_wasm", "wasm")] {
         assert!(bytes(only_o0) + (48 << 10) < bytes(both), "{report}");
+    }
+    for (without_o2, with) in [("backend", "o2_backend"), ("wasm", "o2_wasm")] {
+        assert!(bytes(without_o2) + (20 << 10) < bytes(with), "{report}");
     }
 }
 

@@ -13,7 +13,7 @@ fn wrong_usage_lists_what_would_be_right() {
         ("compile --target arm arithmetic.wat", "riscv32, riscv64, aarch64, hexagon"),
         ("compile --target aarch64 --features +zbb arithmetic.wat", "fp, strict-align"),
         ("compile --target hexagon --features -strict-align arithmetic.wat", "cannot turn"),
-        ("compile --target riscv32 -O2 arithmetic.wat", "-O0 and -O1"),
+        ("compile --target riscv32 -O3 arithmetic.wat", "-O0, -O1 and -O2"),
         ("compile --target riscv32 --arena lots arithmetic.wat", "64K"),
         ("compile --target riscv32 --emit exe arithmetic.wat", "obj, asm, mir, dot"),
         ("compile --target riscv32 --invoke add arithmetic.wat", "--emit"),

@@ -85,7 +85,7 @@ suite! {
         let mut buffer = CodeBuffer::new(memory::take_code_space().unwrap(), &mut slots, &PLATFORM);
         let signature = Signature::new(&[Type::Ptr, Type::I64, Type::I64], Some(Type::I64));
         let mut orderings = ORDERINGS.into_iter().cycle();
-        for level in [Level::O0, Level::O1] {
+        for level in [Level::O0, Level::O1, Level::O2] {
             let mut compiler = Compiler::new(Architecture::native(), Options::new().level(level).verify_each(true)).unwrap();
             for operation in AtomicOp::ALL.map(Some).into_iter().chain([None]) {
                 for (&bytes, ordering) in SIZES.iter().zip(&mut orderings) {

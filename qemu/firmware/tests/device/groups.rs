@@ -33,7 +33,7 @@ suite! {
     fn members_call_each_other_after_a_move() {
         let mut slots = [CodeSlot::new(), CodeSlot::new()];
         let mut buffer = CodeBuffer::new(memory::take_code_space().unwrap(), &mut slots, &PLATFORM);
-        for level in [Level::O0, Level::O1] {
+        for level in [Level::O0, Level::O1, Level::O2] {
             let target = thimble_targets::host().unwrap();
             let mut compiler = Compiler::new(target, Options::new().level(level)).unwrap();
             let mut group = compiler.compile_group(&mut buffer, &SIGNATURES, factorial).unwrap();

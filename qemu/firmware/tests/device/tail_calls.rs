@@ -78,7 +78,7 @@ suite! {
     fn a_ring_of_tail_calls_takes_one_frame() {
         let mut slots = [CodeSlot::new()];
         let mut buffer = CodeBuffer::new(memory::take_code_space().unwrap(), &mut slots, &PLATFORM);
-        for (level, cuts) in [(Level::O0, false), (Level::O0, true), (Level::O1, false), (Level::O1, true)] {
+        for (level, cuts) in [(Level::O0, false), (Level::O0, true), (Level::O1, false), (Level::O1, true), (Level::O2, false)] {
             let options = Options::new().level(level).verify_each(true);
             let mut compiler = Compiler::new(Architecture::native(), options).unwrap();
             let group = compiler.compile_group(&mut buffer, &[STEP; 3], |member, it| step(member, it, cuts));

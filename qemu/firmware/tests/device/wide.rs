@@ -37,7 +37,7 @@ suite! {
         let mut slots = [CodeSlot::new()];
         let mut buffer = CodeBuffer::new(memory::take_code_space().unwrap(), &mut slots, &PLATFORM);
         let program: Vec<u8> = (0..=255).rev().collect();
-        for level in [Level::O0, Level::O1] {
+        for level in [Level::O0, Level::O1, Level::O2] {
             let options = Options::new().arena_bytes(16 << 10).level(level);
             let mut compiler = Compiler::new(thimble_targets::host().unwrap(), options).unwrap();
             let signature = Signature::new(&[Type::Ptr], Some(Type::I32));

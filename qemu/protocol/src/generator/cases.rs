@@ -5,8 +5,8 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use serde::{Deserialize, Serialize};
-use thimble_core::compiler::pipeline::{Need, STAGES};
-use thimble_core::{Level, Options, Pass};
+use thimble_core::compiler::pipeline::STAGES;
+use thimble_core::{Options, Pass};
 
 use super::generate;
 use super::program::{BLOCK_BYTES, LARGEST_MEMORY_BYTES, Program, digest_bytes};
@@ -25,7 +25,8 @@ pub enum Request {
 /// How to compile a case.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
-    pub optimising: bool,
+    /// The number after `-O`.
+    pub level: u8,
     /// On the device. The workstation always verifies.
     pub verify_each: bool,
     /// An index into [`Pass::ALL`].
@@ -97,25 +98,25 @@ pub type Effect = Result<Vec<u64>, &'static str>;
 
 impl Settings {
     pub fn random(random: &mut Random) -> Self {
-        let optional = STAGES.iter().filter(|stage| stage.need == Need::Optional);
+        let optional = STAGES.iter().filter(|stage| stage.need.is_optional());
         let optional: Vec<_> = optional.map(|stage| stage.pass as u32).collect();
-        let optimising = random.percent(80);
+        let level = random.pick(&[0, 1, 1, 2, 2]);
         Self {
-            optimising,
+            level,
             verify_each: random.below(300) == 0,
-            skipped: (optimising && random.percent(30)).then(|| random.pick(&optional)),
+            skipped: (level != 0 && random.percent(30)).then(|| random.pick(&optional)),
             arena_bytes: random.pick(&[8, 12, 16, 24, 32, 64, 64, 64, 64, 64, 256, 256]) << 10,
         }
     }
 
     pub fn describe(&self) -> String {
         let without = self.skipped_pass().map_or(String::new(), |pass| format!(" without {pass}"));
-        format!("-O{} in {} bytes{without}", u8::from(self.optimising), self.arena_bytes)
+        format!("-O{} in {} bytes{without}", self.level, self.arena_bytes)
     }
 
     pub fn options(&self) -> Options {
         let options = Options::new()
-            .level(if self.optimising { Level::O1 } else { Level::O0 })
+            .level(crate::level(self.level))
             .arena_bytes(self.arena_bytes as usize)
             .verify_each(self.verify_each);
         self.skipped_pass().map_or(options, |pass| options.skip(pass))

@@ -50,7 +50,11 @@ struct Counted {
 
 /// Whether text has set up a loop of its own, whose registers another would overwrite.
 pub fn has_one(function: &Function) -> bool {
-    let mut all = function.block_ids().flat_map(|block| function.instructions(block));
+    let ends_ours =
+        |block: Block| function.blocks.get(block.index()).is_some_and(|it| it.is_counted());
+    let others =
+        function.block_ids().filter(|&block| !ends_ours(block) && !ends_ours(Block(block.0 + 1)));
+    let mut all = others.flat_map(|block| function.instructions(block));
     all.any(|id| matches!(function[id].opcode, J2_loop0i | J2_loop0r | ENDLOOP0))
 }
 
@@ -74,14 +78,20 @@ pub fn run(function: &mut Function, arena: &mut Arena) -> Result<(), Failure> {
         }
         latch = counted.header;
     }
-    // Renumbering changes only the places of terminators, so these are filled in last.
-    for block in function.block_ids().filter(|_| converted) {
+    if converted {
+        aim_loop_setups(function);
+    }
+    Ok(())
+}
+
+/// Renumbering changes only the places of terminators, so those of `loop0` are filled in last.
+pub fn aim_loop_setups(function: &mut Function) {
+    for block in function.block_ids() {
         let last = function.last(block);
         if function[last].opcode == J2_loop0r {
             function[last] = function[last].with_place(Place::Block(Block(block.0 + 1)));
         }
     }
-    Ok(())
 }
 
 /// The last instruction before another in its block that writes a register.

@@ -4,12 +4,17 @@ use super::super::instructions::*;
 use super::super::layout::Layout;
 use super::super::registers::*;
 use crate::shared::within;
-use thimble_core::ir::{Function, Inst, Mark, Reg, flag};
+use thimble_core::ir::{Function, Inst, Mark, Reg, flag, linked};
 
 pub const ACCESSES: u16 = flag::LOADS | flag::STORES;
 
 fn base(access: &Inst) -> Reg {
     access.slots[usize::from(within(access.opcode, S4_storeirb_io, S4_storeiri_io).is_none())]
+}
+
+fn offset(access: &Inst) -> i32 {
+    // These add their immediate afterwards.
+    if linked::O2 && access.opcode.0 >= L2_loadrb_pi.0 { 0 } else { access.immediate }
 }
 
 fn is_indexed(access: &Inst) -> bool {
@@ -19,7 +24,7 @@ fn is_indexed(access: &Inst) -> bool {
 /// For two accesses with one value in their base, whether they share a byte; otherwise `None`.
 pub fn overlap(first: &Inst, second: &Inst) -> Option<bool> {
     let reaches = |from: &Inst, to: &Inst| {
-        (to.immediate.wrapping_sub(from.immediate) as u32) < row(from.opcode).access_bytes.into()
+        (offset(to).wrapping_sub(offset(from)) as u32) < row(from.opcode).access_bytes.into()
     };
     (base(first) == base(second) && !is_indexed(first) && !is_indexed(second))
         .then(|| reaches(first, second) || reaches(second, first))
@@ -62,7 +67,7 @@ pub fn conflict(function: &Function, first: &Inst, second: &Inst) -> bool {
     })
 }
 
-fn is_in_frame(access: &Inst) -> bool {
+pub fn is_in_frame(access: &Inst) -> bool {
     base(access) == STACK_POINTER || base(access) == FRAME_POINTER
 }
 

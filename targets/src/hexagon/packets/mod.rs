@@ -22,6 +22,9 @@ mod spread;
 
 pub use check::check;
 pub use detour::{detour, detour_bytes};
+pub use flow::Flow;
+pub use loops::aim_loop_setups;
+pub use rules::{reads, set_of, writes};
 
 use super::atomics::stands_alone;
 use super::forms::{Condition, IF, likely, new_value_jump, takes_new_value};
@@ -30,10 +33,10 @@ use super::is_tiny;
 use super::layout::CONTROL;
 use super::registers::{ALIGNED, SCRATCH};
 use super::usage::{Demand, Usage};
-use flow::{Flow, needs_and_changes};
+use flow::needs_and_changes;
 use packet::{Candidate, Form, Packet};
 use reach::Reach;
-use rules::{Set, reads, set_of, set_of_units, writes};
+use rules::{Set, set_of_units};
 use thimble_core::arena::Arena;
 use thimble_core::error::Failure;
 use thimble_core::ir::generic::IMPLICIT_DEF;
@@ -157,7 +160,10 @@ impl Scheduler<'_, '_, '_> {
                 }
             }
             let is_tested = core::mem::take(&mut is_tested);
-            let candidate = Candidate::new(self.function, &self.function[id], is_tested);
+            let mut candidate = Candidate::new(self.function, &self.function[id], is_tested);
+            if self.function.blocks[block].loads_are_free() {
+                candidate.free_load();
+            }
             self.place(id, &candidate)?;
             if linked::CONVENTIONS && self.end >= self.last_step + PACKETS_PER_STEP {
                 self.last_step = self.end;

@@ -6,7 +6,7 @@ use super::super::instructions::*;
 use super::super::layout::CONTROL;
 use super::super::registers::{ALIGNED, SCRATCH};
 use super::super::usage::Usage;
-use super::memory::{ACCESSES, conflict, is_harmless};
+use super::memory::{ACCESSES, conflict, is_harmless, is_in_frame};
 use super::rules::{Set, reads, set_of, writes};
 use thimble_core::ir::{Function, Inst, InstId, Mark, Opcode, Reg, Row, flag};
 
@@ -58,6 +58,15 @@ impl Candidate {
         let (reads, accesses) = (reads(inst), accesses(inst, row));
         let writes = writes(inst) | if is_tested { set_of(SCRATCH) } else { 0 };
         Self { inst: inst.detached(), row, reads, writes, is_tested, harmless, accesses }
+    }
+}
+
+impl Candidate {
+    /// Notes that a load reads nothing that an earlier store has written, unless it is a reload.
+    pub fn free_load(&mut self) {
+        if self.accesses == flag::LOADS && !is_in_frame(&self.inst) {
+            self.accesses = 0;
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::super::instructions::*;
 use super::super::registers::*;
-use thimble_core::ir::{Inst, Reg, Row, Units};
+use thimble_core::ir::{Inst, Reg, Row, Units, linked};
 
 /// A set of registers: the general ones, then the predicates. The last bit stands for any special
 /// register that is named as an operand.
@@ -79,5 +79,9 @@ pub fn writes(inst: &Inst) -> Set {
 /// The same, less those that no operand names, which are all reserved.
 #[inline(always)]
 pub fn operand_written(inst: &Inst, row: &Row) -> Set {
-    if row.defs == 0 { 0 } else { set_of_operand(inst.result()) }
+    match row.defs {
+        0 => 0,
+        2 if linked::O2 => set_of_operand(inst.result()) | set_of_operand(inst.base()),
+        _ => set_of_operand(inst.result()),
+    }
 }

@@ -9,7 +9,7 @@ use super::super::registers::CLASSES;
 use super::flow::{Flow, needs_and_changes};
 use super::rules::{Set, index_of, operands_read, set_of, set_of_operand, set_of_units};
 use thimble_core::ir::generic::BLOCK_END;
-use thimble_core::ir::{Bank, Block, Function, InstId, Reg, View, flag};
+use thimble_core::ir::{Bank, Block, Function, InstId, Reg, View, flag, linked};
 
 /// The longest stretch of instructions over which a value is moved.
 const LONGEST: usize = 24;
@@ -52,7 +52,9 @@ impl Spreader {
             let row = row(function[id].opcode);
             let (mut needs, changes) = needs_and_changes(function, &function[id], row);
             live = live & !changes | reserved;
-            if needs & !live != 0 && !row.has(flag::LIST | flag::EFFECTS) {
+            let is_fixed = row.has(flag::LIST | flag::EFFECTS)
+                || (linked::O2 && row.has(flag::CONSTRAINED_DEFS));
+            if needs & !live != 0 && !is_fixed {
                 for slot in row.defs + u8::from(row.has(flag::TIED))..row.registers {
                     let value = function[id].slots[usize::from(slot) % 4];
                     if set_of_operand(value) & live == 0 && !self.is_well_placed(value) {

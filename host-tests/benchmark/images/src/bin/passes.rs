@@ -1,4 +1,5 @@
-//! Runs a module through Thimble, and reports on each pass. The choice is a mask of passes to skip.
+//! Runs a module through Thimble, and reports on each pass. The choice is a mask of passes to skip,
+//! and its highest bit asks for `-O2`.
 
 #![no_std]
 #![no_main]
@@ -15,7 +16,7 @@ use thimble_core::code::{CodeBuffer, CodeSlot};
 use thimble_core::compiler::Observer;
 use thimble_core::ir::generic::COPY;
 use thimble_core::ir::{Form, Function};
-use thimble_core::{Compiler, Options, Pass};
+use thimble_core::{Compiler, Level, Options, Pass};
 use thimble_firmware::counters::{Counts, measure};
 use thimble_firmware::{memory, println};
 use thimble_targets::riscv::{RiscV, SingleCore};
@@ -24,6 +25,7 @@ use thimble_wasm::{Instance, Module, StackLimit, Store};
 thimble_firmware::image!(stack = 256 << 10, heap = 4 << 20, code = 1 << 20, main = run);
 
 const PASSES: usize = Pass::ALL.len();
+const _: () = assert!(PASSES <= 31);
 
 // The compiler owns the observer, so its findings come out through these.
 static COSTS: [AtomicU32; PASSES] = [const { AtomicU32::new(0) }; PASSES];
@@ -77,7 +79,8 @@ impl Observer for Profiler {
 fn run() {
     let request = Request::read();
     let skipped = Pass::ALL.iter().copied().filter(|&pass| request.choice >> pass as u32 & 1 != 0);
-    let options = skipped.fold(Options::new(), Options::skip);
+    let level = if request.choice >> 31 == 0 { Level::O1 } else { Level::O2 };
+    let options = skipped.fold(Options::new().level(level), Options::skip);
     let mut compiler = Compiler::new(RiscV::rv32imac(), options).unwrap();
     compiler.set_observer(Some(Box::new(Profiler::default())));
 

@@ -3,8 +3,8 @@
 //! The first boot compiles, and saves all of memory but the stack and the heap. Booted from that
 //! copy, the image finds the module ready, and runs it.
 //!
-//! The first boot's request is a byte and the module. That byte, and the second boot's choice, say
-//! whether `misaligned-handler` is on.
+//! The first boot's request is two bytes and the module. The first byte, and the second boot's choice, say
+//! whether `misaligned-handler` is on. The second is the level's number.
 
 #![no_std]
 #![no_main]
@@ -19,7 +19,7 @@ use benchmark_images::{Request, report};
 use semihosting::fs::{self, File};
 use semihosting::io::Read;
 use thimble_core::code::{CodeBuffer, CodeSlot};
-use thimble_core::{Compiler, Options};
+use thimble_core::{Compiler, Level, Options};
 use thimble_firmware::counters::{Counts, measure};
 use thimble_firmware::native::PLATFORM;
 use thimble_firmware::{arch, memory};
@@ -56,11 +56,11 @@ fn compile() -> Option<()> {
     while let read @ 1.. = file.read(&mut kept.wasm[length..]).ok()? {
         length += read;
     }
-    let (&has_handler, wasm) = kept.wasm[..length].split_first()?;
+    let (&[has_handler, level], wasm) = kept.wasm[..length].split_first_chunk()?;
+    let options = Options::new().level(if level == 2 { Level::O2 } else { Level::O1 });
 
     let mut compiler =
-        Compiler::new(RiscV::rv32imac().misaligned_handler(has_handler != 0), Options::new())
-            .ok()?;
+        Compiler::new(RiscV::rv32imac().misaligned_handler(has_handler != 0), options).ok()?;
     let space = memory::take_code_space()?;
     let saved = memory::program().start..space.as_ptr_range().end.addr();
     let slots = kept.slots.write([CodeSlot::new()]);

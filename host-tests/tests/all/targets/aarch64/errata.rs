@@ -17,9 +17,9 @@ fn accumulates(word: u32) -> bool {
 }
 
 /// Checks the code, and gives the number of `nop`s, each of which must be needed.
-fn check(name: &str, input: &Input, features: &str, optimise: bool) -> usize {
+fn check(name: &str, input: &Input, features: &str, level: u8) -> usize {
     let mut device = device(Architecture::Aarch64, features);
-    device.settings.optimise = optimise;
+    device.settings.level = level;
     let code = Object::compile(&device, input).instructions(|_| 4);
     let mut nops = 0;
     for (index, &(offset, word)) in code.iter().enumerate() {
@@ -37,9 +37,9 @@ fn check(name: &str, input: &Input, features: &str, optimise: bool) -> usize {
 
 #[test]
 fn the_workloads_have_neither_sequence() {
-    for (features, optimise) in [("", false), ("", true), ("-strict-align", true)] {
+    for (features, level) in [("", 0), ("", 1), ("", 2), ("-strict-align", 1)] {
         for (name, input) in &*WORKLOADS {
-            check(name, input, features, optimise);
+            check(name, input, features, level);
         }
     }
 }
@@ -48,8 +48,8 @@ fn the_workloads_have_neither_sequence() {
 fn a_nop_parts_a_guests_access_from_its_product() {
     let input = Input::Wasm(assemble(include_str!("access-then-multiply-add.wat")).unwrap());
     for features in ["", "-strict-align", "-fp"] {
-        check("dot", &input, features, false);
-        assert_eq!(check("dot", &input, features, true), 2, "{features}");
+        check("dot", &input, features, 0);
+        assert_eq!(check("dot", &input, features, 1), 2, "{features}");
     }
 }
 
@@ -59,7 +59,7 @@ fn nops_in(body: &str) -> usize {
         "---\nname: f\ntracksRegLiveness: true\nbody: |\n  bb.0:\n    liveins: $x0, $x1, $x2\n    \
          {body}\n    RET_ReallyLR implicit $x0\n..."
     );
-    check(body, &Input::Mir(text), "", false)
+    check(body, &Input::Mir(text), "", 0)
 }
 
 #[test]

@@ -6,7 +6,7 @@ use thimble_cli::device::Device;
 use thimble_cli::firmware::Profile;
 use thimble_cli::script::Script;
 
-fn run(features: &str, optimise: bool, (text, assertions): (String, usize)) {
+fn run(features: &str, level: u8, (text, assertions): (String, usize)) {
     if host_tests::tool(host_tests::Tool::QEMU_AARCH64).is_none() {
         return;
     }
@@ -15,20 +15,20 @@ fn run(features: &str, optimise: bool, (text, assertions): (String, usize)) {
     let board = Board::new(Architecture::Aarch64).with_features(features).unwrap();
     let mut device = Device::new(board).unwrap();
     device.profile = Profile::from_environment(Profile::Dev).unwrap();
-    (device.settings.optimise, device.settings.verify_each) = (optimise, true);
+    (device.settings.level, device.settings.verify_each) = (level, true);
     let tally = Script::read(file.path()).unwrap().run(&device).unwrap();
     assert_eq!((tally.passed, &tally.failures[..]), (assertions, &[][..]));
 }
 
 #[test]
 fn random_expressions_have_their_values() {
-    run("", true, expressions::script(1, 300));
-    run("", false, expressions::script(2, 300));
+    run("", 1, expressions::script(1, 300));
+    run("", 0, expressions::script(2, 300));
 }
 
 #[test]
 fn misaligned_loads_have_their_values_with_alignment_faults_on() {
-    run("+strict-align", true, expressions::script(3, 300));
+    run("+strict-align", 1, expressions::script(3, 300));
 }
 
 /// Each store is read back by bytes, with a byte on either side, and by each load of its size.
@@ -90,7 +90,7 @@ fn every_detour_moves_exactly_its_bytes_with_alignment_faults_on() {
     }
     let byte = "(func (export \"byte\") (param i32) (result i32) (i32.load8_u (local.get 0)))";
     let script = format!("(module (memory 1) {byte} {functions}) {}", assertions.concat());
-    run("+strict-align", true, (script, assertions.len()));
+    run("+strict-align", 1, (script, assertions.len()));
 }
 
 /// An instruction's immediate holds the low word, where its top bits could pass for a kind of place.
@@ -112,6 +112,6 @@ fn float_literals_keep_their_bits() {
         }
     }
     for features in ["", "-strict-align"] {
-        run(features, true, (format!("(module {functions}) {assertions}"), 32));
+        run(features, 1, (format!("(module {functions}) {assertions}"), 32));
     }
 }

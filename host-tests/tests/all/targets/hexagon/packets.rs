@@ -20,8 +20,8 @@ fn packets_of(features: &str, modules: &[(String, Vec<u8>)]) -> Vec<Vec<u32>> {
     let mut packets = BTreeSet::new();
     for (name, wasm) in modules {
         let input = Input::Wasm(wasm.clone());
-        for optimise in [false, true] {
-            device.settings.optimise = optimise;
+        for level in 0..=2 {
+            device.settings.level = level;
             let survey =
                 Survey::take(&device, &input).unwrap_or_else(|error| panic!("{name}: {error:#}"));
             let code = &survey.compiled.code;
@@ -44,7 +44,7 @@ fn the_workloads_packets_are_legal() {
     let read = |workload: &workloads::Workload| {
         (workload.name.into(), std::fs::read(workload.wasm().unwrap()).unwrap())
     };
-    assert_legal(&workloads::ALL.each_ref().map(read), 10_000);
+    assert_legal(&workloads::MAIN.each_ref().map(read), 10_000);
 }
 
 #[test]

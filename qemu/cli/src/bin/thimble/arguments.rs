@@ -166,10 +166,11 @@ impl Given {
         }
         let mut device = Device::new(board)?;
         let settings = &mut device.settings;
-        settings.optimise = match self.text("-O").as_deref() {
-            Some("0") => false,
-            Some("1") | None => true,
-            Some(level) => bail!("there is no -O{level}; the levels are -O0 and -O1"),
+        settings.level = match self.text("-O").as_deref() {
+            Some("0") => 0,
+            Some("1") | None => 1,
+            Some("2") => 2,
+            Some(level) => bail!("there is no -O{level}; the levels are -O0, -O1 and -O2"),
         };
         settings.verify_each = self.text("--verify-each").is_some();
         settings.arena_bytes = self.size("--arena")?.unwrap_or(settings.arena_bytes);

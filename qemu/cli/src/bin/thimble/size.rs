@@ -11,17 +11,19 @@ use crate::arguments::Arguments;
 use crate::output;
 
 /// Each image's name in `--json` and in the table, and what it holds.
-const IMAGES: [(&str, &str, Contents, Levels); 6] = [
+const IMAGES: [(&str, &str, Contents, Levels); 8] = [
     ("backend", "back end", Contents::Backend, Levels::Both),
     ("specialise", "back end, specialising", Contents::Specialising, Levels::Both),
     ("atomics_and_calls", "with atomics and full calls", Contents::AtomicsAndCalls, Levels::Both),
     ("wasm", "with WebAssembly", Contents::Wasm, Levels::Both),
     ("o0_backend", "back end, only -O0", Contents::Backend, Levels::OnlyO0),
     ("o0_wasm", "with WebAssembly, only -O0", Contents::Wasm, Levels::OnlyO0),
+    ("o2_backend", "back end, with -O2", Contents::Backend, Levels::All),
+    ("o2_wasm", "with WebAssembly and -O2", Contents::Wasm, Levels::All),
 ];
 
 pub fn command(arguments: &Arguments) -> Result<ExitCode> {
-    let progress = Progress::show("building six images");
+    let progress = Progress::show("building eight images");
     let (mut fields, mut table) = (Map::new(), String::new());
     for (key, title, contents, levels) in IMAGES {
         let Image { elf, flash_bytes } = smallest_image(&arguments.device.board, contents, levels)?;

@@ -13,7 +13,7 @@ use thimble_core::compiler::{Request, Session, Symbol};
 use thimble_core::{Builder, Compiler, Error, Level, Options, Signature, Target};
 use thimble_firmware::native::{Architecture as Native, PLATFORM};
 
-const LEVELS: [Level; 2] = [Level::O0, Level::O1];
+const LEVELS: [Level; 3] = [Level::O0, Level::O1, Level::O2];
 
 fn code_space() -> &'static mut [u8] {
     thimble_firmware::memory::take_code_space().expect("each test has a boot of its own")
