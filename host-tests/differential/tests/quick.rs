@@ -7,6 +7,7 @@ use thimble_wasm::TrapKind;
 
 const FUNCTIONS: u64 = 150;
 const MODULES: u64 = 25;
+const LOOPS: u64 = 12;
 
 fn passing(campaign: Campaign) -> Tally {
     let mut reports = String::new();
@@ -27,7 +28,11 @@ fn campaign(kind: Kind, architecture: Architecture, features: &str, first_seed: 
         architecture,
         features: Some(features.into()),
         first_seed,
-        goal: if kind == Kind::Functions { FUNCTIONS } else { MODULES },
+        goal: match kind {
+            Kind::Functions => FUNCTIONS,
+            Kind::Modules => MODULES,
+            Kind::Loops => LOOPS,
+        },
         firmware: Some(Profile::from_environment(Profile::Dev).unwrap()),
         shipped_percent: 50,
         most_shrunk: 1,

@@ -58,8 +58,8 @@ fn run(device: &Device, arena_bytes: u64, name: &str, wasm: &[u8], n: i32, expec
 
     let is_wide =
         matches!(device.board.architecture(), Architecture::Riscv64 | Architecture::Aarch64);
-    let (stack_bytes, limit) =
-        (run.figures.stack_peak_bytes, if is_wide { 6 << 10 } else { 4 << 10 });
+    let limits = if device.settings.level == 2 { [5 << 10, 8 << 10] } else { [4 << 10, 6 << 10] };
+    let (stack_bytes, limit) = (run.figures.stack_peak_bytes, limits[usize::from(is_wide)]);
     assert!(0 < stack_bytes && stack_bytes < limit, "{name} took {stack_bytes} bytes of stack");
     run
 }

@@ -37,7 +37,9 @@ fn run(device: &Device, arena_bytes: u64, name: &str, sample: &Sample) -> super:
 }
 
 fn each_fits_in_linear_time_and_bounded_steps(device: Device) {
-    let mut faults = Vec::new();
+    // `-O2` fills its regions further, so the larger sample may have to try some of them again.
+    let (mut faults, most_ratio) =
+        (Vec::new(), if device.settings.level == 2 { 15.0 } else { 12.0 });
     for (name, generate, count) in SHAPES {
         let [small, large] =
             [count, 10 * count].map(|count| run(&device, 64 << 10, name, &generate(count)).figures);
@@ -45,7 +47,7 @@ fn each_fits_in_linear_time_and_bounded_steps(device: Device) {
         let step = small.longest_step_instructions.max(large.longest_step_instructions);
         let line = format!("{name}: {ratio:.2} times the instructions, in steps of {step}");
         println!("{line}");
-        if ratio > 12.0 || !(1..=MOST_STEP_INSTRUCTIONS).contains(&step) {
+        if ratio > most_ratio || !(1..=MOST_STEP_INSTRUCTIONS).contains(&step) {
             faults.push(line);
         }
         assert_eq!(large.degraded_functions, 0, "{name}");

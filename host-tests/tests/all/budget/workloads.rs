@@ -26,8 +26,8 @@ on_every_target!(a_small_arena_costs_little);
 /// `run` also holds it to the arena and the stack.
 fn o2_pays_in_the_same_memory(mut device: Device) {
     let mut product = 1.0;
-    let kernels = workloads::LOOPING.into_iter().filter(|workload| !workload.uses_floats);
-    let chosen: Vec<_> = kernels.chain(workloads::MISALIGNING).collect();
+    let chosen = ["fir", "inference", "blend", "bignum", "x25519"]
+        .map(|name| workloads::Workload::named(name).unwrap());
     for workload in &chosen {
         let (wasm, n) = (std::fs::read(workload.wasm().unwrap()).unwrap(), workload.size / 4);
         let expected = workload.native_result(n).unwrap();
@@ -42,7 +42,7 @@ fn o2_pays_in_the_same_memory(mut device: Device) {
         product *= ratio;
     }
     let mean = product.powf(1.0 / chosen.len() as f64);
-    assert!(mean < 0.85, "-O2 costs {mean:.2} times as much as -O1");
+    assert!(mean < 0.75, "-O2 costs {mean:.2} times as much as -O1");
 }
 
 on_every_target!(o2_pays_in_the_same_memory);

@@ -224,7 +224,7 @@ fn switching_it_on_changes_no_output() {
         assert_eq!(plain, verified, "{pages} pages at {level:?}");
         compiled += usize::from(plain.is_ok());
     }
-    assert!((2..14).contains(&compiled), "{compiled}");
+    assert!((3..21).contains(&compiled), "{compiled}");
 }
 
 #[test]

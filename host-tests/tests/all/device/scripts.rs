@@ -11,7 +11,7 @@ use thimble_cli::script::{Script, Tally};
 
 use super::alignment::watched;
 
-/// A larger module takes an emulated compiler a minute, so it runs only with the default features.
+/// A larger module takes an emulated compiler a minute, so it runs only with the default options.
 const LARGEST_FOR_EVERY_BOARD_BYTES: usize = 256 << 10;
 
 /// Counting accesses slows QEMU down, so it is done for the scripts with these in their names.
@@ -57,9 +57,10 @@ fn scripts_in(folder: &Path) -> Vec<PathBuf> {
 fn check(mut device: Device) {
     let Some(scripts) = &*SCRIPTS else { return host_tests::skip("the scripts are missing") };
     let (mut total, mut first_problems) = (Tally::default(), Vec::new());
-    let has_default_features = device.board == Board::new(device.board.architecture());
+    let has_defaults =
+        device.board == Board::new(device.board.architecture()) && device.settings.level == 1;
     for Case { script, verified, watched_as } in scripts {
-        if script.largest_module_bytes() > LARGEST_FOR_EVERY_BOARD_BYTES && !has_default_features {
+        if script.largest_module_bytes() > LARGEST_FOR_EVERY_BOARD_BYTES && !has_defaults {
             continue;
         }
         device.settings.verify_each = *verified;

@@ -20,7 +20,7 @@ fn start_of(function: &Function) -> usize {
 fn every_operation_can_be_found_from_an_address_and_data_from_none() {
     for target in targets() {
         for (level, arena_bytes) in [
-            (Level::O2, 64 << 10),
+            (Level::O2, 16 << 10),
             (Level::O1, 256 << 10),
             (Level::O1, 16 << 10),
             (Level::O0, 16 << 10),

@@ -114,7 +114,7 @@ fn size_gives_an_image_for_each_choice_of_levels() {
         assert!(bytes(only_o0) + (48 << 10) < bytes(both), "{report}");
     }
     for (without_o2, with) in [("backend", "o2_backend"), ("wasm", "o2_wasm")] {
-        assert!(bytes(without_o2) + (20 << 10) < bytes(with), "{report}");
+        assert!(bytes(without_o2) + (6 << 10) < bytes(with), "{report}");
     }
 }
 

@@ -17,7 +17,12 @@ fn llc_spells_each_row_as_we_do() {
             continue;
         }
         let mut inst = with_registers(opcode, spelling)[0];
-        inst.immediate = if spelling.name.ends_with("_io") { 8 } else { 3 };
+        let steps = spelling.name.ends_with("_pi");
+        inst.immediate = if steps || spelling.name.ends_with("_io") { 8 } else { 3 };
+        // A load's second result is its pointer, stepped.
+        if steps && spelling.name.starts_with("L2") {
+            inst.slots[1] = inst.slots[2];
+        }
         with_packet(target, &[inst], false, |function| {
             (function.form, function.live_in) = (Form::Framed, Units([0xffff, 0b111, 0]));
             thimble_core::text::print(function, spelling.name, &mut source).unwrap();
