@@ -204,7 +204,7 @@ impl<'m> Image<'m> {
                 return Ok(());
             }
             if optimiser_is_linked() {
-                hot_locals::choose(&mut body, target, scope, pace);
+                hot_locals::choose(&mut body, target, is_thorough, scope, pace);
             }
             match environment.compile_function(declarations, &mut session, scope, &body, &mut flow)
             {

@@ -21,6 +21,7 @@ const LEAST_COST: u32 = ROUND / 8;
 const MOST_INTO_LOOPS: u32 = ROUND / 8;
 /// About what a region of weight 1 takes.
 const ARENA_BYTES_PER_WEIGHT: usize = 72;
+const THOROUGH_BYTES_PER_WEIGHT: usize = 61;
 
 /// The hottest first.
 pub(super) type HotLocals = heapless::Vec<u16, 6, u8>;
@@ -48,10 +49,13 @@ impl Level {
 pub(crate) fn choose(
     body: &mut Body<'_, '_>,
     target: &Target,
+    is_thorough: bool,
     arena: &mut Arena<'_>,
     pace: &Pace<'_>,
 ) {
-    if body.summary.dispatch.weight as usize <= arena.free_bytes() / ARENA_BYTES_PER_WEIGHT {
+    let bytes_per_weight =
+        if is_thorough { THOROUGH_BYTES_PER_WEIGHT } else { ARENA_BYTES_PER_WEIGHT };
+    if body.summary.dispatch.weight as usize <= arena.free_bytes() / bytes_per_weight {
         return;
     }
     let (arena, residents) = (&mut arena.scope(), &*body.locals.residents);
