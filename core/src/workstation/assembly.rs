@@ -3,11 +3,13 @@
 
 use super::Placed;
 use crate::ir::{Block, Function, InstId, Mark, Place, flag};
-use crate::target::AssemblyWriter;
+use crate::target::Backend;
 use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
+
+const LONGEST_PACKET_BYTES: usize = 64;
 
 /// The name of each symbol that calls can name.
 pub type Names = BTreeMap<u32, String>;
@@ -18,7 +20,9 @@ pub struct Assembly {
     /// How many regions have been emitted.
     pub region: u32,
     pub function: Placed,
-    write_instruction: Option<AssemblyWriter>,
+    backend: Option<&'static Backend>,
+    /// Where the instruction being listed jumps to, if it leaves its region.
+    destination: Option<usize>,
     write_position: Option<fn(u32) -> String>,
     /// How far the listing has come.
     offset: usize,
@@ -41,11 +45,11 @@ fn bytes_directive(bytes: &[u8]) -> String {
 impl Assembly {
     pub fn new(
         function: Placed,
-        write_instruction: Option<AssemblyWriter>,
+        backend: &'static Backend,
         write_position: fn(u32) -> String,
     ) -> Self {
         let (offset, write_position) = (function.bytes.start, Some(write_position));
-        Self { function, offset, write_instruction, write_position, ..Self::default() }
+        Self { function, offset, backend: Some(backend), write_position, ..Self::default() }
     }
 
     /// The function's name, with the region's number after the first.
@@ -89,7 +93,8 @@ impl Assembly {
             self.text += &format!("    {bytes:47} {comment} {offset:#06x} stub\n");
             return;
         }
-        self.label_blocks_up_to(function, id);
+        self.label_blocks_up_to(function, id, offset);
+        self.destination = self.find_destination(function, id, code, offset);
         let continues = function[id].is(Mark::BUNDLED);
         let in_packet = core::mem::replace(&mut self.in_packet, continues);
         let mut note = format!("{comment} {offset:#06x}");
@@ -109,8 +114,25 @@ impl Assembly {
         }
     }
 
+    /// A label's number is used again in later regions, so only the finished code says where a jump leads.
+    fn find_destination(
+        &self,
+        function: &Function,
+        id: InstId,
+        code: &[u8],
+        offset: usize,
+    ) -> Option<usize> {
+        let inst = &function[id];
+        (function.row(inst.opcode).has(flag::PLACE) && matches!(inst.place(), Place::Label(_)))
+            .then_some(())?;
+        let mut packet: Vec<u8> =
+            code.get(offset..)?.iter().take(LONGEST_PACKET_BYTES).copied().collect();
+        let distance = (self.backend?.encoder.relink)(&mut packet, function.far, 0)?;
+        offset.checked_add_signed(distance as isize)
+    }
+
     /// Labels the block that `id` starts, if it starts one, and the empty blocks before it.
-    fn label_blocks_up_to(&mut self, function: &Function, id: InstId) {
+    fn label_blocks_up_to(&mut self, function: &Function, id: InstId, offset: usize) {
         let (region, first) = self.next_block;
         let first = if region == self.region { first } else { 0 };
         let mut unlabelled = function.block_ids().skip(first.into());
@@ -122,10 +144,11 @@ impl Assembly {
         else {
             return;
         };
-        for block in (first..=started.0).map(Block) {
-            if let Some(label) = function.blocks[block].label {
-                self.text += &format!(".L{:x}_label{label}:\n", self.function.bytes.start);
-            }
+        let blocks = (first..=started.0).map(Block);
+        if blocks.clone().any(|block| function.blocks[block].label.is_some()) {
+            self.text += &format!(".Lregion_{offset:x}:\n");
+        }
+        for block in blocks {
             if block != Block::ENTRY {
                 self.text += &format!("{}:\n", self.block_label(block));
             }
@@ -143,7 +166,9 @@ impl Assembly {
         let place = match function.row(inst.opcode).has(flag::PLACE).then(|| inst.place()) {
             None => format!(".Ldetour_{:x}", self.offset),
             Some(Place::Block(block)) => self.block_label(block),
-            Some(Place::Label(label)) => format!(".L{:x}_label{label}", self.function.bytes.start),
+            Some(Place::Label(_)) => {
+                self.destination.map_or(".Lregion".into(), |offset| format!(".Lregion_{offset:x}"))
+            }
             Some(Place::Symbol(symbol)) => quoted(names.get(&symbol).map_or("unknown", |it| it)),
             Some(Place::Data(offset)) => format!(".Ldata_{offset:x}"),
             Some(Place::JumpTable(index)) => format!(".Ltable_{index}"),
@@ -151,7 +176,7 @@ impl Assembly {
             Some(Place::Trap(code)) => format!(".Ltrap_{code:x}"),
         };
         let mut text = String::new();
-        if let Some(write) = self.write_instruction {
+        if let Some(write) = self.backend.and_then(|backend| backend.write_assembly) {
             // Only what takes no bytes, such as an undefined value, has no spelling.
             let _ = write(function.target, inst, &place, &mut text);
         }

@@ -104,8 +104,10 @@ struct Recorder {
 impl Observer for Recorder {
     fn begin_function(&mut self, _: Option<u32>, _: u32) {
         let Listing { target, assembly, mir, instructions, .. } = &mut self.listing;
-        let write = target.backend().write_assembly;
-        *assembly = Assembly::new(self.placed.clone(), write, |position| format!("at {position}"));
+
+        *assembly = Assembly::new(self.placed.clone(), target.backend(), |position| {
+            format!("at {position}")
+        });
         (*mir, *instructions) = Default::default();
     }
 

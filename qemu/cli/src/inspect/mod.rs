@@ -9,7 +9,7 @@ use anyhow::Result;
 use thimble_core::Pass;
 use thimble_core::compiler::Observer;
 use thimble_core::ir::{Form, Function, InstId};
-use thimble_core::target::AssemblyWriter;
+use thimble_core::target::Backend;
 use thimble_core::workstation::assembly::{Assembly, Names};
 
 use crate::device::Device;
@@ -37,7 +37,7 @@ pub fn render(device: &Device, input: &Input, survey: &Survey, view: View) -> Re
         symbols: symbols.collect(),
         functions: functions.clone(),
         code: code.clone(),
-        write_assembly: workstation::target(&device.board)?.backend().write_assembly,
+        backend: workstation::target(&device.board)?.backend(),
         attempt: Assembly::default(),
         mir: String::new(),
         finished,
@@ -56,7 +56,7 @@ struct Renderer {
     symbols: Names,
     functions: Vec<Placed>,
     code: Vec<u8>,
-    write_assembly: Option<AssemblyWriter>,
+    backend: &'static Backend,
     /// What has been written about the function in hand, in any view.
     attempt: Assembly,
     /// The region before emission, when its literals are still in their instructions. Afterwards it
@@ -68,8 +68,7 @@ struct Renderer {
 impl Observer for Renderer {
     fn begin_function(&mut self, _: Option<u32>, start: u32) {
         let Some(function) = function_at(&self.functions, start).cloned() else { return };
-        self.attempt =
-            Assembly::new(function, self.write_assembly, |offset| format!("wasm {offset:#x}"));
+        self.attempt = Assembly::new(function, self.backend, |offset| format!("wasm {offset:#x}"));
         if self.view == View::Assembly {
             self.attempt.text += "\n";
         }

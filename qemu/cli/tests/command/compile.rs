@@ -171,3 +171,27 @@ fn the_least_arena_does_and_a_smaller_one_does_not() {
     compile(&format!("--arena {}", least - 4096)).fails(1, &["nesting", "bytes would do"]);
     compile("--least-arena --emit asm").fails(2, &["--least-arena"]);
 }
+
+/// Both arms leave the first region, and the block that ends first lies in between.
+#[test]
+fn a_jump_between_regions_names_where_it_leads() {
+    let filler =
+        "(local.set 1 (i32.mul (i32.add (local.get 1) (local.get 0)) (local.get 1)))".repeat(200);
+    let module = format!(
+        "(module (func (export \"f\") (param i32 i32) (result i32)
+            (block (br_if 0 (local.get 0)) {filler} (return (local.get 1))) (i32.const 1234)))"
+    );
+    let folder = Folder::new().with("long.wat", module);
+    for (target, _) in TARGETS {
+        let run =
+            folder.thimble(&format!("compile --target {target} --arena 16384 --emit asm long.wat"));
+        let listing = run.succeeds();
+        let names = listing
+            .split_whitespace()
+            .filter(|word| word.starts_with(".Lregion") && !word.ends_with(':'));
+        let after = |name: &str| listing.split_once(&format!("\n{name}:")).map(|(_, rest)| rest);
+        let destinations: Vec<_> = names.map(|name| after(name).expect(name)).collect();
+        let gives_1234 = |rest: &&str| rest.lines().take(5).any(|line| line.contains("1234"));
+        assert_eq!(destinations.iter().copied().filter(gives_1234).count(), 1, "{listing}");
+    }
+}
