@@ -15,7 +15,7 @@ use thimble_cli::board::{Architecture, Board};
 use thimble_cli::emulator::{self, Ending};
 use thimble_cli::firmware::{self, Profile, Program};
 
-/// Every board with a calling convention of its own.
+/// Every board with a calling convention of its own. Those with options are in the long run, or run by name.
 const BOARDS: [(Architecture, &str); 6] = [
     (Architecture::Riscv32, ""),
     (Architecture::Riscv32, "+f"),
@@ -34,6 +34,8 @@ fn main() -> Result<()> {
     let filter = arguments.filter.as_deref().unwrap_or_default();
     if let Some(only) = boards.iter().find(|board| filter.starts_with(&format!("{board}::"))) {
         boards = vec![only.clone()];
+    } else if !arguments.include_ignored && !arguments.ignored {
+        boards.retain(|board| *board == Board::new(board.architecture()));
     }
 
     let mut trials = Vec::new();

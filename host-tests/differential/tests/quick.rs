@@ -57,8 +57,9 @@ fn check(architecture: Architecture, features: &str, first_seed: u64) {
 }
 
 macro_rules! boards {
-    ($($name:ident: $architecture:ident $features:literal from $first_seed:literal;)*) => {$(
+    ($($(#[$long:meta])* $name:ident: $architecture:ident $features:literal from $first_seed:literal;)*) => {$(
         #[test]
+        $(#[$long])*
         fn $name() {
             check(Architecture::$architecture, $features, $first_seed);
         }
@@ -67,6 +68,7 @@ macro_rules! boards {
 
 boards! {
     riscv32: Riscv32 "" from 0;
+    #[ignore = "in the long run"]
     riscv32_extended: Riscv32 "+d,+zba,+zbb" from 1000;
     riscv32_bare: Riscv32 "-m,-c" from 2000;
     riscv64: Riscv64 "" from 3000;

@@ -7,24 +7,31 @@ macro_rules! on_every_device {
             riscv32_o0 "riscv32" "" 0;
             riscv32_o1 "riscv32" "" 1;
             riscv32_o2 "riscv32" "" 2;
+            #[ignore = "in the long run"]
             riscv32_with_f "riscv32" "+f" 1;
+            #[ignore = "in the long run"]
             riscv32_lax_uncompressed_zba_zbb "riscv32" "-strict-align,-c,+zba,+zbb" 1;
+            #[ignore = "in the long run"]
             riscv64_o0 "riscv64" "" 0;
             riscv64_o1 "riscv64" "" 1;
             riscv64_o2 "riscv64" "" 2;
+            #[ignore = "in the long run"]
             riscv64_lax_zba_zbb "riscv64" "-strict-align,+zba,+zbb" 1;
             aarch64_o0 "aarch64" "" 0;
             aarch64_o1 "aarch64" "" 1;
             aarch64_o2 "aarch64" "" 2;
             aarch64_lax "aarch64" "-strict-align" 1;
+            #[ignore = "in the long run"]
             aarch64_without_fp "aarch64" "-fp" 1;
+            #[ignore = "in the long run"]
             hexagon_o0 "hexagon" "" 0;
             hexagon_o1 "hexagon" "" 1;
             hexagon_o2 "hexagon" "" 2;
         }
     };
-    ($check:ident: $($name:ident $target:literal $features:literal $level:literal;)*) => {$(
+    ($check:ident: $($(#[$long:meta])* $name:ident $target:literal $features:literal $level:literal;)*) => {$(
         #[test]
+        $(#[$long])*
         fn $name() {
             $check(super::device($target, $features, $level));
         }

@@ -17,6 +17,7 @@ use release::{CRATES, Origin, Release};
 
 /// One test, so that both origins share a build of the dependencies, and it is removed afterwards.
 #[test]
+#[ignore = "in the long run"]
 fn firmware_and_the_command_build_from_the_packages_and_from_git() {
     let (Some(release), Some(_)) = (Release::make(), host_tests::tool(Tool::QEMU_RISCV32)) else {
         return;

@@ -94,6 +94,7 @@ fn a_failure_leaves_earlier_files_as_they_were() {
 }
 
 #[test]
+#[ignore = "in the long run"]
 fn size_gives_an_image_for_each_choice_of_levels() {
     let report = Folder::new().thimble("size --target riscv32 --json").json();
     let bytes = |image: &str| {
