@@ -17,9 +17,11 @@ macro_rules! on_every_device {
             riscv64_o2 "riscv64" "" 2;
             #[ignore = "in the long run"]
             riscv64_lax_zba_zbb "riscv64" "-strict-align,+zba,+zbb" 1;
+            #[ignore = "in the long run"]
             aarch64_o0 "aarch64" "" 0;
             aarch64_o1 "aarch64" "" 1;
             aarch64_o2 "aarch64" "" 2;
+            #[ignore = "in the long run"]
             aarch64_lax "aarch64" "-strict-align" 1;
             #[ignore = "in the long run"]
             aarch64_without_fp "aarch64" "-fp" 1;
