@@ -27,6 +27,7 @@
 //! | `float-helpers` (default) | The routines that stand in for missing floating-point instructions |
 //! | `specialise` (default) | Folding of what a front end knows, and switches of any width. It includes `float-helpers` |
 //! | `verifier` (default) | Checks of the IR between passes, on request |
+//! | `vectors` | 128-bit vectors. It includes `float-helpers` |
 //! | `defmt` | `defmt::Format` for errors and statistics |
 //! | `positions` | The front end's positions, in a `Diagnosis` of each error and in a map of the code |
 //! | `workstation` | That, and the module `workstation`: a simulator and listings, for testing front ends |
@@ -104,6 +105,8 @@ pub use error::{Error, Misuse, Operation, Pass, Resource};
 #[cfg(feature = "atomics")]
 pub use ir::AtomicOp;
 pub use ir::{FloatCondition, IntCondition};
+#[cfg(feature = "vectors")]
+pub use ir::{Lanes, VectorOp};
 pub use target::Target;
 #[cfg(feature = "verifier")]
 pub use verifier::Report;

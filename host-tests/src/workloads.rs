@@ -32,6 +32,8 @@ enum Recipe {
     DefaultRust,
     C,
     Kernel,
+    /// A kernel that clang may vectorise.
+    VectorisedKernel,
 }
 
 /// Those that the tests run at every level, and with every option.
@@ -77,6 +79,20 @@ pub const LOOPING: [Workload; 13] = [
     Workload::new("spectrum", 60, Recipe::Kernel).held_out(),
 ];
 
+/// Kernels whose hot loops clang vectorises, in their scalar builds.
+pub const VECTORISABLE: [Workload; 10] = [
+    Workload::new("mixer", 300, Recipe::Kernel),
+    Workload::new("correlation", 400, Recipe::Kernel),
+    Workload::new("fade", 300, Recipe::Kernel),
+    Workload::new("difference", 300, Recipe::Kernel),
+    Workload { uses_floats: true, ..Workload::new("gradient", 200, Recipe::Kernel) },
+    Workload::new("quantiser", 300, Recipe::Kernel),
+    Workload::new("smoothing", 200, Recipe::Kernel).held_out(),
+    Workload::new("layer", 300, Recipe::Kernel).held_out(),
+    Workload::new("stereo", 400, Recipe::Kernel).held_out(),
+    Workload::new("packets", 400, Recipe::Kernel).held_out(),
+];
+
 pub fn all() -> Vec<Workload> {
     [&MAIN[..], &MISALIGNING, &LOOPING].concat()
 }
@@ -93,6 +109,11 @@ impl Workload {
         Self { is_held_out: true, ..self }
     }
 
+    /// The same kernel, built with `-msimd128`.
+    pub const fn vectorised(self) -> Self {
+        Self { recipe: Recipe::VectorisedKernel, ..self }
+    }
+
     /// Whether it is a signal kernel in C, which is also measured against native code on every target.
     pub fn is_kernel(&self) -> bool {
         self.recipe == Recipe::Kernel
@@ -100,12 +121,12 @@ impl Workload {
 
     /// The file of a workload in C.
     pub fn c_source(&self) -> Option<PathBuf> {
-        let is_c = matches!(self.recipe, Recipe::C | Recipe::Kernel);
+        let is_c = matches!(self.recipe, Recipe::C | Recipe::Kernel | Recipe::VectorisedKernel);
         is_c.then(|| source_folder().join(self.name).with_extension("c"))
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        all().into_iter().find(|workload| workload.name == name)
+        all().into_iter().chain(VECTORISABLE).find(|workload| workload.name == name)
     }
 
     /// Builds the module, and returns its file.
@@ -115,7 +136,14 @@ impl Workload {
                 ("wasm32v1-none", &["-Clink-args=-zstack-size=32768 --stack-first"])
             }
             Recipe::DefaultRust => ("wasm32-unknown-unknown", &[]),
-            Recipe::C | Recipe::Kernel => return self.build_c("wasm", Self::c_to_wasm),
+            Recipe::C | Recipe::Kernel => {
+                return self.build_c("wasm", |source, output| Self::c_to_wasm(source, output, &[]));
+            }
+            Recipe::VectorisedKernel => {
+                return self.build_c("simd.wasm", |source, output| {
+                    Self::c_to_wasm(source, output, &["-msimd128"])
+                });
+            }
         };
         let mut cargo = cross_cargo("build", triple, flags)?;
         cargo.arg("--release");
@@ -168,10 +196,12 @@ impl Workload {
         Ok(output)
     }
 
-    fn c_to_wasm(source: &Path, output: &Path) -> Result<()> {
+    fn c_to_wasm(source: &Path, output: &Path, options: &[&str]) -> Result<()> {
         let object = output.with_extension("o");
         let mut clang = Tool::CLANG.command()?;
-        clang.args(["--target=wasm32", "-O2", "-ffreestanding", "-Wall", "-Werror", "-c"]);
+        clang
+            .args(["--target=wasm32", "-O2", "-ffreestanding", "-Wall", "-Werror", "-c"])
+            .args(options);
         output_of(clang.arg(source).arg("-o").arg(&object))?;
         let mut linker = rust_lld()?;
         linker.args(["-flavor", "wasm", "--no-entry", "--stack-first", "--strip-all"]);

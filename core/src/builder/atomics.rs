@@ -140,7 +140,7 @@ impl Builder<'_> {
 
     /// The size of an access, having checked that it can be made in one step.
     fn atomic_bytes(&mut self, access: Access) -> u8 {
-        let whole = self.kind(access.of).bytes() as u8;
+        let whole = self.scalar(self.kind(access.of)).bytes() as u8;
         let bytes = access.narrow_bytes.unwrap_or(whole);
         let is_aligned = access.alignment.is_none_or(|alignment| alignment >= bytes);
         self.require(is_aligned && bytes.is_power_of_two() && bytes <= whole, Misuse::OutOfRange);

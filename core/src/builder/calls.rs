@@ -98,7 +98,7 @@ impl Builder<'_> {
     ) -> Option<Value> {
         #[cfg(feature = "specialise")]
         self.facts.forget_memory();
-        let start = self.function.pool.len();
+        let (start, result) = (self.function.pool.len(), result.map(|kind| self.scalar(kind)));
         for &argument in arguments {
             let kind = self.checked_kind(argument);
             self.append_operand(Entry::reading(argument.register), kind);

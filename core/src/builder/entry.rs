@@ -55,7 +55,8 @@ impl Builder<'_> {
             data.flags & (VariableData::LOADED | VariableData::FILLED_EARLY) == VariableData::LOADED
         };
         let parameters = self.function.parameters.len();
-        let zeros = self.variables.iter().skip(parameters).filter(|data| is_wanted(data)).count();
+        let zeroed = self.variables.iter().skip(parameters).filter(|data| is_wanted(data));
+        let zeros: usize = zeroed.map(|data| if data.kind.is_vector() { 4 } else { 1 }).sum();
         let few = zeros <= FEW_HOMES.min(self.sizing.region_weight / 4)
             && !(linked::CONVENTIONS && self.clears_frame);
         self.end = self.function.end(Block::ENTRY);
@@ -67,6 +68,7 @@ impl Builder<'_> {
             if is_wanted(&data) && (few || index < parameters || data.register_home().is_some()) {
                 let value = match index < parameters {
                     true => data.initial_value(&mut self.function, index)?,
+                    false if data.kind.is_vector() => self.constant_of(data.kind, 0).register,
                     false => self.constant_of(data.kind.integer(), 0).register,
                 };
                 let store = data.access(&mut self.function, G_STORE, value)?;

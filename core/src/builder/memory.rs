@@ -26,7 +26,8 @@ pub struct Access {
 }
 
 impl Access {
-    /// A whole value, at an address that is a multiple of its size.
+    /// A whole value, at an address that is a multiple of its size. A vector may lie at any address,
+    /// unless [`Self::aligned`] promises more.
     pub const fn new(of: Type) -> Self {
         let (of, narrow_bytes, signed) = match of.narrowness() {
             Some((bytes, is_signed)) => (Type::I32, Some(bytes), is_signed),
@@ -128,7 +129,7 @@ impl Builder<'_> {
         let kind = self.kind(access.of);
         let base = self.expect(pointer, self.kind(Type::Ptr));
         let bytes = access.narrow_bytes.unwrap_or(kind.bytes() as u8);
-        let alignment = access.alignment.unwrap_or(bytes);
+        let alignment = access.alignment.unwrap_or(if kind.is_vector() { 1 } else { bytes });
         let opcode = match (bytes, kind) {
             _ if u32::from(bytes) == kind.bytes() => opcodes[3],
             (1 | 2 | 4, Kind::I32 | Kind::I64) => opcodes[usize::from(bytes / 2)],

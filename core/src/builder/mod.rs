@@ -23,6 +23,8 @@ mod specialise;
 mod ssa;
 mod types;
 mod variables;
+#[cfg(feature = "vectors")]
+mod vectors;
 #[cfg(feature = "specialise")]
 mod wide_switch;
 
@@ -44,7 +46,7 @@ use crate::arena::{Arena, List};
 use crate::edit::Inserter;
 use crate::error::{Error, Failure, Misuse, Pass};
 use crate::ir::generic::*;
-use crate::ir::{Block, ClassId, Function, Inst, InstId, Kind, Opcode, Reg};
+use crate::ir::{Block, ClassId, Function, Inst, InstId, Kind, Opcode, Reg, linked};
 use control::LabelTable;
 use variables::VariableData;
 
@@ -192,8 +194,12 @@ impl Builder<'_> {
         self.constant(Type::F64, value.to_bits())
     }
 
-    /// The constant with these bits. A narrower type takes the low ones.
+    /// The constant with these bits. A narrower type takes the low ones, and a vector has zeros above them.
     pub fn constant(&mut self, of: Type, bits: u64) -> Value {
+        #[cfg(feature = "vectors")]
+        if of == Type::V128 {
+            return self.v128(bits.into());
+        }
         let constant = self.constant_of(self.kind(of), bits as i64);
         self.extend(constant, of)
     }
@@ -257,10 +263,35 @@ impl Builder<'_> {
         Value { register, region_tag: self.region_tag }
     }
 
-    /// A value's type, having checked that it belongs to this region.
+    /// A value's type, having checked that it belongs to this region and is not a vector.
     #[inline(never)]
     fn checked_kind(&mut self, value: Value) -> Kind {
-        self.own_kind(value).unwrap_or_else(|| self.pinned_kind(value))
+        match self.own_kind(value) {
+            Some(kind) => self.scalar(kind),
+            None => self.pinned_kind(value),
+        }
+    }
+
+    /// The same for any type.
+    #[inline(always)]
+    fn any_checked_kind(&mut self, value: Value) -> Kind {
+        if self.is_vector(value) { Kind::V128 } else { self.checked_kind(value) }
+    }
+
+    #[inline(always)]
+    fn is_vector(&self, value: Value) -> bool {
+        linked::VECTORS && self.own_kind(value) == Some(Kind::V128)
+    }
+
+    /// Refuses a vector.
+    #[inline(always)]
+    fn scalar(&mut self, kind: Kind) -> Kind {
+        #[cfg(feature = "vectors")]
+        if kind.is_vector() {
+            self.fail(Misuse::Vector.into());
+            return Kind::I32;
+        }
+        kind
     }
 
     #[inline(always)]
@@ -293,7 +324,7 @@ impl Builder<'_> {
     /// Apart, so that the usual case needs no frame.
     #[inline(never)]
     fn check_kind_of_unusual(&mut self, value: Value, kind: Kind) {
-        let found = self.checked_kind(value);
+        let found = self.any_checked_kind(value);
         self.require_type(found == kind, Thing::Type(Type::of(kind)), found);
     }
 
@@ -324,7 +355,11 @@ impl Builder<'_> {
     /// About how many instructions an operation on this type becomes.
     #[inline(always)]
     fn cost(&self, kind: Kind) -> usize {
-        if self.function.target.classes[kind.machine() as usize] == ClassId::NONE { 4 } else { 1 }
+        match self.function.target.class_for(kind) {
+            ClassId::NONE if kind.is_vector() => 6,
+            ClassId::NONE => 4,
+            _ => 1,
+        }
     }
 
     #[inline(always)]

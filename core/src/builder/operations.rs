@@ -242,6 +242,10 @@ impl Builder<'_> {
 
     /// `a` if the `I32` condition holds, and otherwise `b`.
     pub fn select(&mut self, condition: Value, a: Value, b: Value) -> Value {
+        #[cfg(feature = "vectors")]
+        if self.is_vector(a) {
+            return self.select_vector(condition, a, b);
+        }
         let kind = self.checked_kind(a);
         let (condition, b) = (self.expect(condition, Kind::I32), self.expect(b, kind));
         if !self.is_reachable() {
@@ -300,7 +304,7 @@ impl Builder<'_> {
                 (true, false) => self.saturate_unsigned(word, 8 * u32::from(bytes)),
             };
         }
-        let (from, to) = (self.checked_kind(a), self.kind(to));
+        let (from, to) = (self.checked_kind(a), self.scalar(self.kind(to)));
         let opcode = match (from.machine(), to.machine()) {
             _ if from == to => return a,
             (Kind::I32, Kind::I64) => extend,

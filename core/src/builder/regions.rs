@@ -70,6 +70,8 @@ impl<'a> Builder<'a> {
             builder.function.step = step;
         }
         builder.begin(request).map_err(|exhausted| (exhausted.into(), Pass::Build))?;
+        #[cfg(feature = "vectors")]
+        builder.refuse_vectors_in(&request.signature);
         #[cfg(feature = "full-calls")]
         builder.receive_parameters();
         front_end(&mut builder);

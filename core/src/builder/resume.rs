@@ -84,7 +84,7 @@ impl Builder<'_> {
 
     /// Writes one.
     pub fn store_in(&mut self, slot: StackSlot, offset_bytes: u32, value: Value) {
-        let kind = self.checked_kind(value);
+        let kind = self.any_checked_kind(value);
         self.weight += self.cost(kind) / 2;
         let store =
             self.slot_access(G_STORE, value.register, kind, slot.offset_bytes + offset_bytes);
@@ -94,7 +94,7 @@ impl Builder<'_> {
     #[inline(never)]
     fn slot_access(&mut self, opcode: Opcode, value: Reg, kind: Kind, offset_bytes: u32) -> Inst {
         self.weigh_reach(offset_bytes, self.cost(kind).div_ceil(2));
-        Inst::access(opcode, value, Frame::LOCALS, offset_bytes as i32, kind.bytes())
+        Inst::access(opcode, value, Frame::LOCALS, offset_bytes as i32, Frame::alignment_of(kind))
     }
 
     /// A large frame takes several instructions to reach.
@@ -107,7 +107,7 @@ impl Builder<'_> {
         let (homes, target) = (self.function.convention().homes, self.function.target);
         let unit = (0..32).filter(|unit| homes >> unit & 1 != 0).nth(number);
         if let (Some(unit), Some(data)) = (unit, self.variables.get_mut(variable.index())) {
-            let class = self.function.class(target.classes[data.kind.machine() as usize]);
+            let class = self.function.class(target.class_for(data.kind));
             data.home = class.register(unit).0.into();
             data.flags |= VariableData::IN_REGISTER;
         }

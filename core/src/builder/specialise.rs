@@ -235,7 +235,8 @@ impl Builder<'_> {
     }
 
     fn read_data(&mut self, load: Question, bytes: u32) -> Option<i64> {
-        let address = self.function.definition(load.operands[0])?;
+        let address =
+            self.function.definition(load.operands[0]).filter(|_| !load.kind.is_vector())?;
         let Place::Data(start) = Some(address).filter(|it| it.opcode == G_CODE_ADDRESS)?.place()
         else {
             return None;

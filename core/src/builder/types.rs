@@ -18,6 +18,10 @@ pub enum Type {
     F64,
     /// An address on the target.
     Ptr,
+    /// A vector of 128 bits, for values, variables and accesses. It cannot be passed or returned, as
+    /// each target's C does that differently: pass a pointer.
+    #[cfg(feature = "vectors")]
+    V128,
     /// C's `int8_t`. This and the next three are for signatures, accesses, constants and
     /// conversions. The value itself is an `I32`, which they extend from its low bits.
     #[cfg(feature = "full-calls")]
@@ -43,6 +47,8 @@ impl Type {
             Self::F32 => Kind::F32,
             Self::F64 => Kind::F64,
             Self::Ptr => target.machine.pointer,
+            #[cfg(feature = "vectors")]
+            Self::V128 => Kind::V128,
             #[cfg(feature = "full-calls")]
             Self::I8 | Self::U8 | Self::I16 | Self::U16 => Kind::I32,
         }
@@ -65,6 +71,10 @@ impl Type {
             Kind::I32 | Kind::S1 => Self::I32,
             Kind::I64 => Self::I64,
             Kind::F32 => Self::F32,
+            #[cfg(feature = "vectors")]
+            Kind::V128 => Self::V128,
+            #[cfg(not(feature = "vectors"))]
+            Kind::V128 => Self::F64,
             Kind::F64 => Self::F64,
             Kind::P32 | Kind::P64 => Self::Ptr,
         }

@@ -74,7 +74,7 @@ impl VariableData {
         opcode: Opcode,
         value: Reg,
     ) -> Result<Inst, Failure> {
-        let bytes = self.kind.bytes();
+        let (bytes, alignment) = (self.kind.bytes(), Frame::alignment_of(self.kind));
         if self.home == Self::NO_HOME {
             let home = function.frame.reserve(bytes, bytes);
             self.home = home.ok_or(Failure::full(Resource::Frame))?;
@@ -89,7 +89,7 @@ impl VariableData {
                 0,
             ));
         }
-        Ok(Inst::access(opcode, value, Frame::LOCALS, self.home as i32, bytes))
+        Ok(Inst::access(opcode, value, Frame::LOCALS, self.home as i32, alignment))
     }
 
     /// Defines its parameter, or else zero, at the start of the entry block.

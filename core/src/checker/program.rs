@@ -217,6 +217,7 @@ fn lanes(function: &Function, register: Reg) -> Vec<Lane> {
     };
     let places = match register.view() {
         View::Pair => vec![(unit, 0), (unit + 1, 0)],
+        View::Vector => (0..4).map(|lane| (unit, lane)).collect(),
         View::Whole if is_wide() => vec![(unit, 0), (unit, 1)],
         _ => vec![(unit, 0)],
     };

@@ -75,6 +75,8 @@ macro_rules! stages {
 
 /// The passes that turn IR into IR.
 pub const STAGES: &[Stage] = stages! {
+    #[cfg(feature = "vectors")]
+    VectorLowering: Generic..=Generic => Generic, Always, Plain(lower::vectors::run);
     Combine: Generic..=Generic => Generic, Optional, Shaped(passes::combine::run);
     #[cfg(feature = "specialise")]
     BranchFolding: Generic..=Generic => Generic, Optional, Plain(passes::branch_folding::run);
@@ -161,6 +163,8 @@ pub(super) static QUICK: Pipeline = Pipeline {
     method: builder::IN_FRAME,
     find_shape: None,
     stages: &[
+        #[cfg(feature = "vectors")]
+        line(Pass::VectorLowering),
         line(Pass::Legalizer),
         line(Pass::InstructionSelect),
         Stage {
@@ -179,6 +183,8 @@ pub(super) static QUICK_FOR_TEXT: Pipeline = Pipeline {
     method: builder::IN_FRAME,
     find_shape: FIND_SHAPE,
     stages: &[
+        #[cfg(feature = "vectors")]
+        line(Pass::VectorLowering),
         line(Pass::Legalizer),
         line(Pass::InstructionSelect),
         line(Pass::PhiElimination),

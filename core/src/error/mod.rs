@@ -13,20 +13,20 @@ use core::fmt;
 
 /// Defines an enum of causes, each with the words that describe it.
 macro_rules! causes {
-    ($(#[$about:meta])* $name:ident { $($(#[$note:meta])* $variant:ident $words:literal,)* }) => {
+    ($(#[$about:meta])* $name:ident { $($(#[$note:meta])* $variant:ident $words:literal $(if $feature:literal)?,)* }) => {
         $(#[$about])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[cfg_attr(feature = "defmt", derive(defmt::Format))]
         #[non_exhaustive]
-        pub enum $name { $(#[doc = $words] $(#[$note])* $variant,)* }
+        pub enum $name { $(#[doc = $words] $(#[$note])* $(#[cfg(feature = $feature)])? $variant,)* }
 
         impl $name {
-            pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
+            pub(crate) const ALL: &[Self] = &[$($(#[cfg(feature = $feature)])? Self::$variant),*];
         }
 
         impl fmt::Display for $name {
             fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-                formatter.write_str(match self { $(Self::$variant => $words,)* })
+                formatter.write_str(match self { $($(#[cfg(feature = $feature)])? Self::$variant => $words,)* })
             }
         }
     };
@@ -65,6 +65,8 @@ causes! {
         UnknownMember "`call_member` names no member of a group; `compile_group` makes one",
         OpenExit "a side exit does not end with `jump`, `ret` or `trap`",
         NarrowType "a variable or a bitcast cannot have an 8- or 16-bit type; such values are held as `I32`",
+        Vector "a vector is neither a number nor an argument or result of a call; use `vector` on it, or pass a pointer" if "vectors",
+        WrongLanes "an operation on vectors does not take these lanes" if "vectors",
         VariadicFunction "a built function cannot be variadic, though it can call one",
         TailCallResults "a tail call's callee must have the results of its caller",
         TailCallOnStack "a tail call's arguments must all fit in registers, and none may be variadic",

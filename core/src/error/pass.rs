@@ -32,6 +32,8 @@ macro_rules! passes {
 passes! {
     /// The front end's calls to the builder, and SSA construction.
     Build "build";
+    /// Turns the operations on vectors that the target lacks into operations on words and lanes.
+    VectorLowering "vector-lowering" if "vectors";
     /// Folds constants, simplifies, and drops checks that cannot fail.
     Combine "combine";
     /// Deletes the branches on constants, and the code that only they reach.

@@ -215,6 +215,13 @@ impl<'a> Interpreter<'a> {
     fn call_helper(&mut self, address: u64) -> Option<Result<(), Stop>> {
         let index = u32::try_from(address.checked_sub(memory::HELPERS)?).ok()?;
         let (mut assigner, mut status) = (Assigner::default(), Ok(()));
+        if index == helpers::FOR_VECTORS {
+            let arguments =
+                [self.target.machine.pointer, Kind::I32].map(|kind| self.take(&mut assigner, kind));
+            let [area, immediate] = arguments;
+            let done = area.and_then(|area| self.call_for_vectors(area, immediate?));
+            return Some(done.and_then(|()| self.come_back(&[Kind::I32], &[0])));
+        }
         let (kind, value) = helpers::call(index, &mut |kind| {
             self.take(&mut assigner, kind).map_err(|stop| status = Err(stop)).unwrap_or(0) as u64
         })?;

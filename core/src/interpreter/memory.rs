@@ -82,7 +82,12 @@ impl Interpreter<'_> {
     }
 
     /// An access's address and size.
-    fn locate(&self, routine: &Routine, inst: &Inst, base: i64) -> Result<(u64, u32), Stop> {
+    pub(super) fn locate(
+        &self,
+        routine: &Routine,
+        inst: &Inst,
+        base: i64,
+    ) -> Result<(u64, u32), Stop> {
         let address = self.pointer(base.wrapping_add(inst.immediate.into()));
         let bytes = match ROWS[inst.opcode.index()].access_bytes {
             0 => routine.kind(inst.value()).bytes(),
@@ -93,7 +98,15 @@ impl Interpreter<'_> {
         // A target with detours tests an access that is only likely to be aligned.
         let is_tested = self.target.machine.doubtful_accesses != DoubtfulAccesses::Split
             && match inst.hint() {
-                AlignmentHint::Likely(likely) => u32::from(likely) >= bytes,
+                _ if bytes == 16 => true,
+                AlignmentHint::OfVector(_)
+                    if self.target.vectors.reaches_anywhere(bytes, !writes) =>
+                {
+                    true
+                }
+                AlignmentHint::Likely(likely) | AlignmentHint::OfVector(likely) => {
+                    u32::from(likely) >= bytes
+                }
                 hint => hint == AlignmentHint::Unlikely,
             };
         let is_strict = routine.is_legal && self.target.strict_alignment && !is_tested;

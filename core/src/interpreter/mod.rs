@@ -6,6 +6,7 @@ mod calls;
 mod memory;
 mod routine;
 mod stop;
+mod vectors;
 
 pub use calls::{External, Results};
 pub use memory::{Extent, Memory};
@@ -15,8 +16,10 @@ pub use stop::Stop;
 use crate::ir::generic::*;
 use crate::ir::{Bank, Block, Inst, Kind, Place, Reg, View, flag};
 use crate::machine::Description;
+use crate::machine::definition::Group;
 use crate::sandbox::ContextHeader;
 use crate::semantics;
+use alloc::collections::BTreeMap;
 use alloc::vec;
 use alloc::vec::Vec;
 use calls::Ending;
@@ -48,6 +51,7 @@ struct Activation<'a> {
     routine: &'a Routine,
     arguments: &'a [i64],
     values: Vec<Option<i64>>,
+    vectors: BTreeMap<u16, semantics::vectors::Bytes>,
     /// The stack pointer at entry.
     incoming: u64,
     /// The block that a region with several entries is being entered by.
@@ -169,7 +173,14 @@ impl<'a> Interpreter<'a> {
         let (mut region, mut entry) = (routine, Block::ENTRY);
         let ending = loop {
             let values = vec![None; region.kinds.len()];
-            let mut frame = Activation { routine: region, arguments, values, incoming, entry };
+            let mut frame = Activation {
+                routine: region,
+                arguments,
+                values,
+                vectors: BTreeMap::new(),
+                incoming,
+                entry,
+            };
             match self.run_region(&mut frame)? {
                 Flow::Leave(label) => {
                     (region, entry) = routine.find(label).ok_or(Stop::Unsupported(G_BR))?;
@@ -216,11 +227,11 @@ impl<'a> Interpreter<'a> {
     ) -> Result<(), Stop> {
         let input = |phi: &Inst| {
             let entry = frame.routine.list(phi).iter().find(|entry| entry.block() == from);
-            self.read(frame, entry.ok_or(Stop::Undefined(phi.result()))?.register)
+            self.read_bytes(frame, entry.ok_or(Stop::Undefined(phi.result()))?.register)
         };
         let values = phis.iter().map(input).collect::<Result<Vec<_>, _>>()?;
         for (phi, value) in phis.iter().zip(values) {
-            self.write(frame, phi.result(), value);
+            self.write_bytes(frame, phi.result(), value);
         }
         Ok(())
     }
@@ -228,6 +239,11 @@ impl<'a> Interpreter<'a> {
     fn step(&mut self, frame: &mut Activation, inst: &Inst) -> Result<Flow<'a>, Stop> {
         let unsupported = Stop::Unsupported(inst.opcode);
         let row = ROWS.get(inst.opcode.index()).ok_or(unsupported)?;
+        if inst.opcode.is_in(Group::Vector)
+            || (row.registers > 0 && frame.routine.kind(inst.value()).is_vector())
+        {
+            return self.step_on_vectors(frame, inst).map(|()| Flow::Next);
+        }
         let mut operands = [0; 3];
         let uses = &inst.slots[row.defs.into()..row.registers.into()];
         for (operand, &register) in operands.iter_mut().zip(uses) {

@@ -1,7 +1,7 @@
 //! What an instruction's slots and immediate mean, by the shape of its opcode.
 
-use super::generic::{COPY, G_CALL_INDIRECT};
-use super::{Atomic, Block, Inst, IntCondition, Mark, Opcode, Place, Reg, linked};
+use super::generic::{COPY, G_CALL_INDIRECT, G_VECTOR_BINARY, G_VECTOR_TERNARY, G_VECTOR_UNARY};
+use super::{Atomic, Block, Inst, IntCondition, Mark, Opcode, Place, Reg, VectorOperation, linked};
 
 /// Only strict alignment makes use of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,7 +11,12 @@ pub enum AlignmentHint {
     Unlikely,
     /// Its address is probably a multiple of this many bytes: 2, 4 or 8.
     Likely(u16),
+    /// It moves a vector's bytes, and is likely to have the alignment named, which may be 1. The
+    /// whole is worth a loop's guard, though often not met.
+    OfVector(u16),
 }
+
+const OF_VECTOR: u16 = 0x100;
 
 macro_rules! register_accessors {
     ($($(#[$meaning:meta])* $name:ident $(, $setter:ident)?: $slot:literal;)*) => {$(
@@ -60,6 +65,13 @@ impl Inst {
     #[inline(always)]
     pub const fn atomic(&self) -> Atomic {
         Atomic(self.immediate)
+    }
+
+    /// What it does, if it is an operation on vectors.
+    #[inline]
+    pub fn vector_operation(&self) -> Option<VectorOperation> {
+        let is_one = matches!(self.opcode, G_VECTOR_UNARY | G_VECTOR_BINARY | G_VECTOR_TERNARY);
+        (linked::VECTORS && is_one).then(|| VectorOperation::from_immediate(self.immediate))?
     }
 
     /// How many arguments a call names, if it is variadic.
@@ -121,6 +133,7 @@ impl Inst {
         match self.slots[3].0 {
             u16::MAX => AlignmentHint::None,
             1 => AlignmentHint::Unlikely,
+            bytes @ OF_VECTOR.. if linked::VECTORS => AlignmentHint::OfVector(bytes - OF_VECTOR),
             bytes => AlignmentHint::Likely(bytes),
         }
     }
@@ -131,6 +144,7 @@ impl Inst {
             AlignmentHint::None => Reg::NONE,
             AlignmentHint::Unlikely => Reg(1),
             AlignmentHint::Likely(bytes) => Reg(bytes),
+            AlignmentHint::OfVector(bytes) => Reg(OF_VECTOR + bytes),
         };
     }
 

@@ -3,7 +3,7 @@
 //! From the stack pointer upward: outgoing arguments, locals (stack slots, variables' homes and
 //! spills), then whatever the target saves.
 
-use super::{Reg, Units};
+use super::{Kind, Reg, Units};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ObjectKind {
@@ -30,6 +30,9 @@ pub struct Frame {
     pub local_bytes: u32,
     /// The spill area that regions take turns to use: its offset and size in bytes.
     pub spill_area: (u32, u32),
+    /// Where the helper for vectors finds its operands, once a region has needed it.
+    #[cfg(feature = "vectors")]
+    pub vector_area: Option<u32>,
     /// Every unit written in the regions so far.
     pub written: Units,
     /// A mask of the general registers that a jump to a shared epilogue may take along unnamed,
@@ -45,6 +48,12 @@ impl Frame {
     pub const LOCALS: Reg = Reg::frame_object(0);
     /// Offsets must fit every target's longest addressing sequence.
     pub const LARGEST_BYTES: u32 = 1 << 23;
+
+    /// What an access to a whole value among the locals can promise, as a frame is aligned to 8.
+    #[inline(always)]
+    pub const fn alignment_of(kind: Kind) -> u32 {
+        if kind.is_vector() { 8 } else { kind.bytes() }
+    }
 
     /// Takes room among the locals and gives its offset, unless the frame would be too large.
     #[inline(never)]

@@ -402,18 +402,26 @@ impl<'a> Function<'a> {
         self.pool.push(entry).map_err(|_| Failure::full(Resource::Operands))
     }
 
+    /// Whether any virtual register is a vector.
+    #[inline(always)]
+    pub fn has_vectors(&self) -> bool {
+        linked::VECTORS && self.registers.iter().any(|register| register.kind.is_vector())
+    }
+
     /// Adds the object for this region's spill slots, unless they take no room.
     #[inline(never)]
     pub fn add_spill_area(&mut self, bytes: u32) -> Result<Reg, Failure> {
-        let frame = &mut self.frame;
         if bytes == 0 {
             return Ok(Reg::NONE);
         }
-        if bytes > frame.spill_area.1 {
+        let alignment = if self.has_vectors() { 16 } else { 8 };
+        let frame = &mut self.frame;
+        if bytes > frame.spill_area.1 || (alignment == 16 && !frame.spill_area.0.is_multiple_of(16))
+        {
             // Doubling bounds what the abandoned areas of earlier regions waste.
             let size = bytes.max(2 * frame.spill_area.1);
             frame.spill_area =
-                (frame.reserve(size, 8).ok_or(Failure::full(Resource::Frame))?, size);
+                (frame.reserve(size, alignment).ok_or(Failure::full(Resource::Frame))?, size);
         }
         let (offset, size) = frame.spill_area;
         self.add_object(ObjectKind::Spill, offset, size)

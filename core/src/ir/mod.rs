@@ -16,8 +16,8 @@ mod positions;
 mod virtual_registers;
 
 pub use crate::machine::{
-    Atomic, AtomicOp, Bank, ClassId, FloatCondition, IntCondition, Kind, Opcode, Part, Reg, Row,
-    Units, View, flag, generic, linked,
+    Atomic, AtomicOp, Bank, ClassId, FloatCondition, IntCondition, Kind, Lanes, Opcode, Part, Reg,
+    Row, Units, VectorForm, VectorOp, VectorOperation, View, flag, generic, linked,
 };
 pub use accessors::AlignmentHint;
 pub use convention::{CheckedMemory, Convention};

@@ -1,7 +1,9 @@
 //! Making virtual registers, and asking for their types, classes and definitions.
 
 use super::generic::G_CONSTANT;
-use super::{Bank, ClassId, Function, Inst, InstId, Kind, Part, Reg, View};
+use super::{
+    Bank, ClassId, Function, Inst, InstId, Kind, Lanes, Part, Reg, VectorOp, VectorOperation, View,
+};
 use crate::arena::{Exhausted, at};
 use crate::error::{Failure, Resource};
 use crate::machine::Class;
@@ -62,6 +64,7 @@ impl Function<'_> {
         match (register.bank(), register.view()) {
             _ if register.is_virtual() => Kind::I32,
             _ if !register.is_physical() => self.target.machine.pointer,
+            (_, View::Vector) => Kind::V128,
             (Bank::Second, View::Narrow) => Kind::F32,
             (Bank::Second, _) => Kind::F64,
             (_, View::Narrow) => Kind::I32,
@@ -94,5 +97,29 @@ impl Function<'_> {
     #[inline(never)]
     pub fn constant_value(&self, register: Reg) -> Option<i64> {
         self.constant_definition(register).map(Inst::wide)
+    }
+
+    /// In SSA form, the vector operation that defines a register, and its operands.
+    pub fn vector_definition(&self, register: Reg) -> Option<(VectorOperation, [Reg; 3])> {
+        let inst = self.definition(register)?;
+        let [_, a, b, c] = inst.slots;
+        Some((inst.vector_operation()?, [a, b, c]))
+    }
+
+    /// A constant vector's halves. Unless they are equal, it is a constant with its high half replaced.
+    pub fn constant_vector(&self, register: Reg) -> Option<[i64; 2]> {
+        const HIGH: VectorOperation =
+            VectorOperation::new(VectorOp::ReplaceLane, Lanes::I64x2).at(1);
+        match self.vector_definition(register) {
+            Some((HIGH, [low, high, _])) => {
+                Some([self.constant_value(low)?, self.constant_value(high)?])
+            }
+            _ => self.constant_value(register).map(|half| [half; 2]),
+        }
+    }
+
+    /// The same as bytes.
+    pub fn constant_bytes(&self, register: Reg) -> Option<[u8; 16]> {
+        self.constant_vector(register)?.map(i64::to_le_bytes).as_flattened().try_into().ok()
     }
 }

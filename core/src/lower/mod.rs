@@ -3,3 +3,5 @@
 pub mod legalizer;
 pub mod pattern;
 pub mod select;
+#[cfg(feature = "vectors")]
+pub mod vectors;

@@ -33,6 +33,8 @@ pub enum Group {
     Check,
     Atomic,
     Control,
+    /// Only in a build that has vectors.
+    Vector,
 }
 
 /// Where an opcode is selected as it is. The legaliser skips what is sure to be.

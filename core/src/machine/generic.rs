@@ -10,7 +10,7 @@ use super::flag::{
     CALL, COMMUTES, CONDITIONAL_JUMP, EFFECTS, JUMP, LIST, PLACE, REMATERIALISABLE, RETURN,
     TABLE_JUMP, TAIL_CALL,
 };
-use super::{Opcode, Row};
+use super::{Opcode, Row, linked};
 
 const fn structure(results: &[u8], operands: &[u8]) -> Definition {
     Definition::new(Group::Structure, results, operands)
@@ -46,6 +46,10 @@ const fn control(operands: &[u8], flags: u16) -> Definition {
     Definition::new(Group::Control, &[], operands).with(flags)
 }
 
+const fn vector(operands: &[u8]) -> Definition {
+    Definition::new(Group::Vector, &[ANY], operands).everywhere()
+}
+
 const UNARY: Definition = operation(INT, &[SAME]);
 const BINARY: Definition = operation(INT, &[SAME, SAME]);
 const SYMMETRIC: Definition = BINARY.with(COMMUTES);
@@ -69,6 +73,9 @@ macro_rules! column {
 }
 
 pub const ROWS: &[Row] = &column!(row);
+/// Patterns are checked against these, whether or not the build links them.
+pub const EVERY_ROW: &[Row] = &column!(row, EVERY_COUNT);
+const EVERY_COUNT: usize = DEFINITIONS.len();
 pub static SIGNATURES: [[u8; 4]; COUNT] = column!(signature);
 pub static SUPPORT: [Support; COUNT] = column!(support);
 /// These two end with the operations, as nothing after those has either fact.
@@ -77,10 +84,10 @@ pub static IS_CONDITION: [bool; OPERATIONS_END] = column!(is_condition, OPERATIO
 const OPERATIONS_END: usize = GROUP_STARTS[Group::Operation as usize + 1] as usize;
 
 /// The first opcode of each group, and then the first of the target's.
-pub(super) const GROUP_STARTS: [u16; Group::Control as usize + 2] = {
-    let mut starts = [0; Group::Control as usize + 2];
+pub(super) const GROUP_STARTS: [u16; Group::Vector as usize + 2] = {
+    let mut starts = [0; Group::Vector as usize + 2];
     let mut index = 0;
-    while index < COUNT {
+    while index < DEFINITIONS.len() {
         let group = DEFINITIONS[index].group as usize;
         assert!(index == 0 || group >= DEFINITIONS[index - 1].group as usize);
         index += 1;
@@ -100,11 +107,19 @@ macro_rules! generic_opcodes {
 }
 
 /// How many generic opcodes there are, and so the first target opcode.
-pub const COUNT: usize = DEFINITIONS.len();
+pub const COUNT: usize = if linked::VECTORS { DEFINITIONS.len() } else { G_VECTOR_UNARY.index() };
 
 /// A generic opcode's name. One string holds them all, which spares the flash a table.
 pub fn name(opcode: Opcode) -> Option<&'static str> {
-    NAMES.split_ascii_whitespace().nth(opcode.index())
+    const LINKED: &str = {
+        let (mut end, mut names) = (0, 0);
+        while names < COUNT {
+            names += (NAMES.as_bytes()[end] == b' ') as usize;
+            end += 1;
+        }
+        NAMES.split_at(end).0
+    };
+    LINKED.split_ascii_whitespace().nth(opcode.index())
 }
 
 generic_opcodes! {
@@ -122,7 +137,7 @@ generic_opcodes! {
     /// Notes a block's last assignment to a variable, for as long.
     WRITE_VARIABLE structure(&[], &[ANY]).with(EFFECTS);
 
-    /// The bits in `Inst::wide`, sign-extended for a 32-bit type. Floats too.
+    /// The bits in `Inst::wide`, sign-extended for a 32-bit type. Floats too. A vector has them twice.
     G_CONSTANT source(ANY, &[]).with(REMATERIALISABLE).everywhere();
     /// The address of frame object `a`, plus the immediate.
     G_FRAME_INDEX source(POINTER, &[POINTER]).with(REMATERIALISABLE).everywhere();
@@ -276,4 +291,14 @@ generic_opcodes! {
     G_TAIL_CALL control(&[], TAIL_CALL | PLACE);
     /// The callee is the last value of its list, and travels in the target's tail register.
     G_TAIL_CALL_INDIRECT control(&[], TAIL_CALL);
+
+    /// The immediate is a [`VectorOperation`](super::VectorOperation), which gives the types, here and
+    /// in the next two. Where a machine works on 64 bits at a time, an integer stands for a vector:
+    /// an operand is its low bits with zeros above, and a result takes its low bits.
+    G_VECTOR_UNARY vector(&[ANY]);
+    G_VECTOR_BINARY vector(&[ANY, ANY]);
+    G_VECTOR_TERNARY vector(&[ANY, ANY, ANY]);
+    /// Has a helper do the operation whose immediate is `b`, on the three vectors at `a`. The result
+    /// takes the place of the first, and `d` means nothing.
+    G_VECTOR_CALL Definition::new(Group::Vector, &[I32], &[POINTER, I32]).with(EFFECTS);
 }

@@ -17,6 +17,8 @@ pub const ATOMICS: bool = cfg!(feature = "atomics");
 pub const FULL_CALLS: bool = cfg!(feature = "full-calls");
 /// `-O2`.
 pub const O2: bool = cfg!(feature = "o2");
+/// 128-bit vectors.
+pub const VECTORS: bool = cfg!(feature = "vectors");
 /// Listings and maps of the code.
 pub const POSITIONS: bool = cfg!(feature = "positions");
 /// What only the text form makes, such as physical registers that live across blocks.

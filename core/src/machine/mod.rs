@@ -13,6 +13,7 @@ mod register;
 mod row;
 mod syntax;
 mod types;
+mod vector;
 
 pub use abi::{Abi, Variadics};
 pub use atomic::{Atomic, AtomicOp};
@@ -22,6 +23,7 @@ pub use register::{Bank, ClassId, Part, Reg, Units, View};
 pub use row::{Opcode, Row, flag, with_generic_rows};
 pub use syntax::{Spelling, Syntax};
 pub use types::{FloatCondition, IntCondition, Kind};
+pub use vector::{IfVectors, Lanes, VectorForm, VectorOp, VectorOperation, VectorUnit};
 
 /// What does not depend on the options.
 pub struct Machine {
@@ -86,6 +88,7 @@ pub struct Description {
     /// Where `I32`, `I64`, `F32` and `F64` live. `NONE` for a float means "as the integer of its
     /// size"; for `I64`, "as two `I32`".
     pub classes: [ClassId; 4],
+    pub vectors: IfVectors,
     pub abi: Abi,
     /// Never allocated: the stack pointer, the platform's registers, the target's scratch, those
     /// that the options lack, and those that the user asked for.
@@ -101,6 +104,12 @@ pub struct Description {
 impl Description {
     pub fn pointer_bytes(&self) -> u32 {
         self.machine.pointer.bytes()
+    }
+
+    /// Where a type lives, or `NONE`.
+    #[inline(always)]
+    pub fn class_for(&self, kind: Kind) -> ClassId {
+        if kind.is_vector() { self.vectors.class() } else { self.classes[kind as usize & 3] }
     }
 
     /// Where an indirect tail call keeps its callee: the last general register that no argument

@@ -25,6 +25,8 @@ pub enum View {
     Narrow,
     /// An even unit and the one after it.
     Pair,
+    /// All 128 bits of a unit whose `Whole` is the low 64.
+    Vector = 4,
 }
 
 /// The part of a virtual register that an operand names.
@@ -60,6 +62,7 @@ const PHYSICAL: u16 = 0x8000;
 const FRAME_OBJECT: u16 = 0xc000;
 /// Where a virtual register keeps its [`Part`].
 const PART: u16 = if linked::REGISTER_PARTS { 3 } else { 0 };
+const VIEW: u16 = if linked::VECTORS { 7 << 7 } else { 3 << 7 };
 
 impl Reg {
     /// An empty slot.
@@ -150,7 +153,7 @@ impl Reg {
     }
 
     pub const fn with_view(self, view: View) -> Self {
-        Self(self.0 & !(3 << 7) | (view as u16) << 7)
+        Self(self.0 & !VIEW | (view as u16) << 7)
     }
 
     #[inline]
@@ -171,8 +174,9 @@ impl Reg {
 
     #[inline]
     pub const fn view(self) -> View {
-        match self.0 >> 7 & 3 {
+        match (self.0 & VIEW) >> 7 {
             0 => View::Whole,
+            4 if linked::VECTORS => View::Vector,
             2.. if linked::REGISTER_PARTS => View::Pair,
             _ => View::Narrow,
         }

@@ -191,12 +191,14 @@ pub const fn with_generic_rows<const N: usize>(own: &[Row]) -> [Row; N] {
 /// Defines a constant for each opcode, `ROWS` and `SPELLINGS`, from one line an instruction:
 /// `NAME "assembly template" "MIR operands" row;`. See [`Spelling`] for the two strings.
 /// `NAME as "Other"` gives a row another's name in the text form. After `#![only_for_o2_from = NAME]`,
-/// a build without `-O2` has no rows from that one on.
+/// a build without `-O2` has no rows from that one on. `#![only_for_vectors_from = NAME]` names a later
+/// row, and does the same for vectors.
 #[macro_export]
 #[doc(hidden)]
 macro_rules! instructions {
     (
         $(#![only_for_o2_from = $first:ident])?
+        $(#![only_for_vectors_from = $first_vector:ident])?
         $($name:ident $(as $alias:literal)? $assembly:literal $operands:literal $row:expr;)*
     ) => {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
@@ -208,7 +210,9 @@ macro_rules! instructions {
         )*
         const OWN_ROWS: &[$crate::machine::Row] = &[$($row),*];
         const LINKED_ROWS: usize = match $crate::machine::generic::COUNT + OWN_ROWS.len() {
+            all if $crate::machine::linked::VECTORS => all,
             $(_ if !$crate::machine::linked::O2 => $first.index(),)?
+            $(_ if !$crate::machine::linked::VECTORS => $first_vector.index(),)?
             all => all,
         };
         pub static ROWS: [$crate::machine::Row; LINKED_ROWS] =

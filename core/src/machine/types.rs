@@ -1,8 +1,10 @@
 //! What a virtual register holds, and the conditions that compares test.
 
+use super::linked;
+
 /// The type of a virtual register.
 ///
-/// Only the first four reach the machine. The others are spellings of those: see [`Self::machine`].
+/// Only the first four and `V128` reach the machine. The others are spellings of those: see [`Self::machine`].
 /// After legalisation `F32` and `F64` mean "in a float register": a float that lives in integer
 /// registers is retyped, and its opcode says how to read it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +20,8 @@ pub enum Kind {
     P64 = 5,
     /// An `I32` that is 0 or 1. Only the text form makes it.
     S1 = 8,
+    /// Its low bits are those of `F64`, so whatever leaves floats alone does the same for it.
+    V128 = 19,
 }
 
 impl Kind {
@@ -25,6 +29,7 @@ impl Kind {
     #[inline]
     pub const fn machine(self) -> Self {
         match self as u8 & 3 {
+            _ if self.is_vector() => Self::V128,
             0 => Self::I32,
             1 => Self::I64,
             2 => Self::F32,
@@ -34,12 +39,17 @@ impl Kind {
 
     #[inline]
     pub const fn bytes(self) -> u32 {
-        4 << (self as u32 & 1)
+        4 << ((self as u32 & 1) + self.is_vector() as u32)
     }
 
     #[inline]
     pub const fn bits(self) -> u32 {
-        32 << (self as u32 & 1)
+        32 << ((self as u32 & 1) + self.is_vector() as u32)
+    }
+
+    #[inline(always)]
+    pub const fn is_vector(self) -> bool {
+        linked::VECTORS && matches!(self, Self::V128)
     }
 
     #[inline]

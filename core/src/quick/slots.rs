@@ -10,13 +10,14 @@ use crate::ir::{Block, Function, Inst, InstId, Mark, Opcode, Reg, flag, linked};
 use crate::machine::Class;
 
 const WORD_BYTES: u32 = 4;
+const SIZES: usize = 2 + linked::VECTORS as usize;
 
 pub struct Slots {
     /// The frame object that they lie in. It is added last, when its size is known.
     area: Reg,
     words: u16,
-    /// For one word and for two, a dead value whose slot is free. Its `register` names the next.
-    free: [Reg; 2],
+    /// For each size, a dead value whose slot is free. Its `register` names the next.
+    free: [Reg; SIZES],
     /// The last block whose definitions were noted in [`Value::block`].
     pub surveyed: Block,
 }
@@ -24,7 +25,7 @@ pub struct Slots {
 impl Slots {
     pub fn new(function: &Function) -> Self {
         let area = Reg::frame_object(function.objects.len());
-        Self { area, words: 0, free: [Reg::NONE; 2], surveyed: Block::NONE }
+        Self { area, words: 0, free: [Reg::NONE; SIZES], surveyed: Block::NONE }
     }
 
     pub fn add_to_frame(&self, function: &mut Function) -> Result<(), Failure> {
@@ -32,10 +33,10 @@ impl Slots {
     }
 }
 
-/// Of a class's slots: 0 for one word, and 1 for two.
+/// Of a class's slots: 0 for one word, 1 for two, and 2 for four.
 #[inline(always)]
 pub fn size_index(class: &Class) -> usize {
-    usize::from(class.kind.bytes() > WORD_BYTES)
+    usize::from(class.kind.bytes() > WORD_BYTES) + usize::from(class.kind.is_vector())
 }
 
 impl Allocator<'_, '_> {
@@ -119,9 +120,9 @@ impl Allocator<'_, '_> {
 
     #[inline(always)]
     pub(super) fn give_new_slot(&mut self, value: Reg, size: usize) {
-        let size = size as u16;
-        let slot = self.slots.words + (self.slots.words & size);
-        (self.values[value].slot, self.slots.words) = (slot, slot + size + 1);
+        let more_words = if linked::VECTORS && size == 2 { 3 } else { size as u16 };
+        let slot = self.slots.words + (self.slots.words.wrapping_neg() & more_words);
+        (self.values[value].slot, self.slots.words) = (slot, slot + more_words + 1);
     }
 
     #[inline(never)]

@@ -1,4 +1,4 @@
-//! The operations that only the interpreter and a specialising builder evaluate.
+//! The operations that only the interpreter, a specialising builder and the helper for vectors evaluate.
 //!
 //! The passes leave float arithmetic alone, so that their code does not depend on whether a firmware
 //! links the helpers.

@@ -2,12 +2,14 @@
 //!
 //! A value is its bits in an `i64`, sign-extended if its type has 32 bits.
 
-#[cfg(any(feature = "interpreter", feature = "specialise"))]
+#[cfg(any(feature = "interpreter", feature = "specialise", feature = "vectors"))]
 mod complete;
-#[cfg(any(feature = "interpreter", feature = "specialise"))]
+#[cfg(any(feature = "interpreter", feature = "specialise", feature = "vectors"))]
 pub use complete::evaluate;
 
 pub mod helpers;
+#[cfg(feature = "vectors")]
+pub mod vectors;
 
 use crate::ir::generic::*;
 use crate::ir::{IntCondition, Kind, Opcode};

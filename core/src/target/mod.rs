@@ -9,7 +9,8 @@ pub use crate::emit::frame::{FrameLayout, Frames};
 pub use crate::emit::{Assembly, DetourSite, Detours, Encoder, Encoding, Sink, Stub};
 pub use crate::lower::pattern;
 pub use crate::machine::{
-    Abi, Class, Description, DoubtfulAccesses, Machine, Spelling, Syntax, Variadics,
+    Abi, Class, Description, DoubtfulAccesses, IfVectors, Machine, Spelling, Syntax, Variadics,
+    VectorUnit,
 };
 pub use assembly::{AssemblyWriter, write_template};
 pub use tuning::{IfThorough, Tuning};

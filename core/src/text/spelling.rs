@@ -1,7 +1,9 @@
 //! How generic operations are spelled. The printer and the reader share these tables.
 
 use crate::ir::generic::*;
-use crate::ir::{Opcode, flag};
+use crate::ir::{Lanes, Opcode, VectorForm, VectorOp, VectorOperation, flag};
+use alloc::format;
+use alloc::string::String;
 
 /// In the order of [`IntCondition::ALL`](crate::ir::IntCondition::ALL).
 pub const INT_PREDICATES: [&str; 10] =
@@ -25,6 +27,8 @@ pub enum Field {
     Constant,
     IntPredicate,
     FloatPredicate,
+    /// `add.i16x8`, or with a lane `extract.i16x8.3`.
+    VectorOperation,
     /// `offset(8)`, left out when it is zero.
     Offset,
     /// `named(2)` on a variadic call, and otherwise left out.
@@ -48,6 +52,7 @@ pub fn fields(operands: &'static str) -> impl Iterator<Item = Field> + Clone {
             b"<constant>" => Field::Constant,
             b"<intpred>" => Field::IntPredicate,
             b"<floatpred>" => Field::FloatPredicate,
+            b"<vector>" => Field::VectorOperation,
             b"<offset>" => Field::Offset,
             b"<named>" => Field::Named,
             b"<trap>" => Field::TrapCode,
@@ -65,6 +70,9 @@ pub fn generic_operands(opcode: Opcode) -> &'static str {
         G_PARAMETER | READ_VARIABLE => "i",
         G_CODE_ADDRESS | G_BR | G_CALL | G_TAIL_CALL => "p",
         G_CALL_INDIRECT => "t0, <named>",
+        G_VECTOR_UNARY => "<vector>, t1",
+        G_VECTOR_BINARY => "<vector>, t1, t2",
+        G_VECTOR_TERNARY => "<vector>, t1, t2, t3",
         G_FENCE => "i",
         G_ATOMICRMW => "t1, r2, i",
         G_ATOMIC_CMPXCHG => "t1, r2, r3, i",
@@ -92,3 +100,22 @@ pub fn generic_operands(opcode: Opcode) -> &'static str {
 
 /// The row that stands for a narrow `COPY` which also defines the wider register.
 pub const EXTENDING_COPY: &str = "SUBREG_TO_REG";
+
+pub fn vector_operation_name(VectorOperation { op, lanes, lane }: VectorOperation) -> String {
+    match op.form() {
+        VectorForm::Extract | VectorForm::Replace => {
+            format!("{}.{}.{lane}", op.name(), lanes.name())
+        }
+        _ => format!("{}.{}", op.name(), lanes.name()),
+    }
+}
+
+/// Whether the operation takes those lanes is for the verifier to say.
+pub fn vector_operation_named(name: &str) -> Option<VectorOperation> {
+    let mut parts = name.splitn(3, '.');
+    let (op, lanes) = (parts.next()?, parts.next()?);
+    let op = *VectorOp::ALL.iter().find(|known| known.name() == op)?;
+    let lanes = Lanes::ALL.into_iter().find(|known| known.name() == lanes)?;
+    let lane: u8 = parts.next().map_or(Some(0), |number| number.parse().ok())?;
+    Some(VectorOperation::new(op, lanes).at(lane.into()))
+}

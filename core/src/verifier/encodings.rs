@@ -19,7 +19,7 @@ pub fn stand_in(function: &Function, inst: &Inst) -> Option<Inst> {
             (result.slots[slot], result.immediate) = (machine.stack_pointer, 0);
         } else if register.is_virtual() {
             let by_id = |id: ClassId| machine.classes.get(usize::from(id.0));
-            let home = |kind: Kind| by_id(function.target.classes[kind.machine() as usize]);
+            let home = |kind: Kind| by_id(function.target.class_for(kind));
             let kind = function.kind_of(register);
             let class = by_id(row.classes[slot]).or(class_of(function, register));
             let class = class.or(home(kind)).or(home(kind.integer()))?;

@@ -135,7 +135,7 @@ fn same_size(function: &Function, one: Reg, other: Reg) -> bool {
         None if register.is_physical() && register.bank() == Bank::Special => u32::MAX,
         None => {
             let kind = function.kind_of(register);
-            let class = function.target.classes[kind.machine() as usize];
+            let class = function.target.class_for(kind);
             let class = function.target.machine.classes.get(usize::from(class.0));
             let held = class.filter(|_| !is_generic(function, beside)).map_or(kind, |it| it.kind);
             // A float register takes the bits as they are, so a word that is held wider needs a cast.

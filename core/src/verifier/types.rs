@@ -3,7 +3,10 @@
 use super::operands::class_of;
 use super::{Rule, Verifier};
 use crate::ir::generic::*;
-use crate::ir::{ClassId, FloatCondition, Form, Function, Inst, IntCondition, Kind, Reg, flag};
+use crate::ir::{
+    ClassId, FloatCondition, Form, Function, Inst, IntCondition, Kind, Reg, VectorOp,
+    VectorOperation, flag, linked,
+};
 use crate::machine::definition::types::*;
 use crate::target::Class;
 
@@ -38,7 +41,7 @@ fn may_take(function: &Function, inst: &Inst, slot: usize) -> bool {
 /// Whether a virtual register is whole, and has no class or one where selection would put its type.
 pub fn has_generic_type(function: &Function, register: Reg) -> bool {
     let place = |class: &Class| (class.bank, class.view);
-    let home = function.target.classes[function.kind_of(register).machine() as usize];
+    let home = function.target.class_for(function.kind_of(register));
     let home = function.target.machine.classes.get(usize::from(home.0)).map(place);
     !register.is_part()
         && class_of(function, register).is_none_or(|class| Some(place(class)) == home)
@@ -57,16 +60,53 @@ fn check_list(verifier: &mut Verifier, inst: &Inst) {
     if listed().any(|register| is_value(register) || is_fixed(register)) {
         for register in listed() {
             verifier.require_of(register, is_value(register), Rule::PhysicalInGeneric);
-            let fits = !register.is_virtual() || has_generic_type(function, register);
+            let fits = !register.is_virtual()
+                || (has_generic_type(function, register)
+                    && !function.kind_of(register).is_vector());
             verifier.require_of(register, fits, Rule::WrongType);
         }
     }
 }
 
+fn may_be_vector(inst: &Inst, slot: usize) -> bool {
+    matches!(inst.opcode, G_VECTOR_UNARY | G_VECTOR_BINARY | G_VECTOR_TERNARY)
+        || (slot == 0 && matches!(inst.opcode, G_CONSTANT | G_LOAD | G_STORE))
+}
+
+/// Those of the operation, or those that stand for them where the target has it for 64 bits.
+fn has_types_of(function: &Function, inst: &Inst, operation: VectorOperation) -> bool {
+    let ((result, operands), (packed_result, packed)) =
+        (operation.kinds(), operation.packed_kinds());
+    let found =
+        || inst.registers(function.row(inst.opcode)).iter().map(|&it| function.machine_kind_of(it));
+    let whole = || [result].into_iter().chain(operands.iter().copied());
+    let stand_ins = whole().skip(1).map(|kind| if kind.is_vector() { packed } else { kind });
+    let is_packable = function
+        .target
+        .vectors
+        .unit()
+        .is_some_and(|it| it.class == ClassId::NONE && (it.has)(operation));
+    found().eq(whole())
+        || (is_packable
+            && !operation.op.is_high()
+            && found().eq([packed_result].into_iter().chain(stand_ins)))
+}
+
+fn is_operation(function: &Function, inst: &Inst) -> bool {
+    let is_order = |numbers: [u8; 16]| numbers.iter().all(|&number| number < 32);
+    inst.vector_operation().is_some_and(|operation| {
+        operation.is_valid()
+            && operation
+                == VectorOperation::new(operation.op, operation.lanes).at(operation.lane.into())
+            && (operation.op != VectorOp::Shuffle
+                || function.constant_bytes(inst.slots[3]).is_some_and(is_order))
+    })
+}
+
 pub(super) fn check(verifier: &mut Verifier, inst: &Inst) {
     let function = verifier.function;
     let row = function.row(inst.opcode);
-    let set_of = |kind: Kind| 1u8 << kind.machine() as u8;
+    let set_of = |kind: Kind| 1u8 << (kind as u8 & 3);
     let lacks = |kind: &Kind| function.target.classes[*kind as usize] == ClassId::NONE;
     let lacking: u8 = [Kind::F32, Kind::F64].into_iter().filter(lacks).map(set_of).sum();
     let result = function.kind_of(inst.result());
@@ -89,7 +129,8 @@ pub(super) fn check(verifier: &mut Verifier, inst: &Inst) {
             _ => allowed,
         };
         let found = set_of(function.kind_of(register));
-        verifier.require_of(register, found & allowed != 0, Rule::WrongType);
+        let is_misplaced = function.kind_of(register).is_vector() && !may_be_vector(inst, slot);
+        verifier.require_of(register, found & allowed != 0 && !is_misplaced, Rule::WrongType);
         previous = if found & allowed != 0 { found } else { allowed };
     }
 
@@ -97,6 +138,9 @@ pub(super) fn check(verifier: &mut Verifier, inst: &Inst) {
 
     let source = function.kind_of(inst.source());
     let types_agree = match inst.opcode {
+        _ if let Some(operation) = inst.vector_operation() => {
+            has_types_of(function, inst, operation)
+        }
         G_BITCAST => result.bytes() == source.bytes(),
         G_TRUNC => result == Kind::S1 || source.bytes() == 8,
         G_FRAME_INDEX => inst.source().as_frame_object().is_some() || inst.source().is_physical(),
@@ -111,7 +155,10 @@ pub(super) fn check(verifier: &mut Verifier, inst: &Inst) {
 
     let number = inst.immediate as u32;
     let is_allowed = match inst.opcode {
-        G_CONSTANT => result.bytes() == 8 || inst.wide() == inst.immediate.into(),
+        G_VECTOR_UNARY | G_VECTOR_BINARY | G_VECTOR_TERNARY if linked::VECTORS => {
+            is_operation(function, inst)
+        }
+        G_CONSTANT => result.bytes() >= 8 || inst.wide() == inst.immediate.into(),
         G_SEXT_INREG => matches!(number, 8 | 16 | 32) && number < result.bits(),
         G_SATURATE_SIGNED => (1..result.bits()).contains(&number),
         G_SATURATE_UNSIGNED => number < result.bits(),

@@ -11,7 +11,7 @@ pub enum Category {
     Malformed,
     /// The module breaks a rule of validation.
     Invalid,
-    /// The module uses a proposal later than WebAssembly 2.0, or SIMD.
+    /// The module uses a proposal that is not supported, or whose feature is off.
     Unsupported,
     /// The module is past one of the [`limits`](crate::limits), or too much for the arena.
     Limit,
@@ -93,6 +93,7 @@ causes! {
         UndeclaredReference "undeclared function reference"
         ImmutableGlobal "global is immutable"
         Alignment "alignment must not be larger than natural"
+        LaneIndex "invalid lane index"
         ResultArity "invalid result arity"
         ConstantRequired "constant expression required"
         DuplicateExport "duplicate export name"
@@ -102,7 +103,8 @@ causes! {
         PageSize "invalid custom page size"
     }
     Unsupported {
-        Simd "SIMD is not supported"
+        Simd "SIMD needs the feature `vectors`"
+        RelaxedSimd "relaxed SIMD is not supported"
         Threads "threads and atomics are not supported"
         TailCalls "tail calls are not supported"
         Exceptions "exception handling is not supported"

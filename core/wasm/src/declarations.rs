@@ -8,9 +8,10 @@ use crate::decode::Reader;
 use crate::decode::entries::{BlockType, Description, Export, Space};
 use crate::decode::outline::{Contents, Outline, Section};
 use crate::interning;
+use crate::layout::{SLOT_BYTES, slots_each};
 use crate::pace::Pace;
 use crate::storage::{Plain, Storage, bytes_for};
-use crate::types::{Bounds, EXTERN_REF, F32, F64, FUNC_REF, I32, I64, TypeCode};
+use crate::types::{Bounds, EXTERN_REF, F32, F64, FUNC_REF, I32, I64, TypeCode, V128, VECTORS};
 use crate::{ExternType, FuncType, GlobalType, MemoryType, Mutability, TableType};
 
 #[derive(Clone, Copy, Default)]
@@ -112,6 +113,9 @@ pub(crate) struct Declarations<'m> {
     /// Function references may pass between an instance and the world, so any of its tables may
     /// hold a stranger, and any of its references may be called by one.
     pub open: bool,
+    /// Some function type has a vector.
+    #[cfg(feature = "vectors")]
+    pub passes_vectors: bool,
 }
 
 impl<'m> Declarations<'m> {
@@ -139,6 +143,8 @@ impl<'m> Declarations<'m> {
             memory: None,
             records: 0,
             open: false,
+            #[cfg(feature = "vectors")]
+            passes_vectors: false,
             outline,
         }
     }
@@ -176,6 +182,16 @@ impl<'m> Declarations<'m> {
         self.signature(self.function(function).type_index.into())
     }
 
+    /// The distance between the values of one of the module's lists, in an area.
+    #[inline(always)]
+    pub fn slot_bytes(&self, codes: &[TypeCode]) -> u32 {
+        let is_possible = core::cfg_select! {
+            feature = "vectors" => { self.passes_vectors }
+            _ => { false }
+        };
+        SLOT_BYTES * if is_possible { slots_each(codes) as u32 } else { 1 }
+    }
+
     pub fn block_signature(&self, block: BlockType) -> FuncType<'m> {
         if block.0 < BlockType::INLINE {
             return self.signature(block.0.into());
@@ -185,6 +201,7 @@ impl<'m> Declarations<'m> {
             I64 => &[I64],
             F32 => &[F32],
             F64 => &[F64],
+            V128 if VECTORS => &[V128],
             FUNC_REF => &[FUNC_REF],
             EXTERN_REF => &[EXTERN_REF],
             _ => &[],

@@ -3,6 +3,7 @@
 use crate::declarations::Declarations;
 use crate::decode::entries::Space;
 use crate::storage::GRAIN;
+use crate::types::{TypeCode, VECTORS, is_vector};
 use thimble_core::sandbox::ContextHeader;
 
 /// The words that follow the back end's header.
@@ -59,6 +60,20 @@ impl Service {
 
 /// A global, or an argument or result on its way through memory, takes this much.
 pub(crate) const SLOT_BYTES: u32 = 8;
+/// The most slots that a value takes.
+pub(crate) const WIDEST: usize = 1 + VECTORS as usize;
+
+/// How many slots each value of a list takes: two if any is a vector, so that an index tells its place.
+#[inline(always)]
+pub(crate) const fn slots_each(mut codes: &[TypeCode]) -> usize {
+    while VECTORS && let [first, rest @ ..] = codes {
+        if is_vector(*first) {
+            return 2;
+        }
+        codes = rest;
+    }
+    1
+}
 
 /// The words of a table that compiled code reads.
 pub(crate) const TABLE_ELEMENTS: u32 = 0;
@@ -86,6 +101,9 @@ pub(crate) const fn closed_key(type_index: usize) -> usize {
 pub(crate) struct Layout {
     pub word_bytes: u32,
     globals: u32,
+    /// For each global: twice a slot if any is a vector.
+    #[cfg(feature = "vectors")]
+    global_bytes: u32,
     tables: u32,
     imports: u32,
     types: u32,
@@ -98,7 +116,9 @@ pub(crate) struct Layout {
 impl Layout {
     pub fn new(module: &Declarations<'_>, word_bytes: u32) -> Self {
         let globals = (FIXED_WORDS * word_bytes).next_multiple_of(SLOT_BYTES);
-        let tables = globals + module.globals.len() as u32 * SLOT_BYTES;
+        let is_wide = module.globals.iter().any(|row| is_vector(row.content));
+        let global_bytes = SLOT_BYTES << u32::from(is_wide);
+        let tables = globals + module.globals.len() as u32 * global_bytes;
         let imports = tables + module.tables.len() as u32 * growable_bytes(word_bytes);
         let types = imports + module.outline.imported(Space::Function) as u32 * word_bytes;
         let records = types + if module.open { module.types.len() as u32 * word_bytes } else { 0 };
@@ -108,6 +128,8 @@ impl Layout {
         Self {
             word_bytes,
             globals,
+            #[cfg(feature = "vectors")]
+            global_bytes,
             tables,
             imports,
             types,
@@ -123,7 +145,11 @@ impl Layout {
     }
 
     pub fn global(&self, index: usize) -> u32 {
-        self.globals + index as u32 * SLOT_BYTES
+        let each = core::cfg_select! {
+            feature = "vectors" => { self.global_bytes }
+            _ => { SLOT_BYTES }
+        };
+        self.globals + index as u32 * each
     }
 
     pub fn table(&self, index: usize) -> u32 {

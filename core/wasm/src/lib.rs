@@ -36,6 +36,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `float-helpers` (default) | The routines that stand in for missing floating-point instructions |
+//! | `vectors` | Fixed-width SIMD, and the type `v128`. It includes `float-helpers` |
 //! | `defmt` | `defmt::Format` for errors and traps |
 //!
 //! The terms of [stability](thimble_core#stability) are those of `thimble-core`. A module that is

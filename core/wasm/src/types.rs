@@ -16,6 +16,9 @@ pub enum ValType {
     F32 = F32,
     /// A 64-bit float.
     F64 = F64,
+    /// A 128-bit vector.
+    #[cfg(feature = "vectors")]
+    V128 = V128,
     /// A function, or null.
     FuncRef = FUNC_REF,
     /// A number that only the host can interpret, or null.
@@ -29,8 +32,16 @@ pub(crate) const I32: TypeCode = 0x7f;
 pub(crate) const I64: TypeCode = 0x7e;
 pub(crate) const F32: TypeCode = 0x7d;
 pub(crate) const F64: TypeCode = 0x7c;
+pub(crate) const V128: TypeCode = 0x7b;
 pub(crate) const FUNC_REF: TypeCode = 0x70;
 pub(crate) const EXTERN_REF: TypeCode = 0x6f;
+
+pub(crate) const VECTORS: bool = cfg!(feature = "vectors");
+
+#[inline(always)]
+pub(crate) const fn is_vector(code: TypeCode) -> bool {
+    VECTORS && code == V128
+}
 
 pub(crate) const fn is_reference(code: TypeCode) -> bool {
     matches!(code, FUNC_REF | EXTERN_REF)
@@ -42,6 +53,8 @@ impl ValType {
             I64 => Self::I64,
             F32 => Self::F32,
             F64 => Self::F64,
+            #[cfg(feature = "vectors")]
+            V128 => Self::V128,
             FUNC_REF => Self::FuncRef,
             EXTERN_REF => Self::ExternRef,
             _ => Self::I32,
@@ -56,6 +69,8 @@ impl fmt::Display for ValType {
             Self::I64 => "i64",
             Self::F32 => "f32",
             Self::F64 => "f64",
+            #[cfg(feature = "vectors")]
+            Self::V128 => "v128",
             Self::FuncRef => "funcref",
             Self::ExternRef => "externref",
         })

@@ -29,6 +29,8 @@ pub enum Yardstick {
     Checked,
     /// Only for programs in C.
     Native,
+    /// The same, where clang may vectorise.
+    Vectorised,
 }
 
 pub fn measure(board: &Board, programs: &[Program], yardstick: Yardstick) -> Result<Vec<Figures>> {
@@ -56,20 +58,24 @@ fn build_image(board: &Board, programs: &[Program], yardstick: Yardstick) -> Res
     for (position, program) in programs.iter().enumerate() {
         let name = program.name();
         let source = folder.join(name).with_extension("c");
-        let option = match yardstick {
+        let options = match yardstick {
             Yardstick::Checked => {
                 translate(program, &source)?;
-                format!("-DMEMORY_BYTES={}u", program.memory_bytes)
+                vec![format!("-DMEMORY_BYTES={}u", program.memory_bytes)]
             }
-            Yardstick::Native => wrap(program, &source).map(|()| "-O3".into())?,
+            Yardstick::Native => wrap(program, &source).map(|()| vec!["-O3".into()])?,
+            Yardstick::Vectorised => {
+                wrap(program, &source)?;
+                ["-O3", "-fvectorize", "-fslp-vectorize"].map(String::from).into()
+            }
         };
-        objects.push(compile(board, &source, &option)?);
+        objects.push(compile(board, &source, &options)?);
         writeln!(index, "extern const char workload_{name}[];")?;
         writeln!(cases, "  if (position == {position}) return workload_{name};")?;
     }
     writeln!(index, "const void *checked_workload(unsigned position) {{\n{cases}  return 0;\n}}")?;
     fs::write(folder.join("index.c"), index)?;
-    objects.push(compile(board, &folder.join("index.c"), "-O2")?);
+    objects.push(compile(board, &folder.join("index.c"), &[])?);
     images::build(board, "checked", "fast", "", &objects)
 }
 
@@ -107,10 +113,10 @@ const struct {{ void (*instantiate)(void); int32_t (*run)(int32_t); }} workload_
     Ok(fs::write(source, text)?)
 }
 
-fn compile(board: &Board, source: &Path, option: &str) -> Result<PathBuf> {
+fn compile(board: &Board, source: &Path, options: &[String]) -> Result<PathBuf> {
     let (object, mut clang) = (source.with_extension("o"), board.clang()?);
     clang.args(["-fno-math-errno", "-ffp-contract=off", "-w", "-c"]);
-    clang.arg(option);
+    clang.args(options);
     output_of(
         clang.arg("-I").arg(package_folder().join("checked")).arg(source).arg("-o").arg(&object),
     )?;

@@ -14,6 +14,7 @@ mod program;
 mod table;
 mod thimble;
 mod thorough;
+mod vectors;
 
 use std::fs;
 use std::path::PathBuf;
@@ -60,6 +61,8 @@ enum Part {
     Peers,
     /// `-O2` beside checked LLVM, and the signal kernels beside native code
     O2,
+    /// Vectorised kernels beside clang's NEON and beside their scalar builds
+    Vectors,
     /// Cycles on the VexRiscv core beside native code, and the size of strict code
     Cycles,
     /// The eBPF example beside native C, and what small functions cost to compile
@@ -139,6 +142,13 @@ fn main() -> Result<()> {
             "benchmarks.md",
             "## Signal kernels",
             thorough::over_native(thimble, &programs, architectures)?,
+        )?;
+    }
+    if wants(Part::Vectors) {
+        show(
+            "benchmarks.md",
+            "## Vectors",
+            vectors::measure(thimble, &arguments.workload, architectures)?,
         )?;
     }
     if wants(Part::Cycles) && architectures.contains(&Architecture::Riscv32) {

@@ -46,7 +46,7 @@ pub fn over_native(
     Ok(table(&kernels, &columns))
 }
 
-fn ratios(
+pub fn ratios(
     thimble: &Thimble,
     board: &Board,
     programs: &[Program],

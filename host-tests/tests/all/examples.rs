@@ -9,7 +9,7 @@ use thimble_cli::process::output_of;
 
 pub fn image(board: &Board, example: &'static str) -> PathBuf {
     // With the device suites' features, the libraries are built once for both.
-    let features = ["float-helpers", "panic-message", "verifier"];
+    let features = ["float-helpers", "o2", "panic-message", "vectors", "verifier"];
     firmware::build(board, Program::Example(example), &features, Profile::Dev).unwrap()
 }
 
@@ -23,8 +23,8 @@ fn check(architecture: Architecture) {
     let board = Board::new(architecture);
     assert_eq!(output(&board, "multiply-add"), ["6 * 7 + 5 = 47"]);
 
-    let costs = output(&board, "filter");
-    assert_eq!(costs.len(), 3);
+    let costs = [output(&board, "filter"), output(&board, "vector-filter")].concat();
+    assert_eq!(costs.len(), 4);
     for line in costs {
         let counts: Vec<u64> =
             line.split([' ', ';']).filter_map(|word| word.parse().ok()).collect();

@@ -96,7 +96,7 @@ impl Device {
         type Variant = (&'static str, Profile, Vec<&'static str>);
         static BUILT: LazyLock<Mutex<HashMap<Variant, PathBuf>>> = LazyLock::new(Mutex::default);
 
-        let mut features = vec!["float-helpers", "o2", "panic-message"];
+        let mut features = vec!["float-helpers", "o2", "panic-message", "vectors"];
         if self.settings.verify_each || self.links_verifier {
             features.push("verifier");
         }

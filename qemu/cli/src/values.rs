@@ -21,6 +21,7 @@ pub fn readings(text: &str) -> Vec<Value> {
     let double = as_in_wat::<wast::token::F64>(text).map(|float| float.bits);
     let double = double.or_else(|| text.parse().ok().map(f64::to_bits));
     readings.extend(double.map(|bits| Value::F64 { bits }));
+    readings.extend(parse_vector(text).map(|bytes| Value::V128 { bytes }));
     if text == "null" {
         readings.extend([Value::FuncRef { is_null: true }, Value::ExternRef { number: None }]);
     } else if let Some(number) = integer.and_then(|integer| u32::try_from(integer).ok()) {
@@ -31,6 +32,19 @@ pub fn readings(text: &str) -> Vec<Value> {
 
 fn as_in_wat<T: for<'a> wast::parser::Parse<'a>>(text: &str) -> Option<T> {
     wast::parser::parse(&wast::parser::ParseBuffer::new(text).ok()?).ok()
+}
+
+/// One number, or lanes as in the text format, though commas and colons may stand for its spaces.
+fn parse_vector(text: &str) -> Option<[u8; 16]> {
+    let lanes = as_in_wat::<wast::core::V128Const>(
+        &text.replace([',', ':'], " ").replace("nan 0x", "nan:0x"),
+    );
+    let digits = text.replace('_', "").to_ascii_lowercase();
+    let number = match digits.strip_prefix("0x") {
+        Some(hex) => u128::from_str_radix(hex, 16).ok().filter(|_| !hex.starts_with('+')),
+        None => digits.parse().ok().or(digits.parse().ok().map(i128::cast_unsigned)),
+    };
+    lanes.map(|lanes| lanes.to_le_bytes()).or(number.map(u128::to_le_bytes))
 }
 
 fn parse_integer(text: &str) -> Option<i128> {
@@ -94,6 +108,13 @@ mod tests {
             ("-nan:0x1", "f32", Some("-nan:0x1")),
             ("null", "funcref", Some("null")),
             ("seven", "f64", None),
+            ("i32x4 1 2 3 -1", "v128", Some("0xffffffff000000030000000200000001")),
+            ("i64x2:1,0x20", "v128", Some("0x00000000000000200000000000000001")),
+            ("f64x2 nan:0x1 -0", "v128", Some("0x80000000000000007ff0000000000001")),
+            ("0x1_0000000000000002", "v128", Some("0x00000000000000010000000000000002")),
+            ("-1", "v128", Some("0xffffffffffffffffffffffffffffffff")),
+            ("i32x4 1 2 3", "v128", None),
+            ("i8x16 256 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0", "v128", None),
         ] {
             assert_eq!(read(text, type_name).as_deref(), expected, "{text} as {type_name}");
         }

@@ -11,6 +11,7 @@ pub enum Value {
     I64 { bits: u64 },
     F32 { bits: u32 },
     F64 { bits: u64 },
+    V128 { bytes: [u8; 16] },
     FuncRef { is_null: bool },
     ExternRef { number: Option<u32> },
 }
@@ -22,13 +23,15 @@ impl Value {
             Self::I64 { .. } => "i64",
             Self::F32 { .. } => "f32",
             Self::F64 { .. } => "f64",
+            Self::V128 { .. } => "v128",
             Self::FuncRef { .. } => "funcref",
             Self::ExternRef { .. } => "externref",
         }
     }
 }
 
-/// Integers are signed decimals. A NaN shows its payload unless that is the canonical one.
+/// Integers are signed decimals. A NaN shows its payload unless that is the canonical one. A vector
+/// is one hexadecimal number, which ends with lane 0.
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let mut nan = |negative: bool, payload: u64, canonical: u64| {
@@ -46,6 +49,7 @@ impl fmt::Display for Value {
             Self::I64 { bits } => write!(f, "{}", bits as i64),
             Self::F32 { bits } => write!(f, "{:?}", f32::from_bits(bits)),
             Self::F64 { bits } => write!(f, "{:?}", f64::from_bits(bits)),
+            Self::V128 { bytes } => write!(f, "{:#034x}", u128::from_le_bytes(bytes)),
             Self::FuncRef { is_null: true } | Self::ExternRef { number: None } => write!(f, "null"),
             Self::FuncRef { is_null: false } => write!(f, "function"),
             Self::ExternRef { number: Some(number) } => write!(f, "{number}"),

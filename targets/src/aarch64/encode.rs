@@ -1,11 +1,12 @@
 //! From an instruction to its bytes, with the longer forms of whatever cannot reach its place.
 
-use super::formats::{FORMATS, Format, UNENCODED, condition, is_wide, shift};
+use super::formats::{FORMATS, Format, TIED_LANES, UNENCODED, condition, is_wide, shift};
 use super::immediates::logical_fields;
 use super::instructions::{
     ADDXri, ADR, B, BL, BLR, BR, Bcc, CBZW, EXTRXrri, LDRDl, LDRDui, LDRSui, ROWS, SUBXri, TBNZX,
 };
 use super::registers::{CLASSES, SCRATCH, class};
+use super::shapes::Shape;
 use super::{alignment, atomics};
 use crate::shared::{fits_signed, within};
 use thimble_core::error::Failure;
@@ -83,13 +84,20 @@ fn numbers(inst: &Inst, row: &Row, format: Format) -> Option<u32> {
         Format::MovingPair => signed_field(immediate, scale - 1, 7, 15)?,
         Format::BranchOnFlags => field(next_slot, 4, 0)?,
         Format::BranchOnBit => field(next_slot ^ u16::from(is_wide(row)) << 5, 5, 19)?,
+        _ if !linked::VECTORS => return None,
+        Format::MovingPast => require(immediate == row.access_bytes.into()).map(|()| 0)?,
+        Format::Byte => field(immediate >> 5, 3, 16)? | field(immediate & 31, 5, 5)?,
+        _ => Shape::from_immediate(immediate).bits(format)?,
     })
 }
 
 /// One instruction's word, with nothing in the field for its place.
 pub fn word(inst: &Inst) -> Option<u32> {
     let row = &ROWS[inst.opcode.index()];
-    let (format, positions) = FORMATS[usize::from(row.format)];
+    let (format, mut positions) = FORMATS[usize::from(row.format)];
+    if linked::VECTORS && row.has(flag::TIED) && row.classes[0] == class::Q {
+        positions = TIED_LANES;
+    }
     let mut word = row.bits | numbers(inst, row, format)?;
     for (slot, &register) in inst.slots.iter().enumerate().take(row.registers.into()) {
         // The class is all that tells the stack pointer from the zero register.

@@ -1,18 +1,22 @@
 //! The shapes that rows come in, and how to get from a row to its relatives.
 
 use super::registers::FLAGS;
-use super::registers::class::{X_COMMON, X_SP};
+use super::registers::class::{Q, X_COMMON, X_SP};
 use thimble_core::ir::flag::{
     CONDITIONAL_JUMP, CONSTRAINED_DEFS, CONSTRAINED_USES, DETOURS, EFFECTS, PSEUDO,
     REMATERIALISABLE,
 };
-use thimble_core::ir::{ClassId, Opcode, Row};
+use thimble_core::ir::{ClassId, Opcode, Row, flag, linked};
 
 /// A position that marks a register as tied to another, and so not encoded.
 pub const UNENCODED: u8 = 32;
 const USUAL: [u8; 4] = [0, 5, 16, 10];
 const SOURCES: [u8; 4] = [5, 16, 0, 0];
 const TIED: [u8; 4] = [0, UNENCODED, 5, 0];
+/// Those of a tied row on vectors, whatever its format says.
+pub const TIED_LANES: [u8; 4] = [0, UNENCODED, 5, 16];
+const LINKED_FORMATS: usize =
+    1 + if linked::VECTORS { Format::AccessedLane } else { Format::BranchOnBit } as usize;
 
 macro_rules! formats {
     ($($(#[$about:meta])* $name:ident $positions:expr;)*) => {
@@ -21,7 +25,7 @@ macro_rules! formats {
         pub enum Format { $($(#[$about])* $name,)* }
 
         /// Each format, with the lowest bit of each slot's register number.
-        pub static FORMATS: &[(Format, [u8; 4])] = &[$((Format::$name, $positions),)*];
+        pub static FORMATS: [(Format, [u8; 4]); LINKED_FORMATS] = *[$((Format::$name, $positions),)*].first_chunk().unwrap();
     };
 }
 
@@ -73,6 +77,35 @@ formats! {
     BranchOnZero USUAL;
     /// The bit's number is in slot 1.
     BranchOnBit USUAL;
+    /// Moves its base by its own size.
+    MovingPast [UNENCODED, 0, 5, 0];
+    /// Eight bits.
+    Byte USUAL;
+    /// From here on the immediate is a [`Shape`](super::shapes::Shape).
+    AnyLanes USUAL;
+    /// Of up to 32 bits.
+    ShortLanes USUAL;
+    FloatLanes USUAL;
+    /// Short lanes, signed or not.
+    EitherSign USUAL;
+    AnyEitherSign USUAL;
+    /// The same, from either half.
+    Long USUAL;
+    /// With a count of bits.
+    Left USUAL;
+    LongLeft USUAL;
+    Right USUAL;
+    ByteCount USUAL;
+    ShortSplat USUAL;
+    /// With a lane's number, and limits on its size.
+    Lane USUAL;
+    NarrowLane USUAL;
+    ShortLane USUAL;
+    WordLane USUAL;
+    DoubleLane USUAL;
+    TwoLanes USUAL;
+    LoadedLanes USUAL;
+    AccessedLane USUAL;
 }
 
 pub mod shift {
@@ -223,6 +256,19 @@ pub const fn tested(mut access: Row) -> Row {
 pub const fn moving(defs: &[ClassId], uses: &[ClassId], bits: u32) -> Row {
     let format = if defs.len() + uses.len() == 4 { Format::MovingPair } else { Format::Moving };
     row(defs, uses, format, bits).with(CONSTRAINED_DEFS | CONSTRAINED_USES)
+}
+
+pub const fn past(moving: Row) -> Row {
+    moving.encoded(Format::MovingPast as u8, moving.bits)
+}
+
+/// A vector from this many.
+pub const fn lanes(operands: usize, format: Format, bits: u32) -> Row {
+    row(&[Q], [Q; 3].split_at(operands).0, format, bits)
+}
+
+pub const fn tied_lanes(operands: usize, format: Format, bits: u32) -> Row {
+    lanes(operands, format, bits).with(flag::TIED)
 }
 
 pub const fn swap(class: ClassId, bits: u32) -> Row {

@@ -9,7 +9,7 @@ use super::registers::{CONTEXT, SCRATCH, SP, XZR, zero};
 use crate::shared::{Inserter, units};
 use thimble_core::error::Failure;
 use thimble_core::ir::generic::COPY;
-use thimble_core::ir::{Bank, Function, Inst, InstId, Mark, Opcode, Place, Reg, View};
+use thimble_core::ir::{Bank, Function, Inst, InstId, Mark, Opcode, Place, Reg, View, linked};
 use thimble_core::sandbox::ContextHeader;
 use thimble_core::target::{Description, FrameLayout};
 
@@ -139,6 +139,7 @@ fn copy(to: Reg, from: Reg) -> Inst {
         (Bank::General, Bank::General) => {
             Inst::new(Operand::Shifted.of(ORRWrr, wide), [to, zero(wide), from], 0)
         }
+        _ if linked::VECTORS && to.view() == View::Vector => Inst::new(ORRv, [to, from, from], 0),
         (Bank::Second, Bank::Second) => Inst::new(sized(FMOVSr, wide), [to, from], 0),
         (Bank::Second, _) => Inst::new(sized(FMOVWSr, wide), [to, from], 0),
         (_, Bank::Second) => Inst::new(sized(FMOVSWr, wide), [to, from], 0),
@@ -171,6 +172,26 @@ fn is_worth_a_load(inst: &Inst) -> bool {
     immediates::differences(0, bits) > 1
 }
 
+/// Gives both halves of a vector these bits.
+fn fill_vector(out: &mut Inserter, to: Reg, bits: u64) -> Result<(), Failure> {
+    let bytes = bits.to_le_bytes();
+    if bytes.iter().all(|byte| matches!(byte, 0 | 0xff)) {
+        return out.add(
+            MOVIv2d,
+            [to],
+            bytes.iter().rfold(0, |mask, &byte| mask << 1 | i32::from(byte & 1)),
+        );
+    }
+    let size = (0..3).find(|size| bits == bits.rotate_left(8 << size));
+    let (scratch, opcode, bits) = match size {
+        Some(0) => return out.add(MOVIv16b, [to], bytes[0].into()),
+        Some(size) => (SCRATCH.with_view(View::Narrow), DUPw, bits >> (64 - (8 << size))),
+        None => (SCRATCH, DUPx, bits),
+    };
+    immediates::build(scratch, bits, &mut |inst| out.insert(inst))?;
+    out.add(opcode, [to, scratch], size.unwrap_or(0))
+}
+
 pub fn finalize(function: &mut Function, id: InstId) -> Result<(), Failure> {
     let mut inst = function[id];
     let row = function.row(inst.opcode);
@@ -181,10 +202,25 @@ pub fn finalize(function: &mut Function, id: InstId) -> Result<(), Failure> {
             let undefined = inst.is(Mark::on(1, Mark::UNDEF));
             let copy = copy(to, from);
             let source = usize::from(out.function.row(copy.opcode).registers) - 1;
-            let marks = if undefined { Mark::on(source, Mark::UNDEF) } else { 0 };
+            let is_read_twice = linked::VECTORS && copy.opcode == ORRv;
+            let marks =
+                Mark::on(source, Mark::UNDEF) | Mark::on(1, Mark::UNDEF * u16::from(is_read_twice));
+            let marks = if undefined { marks } else { 0 };
             out.function.replace(id, copy.marked(marks));
             return Ok(());
         }
+        // The frame is only sure to be aligned to 8.
+        (LDRQui | STRQui, _)
+            if linked::VECTORS
+                && from == SP
+                && inst.immediate % 16 != 0
+                && out.function.target.strict_alignment =>
+        {
+            add(out, SCRATCH, SP, inst.immediate)?;
+            let opcode = if inst.opcode == LDRQui { LD1Onev16b } else { ST1Onev16b };
+            out.insert(Inst::new(opcode, [to, SCRATCH], 0).marked(inst.marks & !Mark::OPERANDS))?;
+        }
+        (MOVv128imm, _) if linked::VECTORS => fill_vector(out, to, inst.wide() as u64)?,
         (_, format @ (Format::Scaled | Format::Unscaled)) => {
             inst.opcode.0 -= u16::from(format == Format::Unscaled);
             let reaching = reach(out, inst, row.access_bytes)?;

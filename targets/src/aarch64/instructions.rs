@@ -3,15 +3,17 @@
 use super::formats::Format::*;
 use super::formats::{
     CALL_BRACKET, accumulate, after_nop, binary, branch, conditional_compare, constant, extended,
-    float_compare, indexed, load, moving, row, select, store, swap, tested, unary,
+    float_compare, indexed, lanes, load, moving, past, row, select, store, swap, tested,
+    tied_lanes, unary,
 };
 use super::registers::FLAGS;
-use super::registers::class::{D, S, W, W_COMMON, W_SP, X, X_COMMON, X_SP};
+use super::registers::class::{D, Q, S, W, W_COMMON, W_SP, X, X_COMMON, X_SP};
 use thimble_core::instructions;
 use thimble_core::ir::flag::*;
 
 instructions! {
     #![only_for_o2_from = LDRWpost]
+    #![only_for_vectors_from = ANDv]
 
     // Families in the order of `Operand`, each form for W and then for X.
     ADDWrr "add {0}, {1}, {2}" "r1, r2" binary(W, Plain, 0x0b00_0000).with(COMMUTES);
@@ -390,4 +392,151 @@ instructions! {
     STPXpost    "stp {1}, {2}, [{3}], #{i}" "r1, r2, r3, i/8" moving(&[X_SP], &[X, X, X_SP], 0xa880_0000).stores(16);
     STPSpost    "stp {1}, {2}, [{3}], #{i}" "r1, r2, r3, i/4" moving(&[X_SP], &[S, S, X_SP], 0x2c80_0000).stores(8);
     STPDpost    "stp {1}, {2}, [{3}], #{i}" "r1, r2, r3, i/8" moving(&[X_SP], &[D, D, X_SP], 0x6c80_0000).stores(16);
+
+    // Vectors. The immediate says which lanes, and which variant: see `Shape`.
+    ANDv "and {0B}, {1B}, {2B}" "r1, r2" lanes(2, Plain, 0x4e20_1c00);
+    BICv "bic {0B}, {1B}, {2B}" "r1, r2" lanes(2, Plain, 0x4e60_1c00);
+    ORRv "orr {0B}, {1B}, {2B}" "r1, r2" lanes(2, Plain, 0x4ea0_1c00);
+    ORNv "orn {0B}, {1B}, {2B}" "r1, r2" lanes(2, Plain, 0x4ee0_1c00);
+    EORv "eor {0B}, {1B}, {2B}" "r1, r2" lanes(2, Plain, 0x6e20_1c00);
+    NOTv "mvn {0B}, {1B}" "r1" lanes(1, Plain, 0x6e20_5800);
+    BSLv "bsl {0B}, {2B}, {3B}" "r1, r2, r3" tied_lanes(3, Plain, 0x6e60_1c00);
+    CNTv "cnt {0B}, {1B}" "r1" lanes(1, Plain, 0x4e20_5800);
+    TBLv "tbl {0B}, {1L}, {2B}" "r1, r2" lanes(2, Plain, 0x4e00_0000);
+    TBXv "tbx {0B}, {2L}, {3B}" "r1, r2, r3" tied_lanes(3, Plain, 0x4e00_1000);
+    EXTv "ext {0B}, {1B}, {2B}, #{k}" "r1, r2, i" lanes(2, ByteCount, 0x6e00_0000);
+    ADDv "add {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, AnyLanes, 0x4e20_8400);
+    SUBv "sub {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, AnyLanes, 0x6e20_8400);
+    ADDPv "addp {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, AnyLanes, 0x4e20_bc00);
+    CMEQv "cmeq {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, AnyLanes, 0x6e20_8c00);
+    CMGTv "cmgt {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, AnyLanes, 0x4e20_3400);
+    CMGEv "cmge {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, AnyLanes, 0x4e20_3c00);
+    CMHIv "cmhi {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, AnyLanes, 0x6e20_3400);
+    CMHSv "cmhs {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, AnyLanes, 0x6e20_3c00);
+    UZP1v "uzp1 {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, AnyLanes, 0x4e00_1800);
+    UZP2v "uzp2 {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, AnyLanes, 0x4e00_5800);
+    ZIP1v "zip1 {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, AnyLanes, 0x4e00_3800);
+    ZIP2v "zip2 {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, AnyLanes, 0x4e00_7800);
+    TRN1v "trn1 {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, AnyLanes, 0x4e00_2800);
+    TRN2v "trn2 {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, AnyLanes, 0x4e00_6800);
+    NEGv "neg {0T}, {1T}" "r1, i" lanes(1, AnyLanes, 0x6e20_b800);
+    ABSv "abs {0T}, {1T}" "r1, i" lanes(1, AnyLanes, 0x4e20_b800);
+    CMEQzv "cmeq {0T}, {1T}, #0" "r1, i" lanes(1, AnyLanes, 0x4e20_9800);
+    CMLTzv "cmlt {0T}, {1T}, #0" "r1, i" lanes(1, AnyLanes, 0x4e20_a800);
+    MULv "mul {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, ShortLanes, 0x4e20_9c00);
+    MLAv "mla {0T}, {2T}, {3T}" "r1, r2, r3, i" tied_lanes(3, ShortLanes, 0x4e20_9400);
+    MLSv "mls {0T}, {2T}, {3T}" "r1, r2, r3, i" tied_lanes(3, ShortLanes, 0x6e20_9400);
+    REV64v "rev64 {0T}, {1T}" "r1, i" lanes(1, ShortLanes, 0x4e20_0800);
+    REV32v16i8 "rev32 {0B}, {1B}" "r1" lanes(1, Plain, 0x6e20_0800);
+    REV32v8i16 "rev32 {0V}.8h, {1V}.8h" "r1" lanes(1, Plain, 0x6e60_0800);
+    REV16v16i8 "rev16 {0B}, {1B}" "r1" lanes(1, Plain, 0x4e20_1800);
+    SQRDMULHv8i16 "sqrdmulh {0V}.8h, {1V}.8h, {2V}.8h" "r1, r2" lanes(2, Plain, 0x6e60_b400);
+    MINv "{s}min {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, EitherSign, 0x4e20_6c00);
+    MAXv "{s}max {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, EitherSign, 0x4e20_6400);
+    ABDv "{s}abd {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, EitherSign, 0x4e20_7400);
+    QADDv "{s}qadd {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, EitherSign, 0x4e20_0c00);
+    QSUBv "{s}qsub {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, EitherSign, 0x4e20_2c00);
+    RHADDv "{s}rhadd {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, EitherSign, 0x4e20_1400);
+    ABAv "{s}aba {0T}, {2T}, {3T}" "r1, r2, r3, i" tied_lanes(3, EitherSign, 0x4e20_7c00);
+    SHLregv "{s}shl {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, AnyEitherSign, 0x4e20_4400);
+    ADDLPv "{s}addlp {0W}, {1T}" "r1, i" lanes(1, EitherSign, 0x4e20_2800);
+    ADALPv "{s}adalp {0W}, {2T}" "r1, r2, i" tied_lanes(2, EitherSign, 0x4e20_6800);
+    ADDLVv "{s}addlv {0w}, {1T}" "r1, i" lanes(1, EitherSign, 0x4e30_3800);
+    ADDVv4i32 "addv {0S}, {1V}.4s" "r1" lanes(1, Plain, 0x4eb1_b800);
+    UMAXVv4i32 "umaxv {0S}, {1V}.4s" "r1" lanes(1, Plain, 0x6eb0_a800);
+    ADDLv "{s}addl{two} {0W}, {1H}, {2H}" "r1, r2, i" lanes(2, Long, 0x0e20_0000);
+    SUBLv "{s}subl{two} {0W}, {1H}, {2H}" "r1, r2, i" lanes(2, Long, 0x0e20_2000);
+    MULLv "{s}mull{two} {0W}, {1H}, {2H}" "r1, r2, i" lanes(2, Long, 0x0e20_c000);
+    ABDLv "{s}abdl{two} {0W}, {1H}, {2H}" "r1, r2, i" lanes(2, Long, 0x0e20_7000);
+    ADDWv "{s}addw{two} {0W}, {1W}, {2H}" "r1, r2, i" lanes(2, Long, 0x0e20_1000);
+    SUBWv "{s}subw{two} {0W}, {1W}, {2H}" "r1, r2, i" lanes(2, Long, 0x0e20_3000);
+    MLALv "{s}mlal{two} {0W}, {2H}, {3H}" "r1, r2, r3, i" tied_lanes(3, Long, 0x0e20_8000);
+    MLSLv "{s}mlsl{two} {0W}, {2H}, {3H}" "r1, r2, r3, i" tied_lanes(3, Long, 0x0e20_a000);
+    ABALv "{s}abal{two} {0W}, {2H}, {3H}" "r1, r2, r3, i" tied_lanes(3, Long, 0x0e20_5000);
+    SHLLv "{s}shll{two} {0W}, {1H}, #{k}" "r1, i" lanes(1, LongLeft, 0x0f00_a400);
+    SHLv "shl {0T}, {1T}, #{k}" "r1, i" lanes(1, Left, 0x4f00_5400);
+    SHRv "{s}shr {0T}, {1T}, #{k}" "r1, i" lanes(1, Right, 0x4f00_0400);
+    SRAv "{s}sra {0T}, {2T}, #{k}" "r1, r2, i" tied_lanes(2, Right, 0x4f00_1400);
+
+    // Each of these narrows into the low half, and the next into the high half.
+    SQXTNv "sqxtn {0H}, {1W}" "r1, i" lanes(1, ShortLanes, 0x0e21_4800);
+    SQXTN2v "sqxtn2 {0T}, {2W}" "r1, r2, i" tied_lanes(2, ShortLanes, 0x4e21_4800);
+    SQXTUNv "sqxtun {0H}, {1W}" "r1, i" lanes(1, ShortLanes, 0x2e21_2800);
+    SQXTUN2v "sqxtun2 {0T}, {2W}" "r1, r2, i" tied_lanes(2, ShortLanes, 0x6e21_2800);
+    UQXTNv "uqxtn {0H}, {1W}" "r1, i" lanes(1, ShortLanes, 0x2e21_4800);
+
+    // Vectors of floats.
+    FADDv "fadd {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, FloatLanes, 0x4e20_d400);
+    FSUBv "fsub {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, FloatLanes, 0x4ea0_d400);
+    FMULv "fmul {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, FloatLanes, 0x6e20_dc00);
+    FDIVv "fdiv {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, FloatLanes, 0x6e20_fc00);
+    FMINv "fmin {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, FloatLanes, 0x4ea0_f400);
+    FMAXv "fmax {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, FloatLanes, 0x4e20_f400);
+    FCMEQv "fcmeq {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, FloatLanes, 0x4e20_e400);
+    FCMGTv "fcmgt {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, FloatLanes, 0x6ea0_e400);
+    FCMGEv "fcmge {0T}, {1T}, {2T}" "r1, r2, i" lanes(2, FloatLanes, 0x6e20_e400);
+    FNEGv "fneg {0T}, {1T}" "r1, i" lanes(1, FloatLanes, 0x6ea0_f800);
+    FABSv "fabs {0T}, {1T}" "r1, i" lanes(1, FloatLanes, 0x4ea0_f800);
+    FSQRTv "fsqrt {0T}, {1T}" "r1, i" lanes(1, FloatLanes, 0x6ea1_f800);
+    FRINTPv "frintp {0T}, {1T}" "r1, i" lanes(1, FloatLanes, 0x4ea1_8800);
+    FRINTMv "frintm {0T}, {1T}" "r1, i" lanes(1, FloatLanes, 0x4e21_9800);
+    FRINTZv "frintz {0T}, {1T}" "r1, i" lanes(1, FloatLanes, 0x4ea1_9800);
+    FRINTNv "frintn {0T}, {1T}" "r1, i" lanes(1, FloatLanes, 0x4e21_8800);
+    SCVTFv "scvtf {0T}, {1T}" "r1, i" lanes(1, FloatLanes, 0x4e21_d800);
+    UCVTFv "ucvtf {0T}, {1T}" "r1, i" lanes(1, FloatLanes, 0x6e21_d800);
+    FCVTZSv "fcvtzs {0T}, {1T}" "r1, i" lanes(1, FloatLanes, 0x4ea1_b800);
+    FCVTZUv "fcvtzu {0T}, {1T}" "r1, i" lanes(1, FloatLanes, 0x6ea1_b800);
+    FCVTLv "fcvtl {0V}.2d, {1V}.2s" "r1" lanes(1, Plain, 0x0e61_7800);
+    FCVTNv "fcvtn {0V}.2s, {1V}.2d" "r1" lanes(1, Plain, 0x0e61_6800);
+
+    // Constants, and lanes to and from other registers: those of W, X, S and D stand in that order.
+    MOVv128imm "dup {0V}.2d, #{w}" "w" constant(Q, Pseudo, 0).with(PSEUDO);
+    MOVIv16b "movi {0B}, #{i}" "i" constant(Q, Byte, 0x4f00_e400);
+    MOVIv2d "movi {0V}.2d, {bytes}" "i" constant(Q, Byte, 0x6f00_e400);
+    DUPw "dup {0T}, {1}" "r1, i" unary(Q, W, ShortSplat, 0x4e00_0c00);
+    DUPx "dup {0V}.2d, {1}" "r1" unary(Q, X, Plain, 0x4e08_0c00);
+    DUPs "dup {0V}.4s, {1V}.s[0]" "r1" unary(Q, S, Plain, 0x4e04_0400);
+    DUPd "dup {0V}.2d, {1V}.d[0]" "r1" unary(Q, D, Plain, 0x4e08_0400);
+    DUPv "dup {0T}, {1E}" "r1, i" lanes(1, Lane, 0x4e00_0400);
+    INSw "mov {0E}, {2}" "r1, r2, i" row(&[Q], &[Q, W], ShortLane, 0x4e00_1c00).with(TIED);
+    INSx "mov {0E}, {2}" "r1, r2, i" row(&[Q], &[Q, X], DoubleLane, 0x4e00_1c00).with(TIED);
+    INSs "mov {0E}, {2V}.s[0]" "r1, r2, i" row(&[Q], &[Q, S], WordLane, 0x6e00_0400).with(TIED);
+    INSd "mov {0E}, {2V}.d[0]" "r1, r2, i" row(&[Q], &[Q, D], DoubleLane, 0x6e00_0400).with(TIED);
+    INSv "mov {0E}, {2F}" "r1, r2, i" tied_lanes(2, TwoLanes, 0x6e00_0400);
+    UMOVw "umov {0}, {1E}" "r1, i" unary(W, Q, ShortLane, 0x0e00_3c00);
+    UMOVx "umov {0}, {1E}" "r1, i" unary(X, Q, DoubleLane, 0x4e00_3c00);
+    UMOVs "mov {0}, {1E}" "r1, i" unary(S, Q, WordLane, 0x5e00_0400);
+    UMOVd "mov {0}, {1E}" "r1, i" unary(D, Q, DoubleLane, 0x5e00_0400);
+    SMOVw "smov {0}, {1E}" "r1, i" unary(W, Q, NarrowLane, 0x0e00_2c00);
+    FMOVwv "fmov {0S}, {1}" "r1" unary(Q, W, Plain, 0x1e27_0000);
+    FMOVxv "fmov {0D}, {1}" "r1" unary(Q, X, Plain, 0x9e67_0000);
+    FMOVsv "fmov {0S}, {1}" "r1" unary(Q, S, Plain, 0x1e20_4000);
+    FMOVdv "fmov {0D}, {1}" "r1" unary(Q, D, Plain, 0x1e60_4000);
+
+    // Accesses to vectors. One to a word has zeros above it, and `ld1` and `st1` need only a lane's alignment.
+    LDRQui "ldr {0}, [{1}, #{i}]" "r1, i/16" load(Q, Scaled, 0x3dc0_0000).loads(16);
+    LDURQi "ldur {0}, [{1}, #{i}]" "r1, i" load(Q, Unscaled, 0x3cc0_0000).loads(16);
+    LDRSvui "ldr {0S}, [{1}, #{i}]" "r1, i/4" load(Q, Scaled, 0xbd40_0000).loads(4);
+    LDURSvi "ldur {0S}, [{1}, #{i}]" "r1, i" load(Q, Unscaled, 0xbc40_0000).loads(4);
+    STRQui "str {0}, [{1}, #{i}]" "r0, r1, i/16" store(Q, Scaled, 0x3d80_0000).stores(16);
+    STURQi "stur {0}, [{1}, #{i}]" "r0, r1, i" store(Q, Unscaled, 0x3c80_0000).stores(16);
+    STRSvui "str {0S}, [{1}, #{i}]" "r0, r1, i/4" store(Q, Scaled, 0xbd00_0000).stores(4);
+    STURSvi "stur {0S}, [{1}, #{i}]" "r0, r1, i" store(Q, Unscaled, 0xbc00_0000).stores(4);
+    LD1Onev16b "ld1 {0L}, [{1}]" "r1" load(Q, Plain, 0x4c40_7000).loads(16);
+    LD1Onev8b "ld1 {0l}, [{1}]" "r1" load(Q, Plain, 0x0c40_7000).loads(8);
+    ST1Onev16b "st1 {0L}, [{1}]" "r0, r1" store(Q, Plain, 0x4c00_7000).stores(16);
+    ST1Onev8b "st1 {0l}, [{1}]" "r0, r1" store(Q, Plain, 0x0c00_7000).stores(8);
+    LD1Rv "ld1r {0R}, [{1}]" "r1, i" load(Q, LoadedLanes, 0x4d40_c000).loads(0);
+    LD1lane "ld1 {0I}, [{2}]" "r1, r2, i" row(&[Q], &[Q, X_SP], AccessedLane, 0x0d40_0000).with(TIED).loads(0);
+    ST1lane "st1 {0I}, [{1}]" "r0, r1, i" store(Q, AccessedLane, 0x0d00_0000).stores(0);
+
+    // The same, stepping their pointers.
+    LDRQpost "ldr {1}, [{2}], #{i}" "r2, i" moving(&[X_SP, Q], &[X_SP], 0x3cc0_0400).loads(16);
+    LDRSvpost "ldr {1S}, [{2}], #{i}" "r2, i" moving(&[X_SP, Q], &[X_SP], 0xbc40_0400).loads(4);
+    STRQpost "str {1}, [{2}], #{i}" "r1, r2, i" moving(&[X_SP], &[Q, X_SP], 0x3c80_0400).stores(16);
+    STRSvpost "str {1S}, [{2}], #{i}" "r1, r2, i" moving(&[X_SP], &[Q, X_SP], 0xbc00_0400).stores(4);
+    LD1Onev16bpost "ld1 {1L}, [{2}], #{i}" "r2, i" past(moving(&[X_SP, Q], &[X_SP], 0x4cdf_7000)).loads(16);
+    LD1Onev8bpost "ld1 {1l}, [{2}], #{i}" "r2, i" past(moving(&[X_SP, Q], &[X_SP], 0x0cdf_7000)).loads(8);
+    ST1Onev16bpost "st1 {1L}, [{2}], #{i}" "r1, r2, i" past(moving(&[X_SP], &[Q, X_SP], 0x4c9f_7000)).stores(16);
+    ST1Onev8bpost "st1 {1l}, [{2}], #{i}" "r1, r2, i" past(moving(&[X_SP], &[Q, X_SP], 0x0c9f_7000)).stores(8);
 }

@@ -25,6 +25,7 @@ mod peephole;
 #[cfg(any(target_arch = "aarch64", doc, test))]
 mod platform;
 mod registers;
+mod shapes;
 mod stepping;
 mod stubs;
 #[cfg(feature = "text")]
@@ -40,8 +41,8 @@ use registers::*;
 use thimble_core::Target;
 use thimble_core::ir::{ClassId, Kind, Units};
 use thimble_core::target::{
-    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, IfThorough, Machine,
-    Tuning, Variadics,
+    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, IfThorough, IfVectors,
+    Machine, Tuning, Variadics,
 };
 
 /// The one bit of `Target::features`.
@@ -133,6 +134,7 @@ impl From<AArch64> for Target {
         let description = Description {
             machine: &MACHINE,
             features,
+            vectors: IfVectors::new(options.fp.then_some(&patterns::VECTOR_UNIT)),
             legal: BACKEND.patterns.legal(features),
             strict_alignment: options.strict_alignment,
             classes: [

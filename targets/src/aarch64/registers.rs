@@ -1,7 +1,9 @@
 //! The register files, their classes, and the roles that AAPCS64 and the sandbox give them.
 
-use super::instructions::{LDRDui, LDRSui, LDRWui, LDRXui, STRDui, STRSui, STRWui, STRXui};
-use thimble_core::ir::{Bank, ClassId, Kind, Reg, View};
+use super::instructions::{
+    LDRDui, LDRQui, LDRSui, LDRWui, LDRXui, STRDui, STRQui, STRSui, STRWui, STRXui,
+};
+use thimble_core::ir::{Bank, ClassId, Kind, Reg, View, linked};
 use thimble_core::target::Class;
 
 pub const fn x(unit: u8) -> Reg {
@@ -66,6 +68,7 @@ pub mod class {
     pub const W_ALL: ClassId = ClassId(6);
     pub const S: ClassId = ClassId(8);
     pub const D: ClassId = ClassId(9);
+    pub const Q: ClassId = ClassId(10);
 }
 
 const NUMBERED: u32 = u32::MAX >> 1;
@@ -96,7 +99,18 @@ const DOUBLE: Class = Class {
     ..wide(u32::MAX, Reg::NONE, class::S)
 };
 
-pub static CLASSES: [Class; 10] = [
+/// A callee keeps only the low halves of `v8` to `v15`, so no vector lives in those.
+const VECTOR: Class = Class {
+    view: View::Vector,
+    members: !FLOAT_SAVED,
+    kind: Kind::V128,
+    part: ClassId::NONE,
+    spill: STRQui,
+    reload: LDRQui,
+    ..DOUBLE
+};
+
+pub static CLASSES: [Class; 10 + linked::VECTORS as usize] = *[
     narrow(u32::MAX, Reg::NONE),
     wide(u32::MAX, Reg::NONE, class::W),
     narrow(NUMBERED, Reg::NONE),
@@ -107,4 +121,7 @@ pub static CLASSES: [Class; 10] = [
     wide(u32::MAX, SP, class::W_ALL),
     SINGLE,
     DOUBLE,
-];
+    VECTOR,
+]
+.first_chunk()
+.unwrap();

@@ -10,7 +10,7 @@ use super::instructions::*;
 use crate::shared::within;
 use thimble_core::arena::Arena;
 use thimble_core::error::Failure;
-use thimble_core::ir::{Function, Inst, InstId, Mark, Opcode, Reg, flag};
+use thimble_core::ir::{Function, Inst, InstId, Mark, Opcode, Reg, flag, linked};
 
 /// How many instructions the access may come before the addition.
 const FARTHEST: usize = 64;
@@ -46,6 +46,15 @@ fn kind_of(inst: &Inst, pointer: Reg) -> Option<usize> {
     Some(position.into())
 }
 
+/// The row for an access to a vector, if it is right at `pointer`.
+fn stepping_vector(inst: &Inst, pointer: Reg) -> Option<Opcode> {
+    let with_offset = within(inst.opcode, LDRQui, STURSvi).map(|index| index / 2);
+    let index = with_offset.or(within(inst.opcode, LD1Onev16b, ST1Onev8b).map(|index| index + 4))?;
+    let is_plain =
+        inst.base() == pointer && inst.immediate == 0 && !inst.is(Mark::on_all(Mark::UNDEF));
+    is_plain.then_some(Opcode(LDRQpost.0 + index))
+}
+
 /// The same access, once its pointer has moved by `step`.
 fn after_step(inst: &Inst, kind: usize, step: i32) -> Option<Inst> {
     let mut moved = inst.detached();
@@ -74,6 +83,13 @@ fn fold(function: &mut Function, addition: InstId) -> Option<()> {
             return None;
         } else if !(function.units_read(inst) | function.units_defined(inst)).touches(pointer) {
             continue;
+        }
+        if linked::VECTORS
+            && let Some(opcode) = stepping_vector(inst, pointer)
+        {
+            let moving = Inst::new(opcode, [pointer, inst.value(), pointer], step);
+            stepping = Some(moving.marked(inst.marks & !Mark::OPERANDS));
+            break;
         }
         let kind = kind_of(inst, pointer).filter(|_| !inst.is(Mark::on_all(Mark::UNDEF)))?;
         if inst.immediate == 0 {

@@ -4,6 +4,7 @@ use super::formats::{condition, is_wide};
 use super::immediates::logical_fields;
 use super::instructions::{ROWS, SPELLINGS};
 use super::registers::{LR, NZCV, SP, WSP, WZR, XZR, x, zero};
+use super::shapes::Shape;
 use crate::shared::spelling;
 use core::fmt::{self, Write};
 use thimble_core::ir::{Bank, Inst, Reg, View};
@@ -22,6 +23,7 @@ pub static SYNTAX: Syntax = Syntax {
         "gpr64all",
         "fpr32",
         "fpr64",
+        "fpr128",
     ],
     class_aliases: &[
         ("gpr32arg", "gpr32common"),
@@ -63,6 +65,7 @@ fn write_assembly_register(register: Reg, out: &mut dyn Write) -> fmt::Result {
         (_, Bank::General, View::Narrow) => 'w',
         (_, Bank::Second, View::Whole) => 'd',
         (_, Bank::Second, View::Narrow) => 's',
+        (_, Bank::Second, View::Vector) => 'q',
         _ => return Err(fmt::Error),
     };
     write!(out, "{prefix}{}", register.unit())
@@ -92,6 +95,31 @@ fn write_index(inst: &Inst, access_bytes: u8, out: &mut dyn Write) -> fmt::Resul
         (_, false) => "",
     })?;
     if is_scaled { write!(out, " #{}", access_bytes.trailing_zeros()) } else { Ok(()) }
+}
+
+/// A vector register, in the form that a template's letter names.
+fn write_vector(register: Reg, form: u8, shape: Shape, out: &mut dyn Write) -> fmt::Result {
+    const WHOLE: [&str; 4] = ["16b", "8h", "4s", "2d"];
+    const HALF: [&str; 4] = ["8b", "4h", "2s", "1d"];
+    const LANE: [&str; 4] = ["b", "h", "s", "d"];
+    let (unit, size, wider) = (register.unit(), shape.size as usize, (shape.size as usize + 1) % 4);
+    match form {
+        b'V' => write!(out, "v{unit}"),
+        b'B' => write!(out, "v{unit}.16b"),
+        b'T' => write!(out, "v{unit}.{}", WHOLE[size]),
+        b'W' => write!(out, "v{unit}.{}", WHOLE[wider]),
+        b'H' => write!(out, "v{unit}.{}", if shape.is_high { WHOLE[size] } else { HALF[size] }),
+        b'E' => write!(out, "v{unit}.{}[{}]", LANE[size], shape.number),
+        b'F' => write!(out, "v{unit}.{}[{}]", LANE[size], shape.source),
+        b'w' => write!(out, "{}{unit}", LANE[wider]),
+        b'S' => write!(out, "s{unit}"),
+        b'D' => write!(out, "d{unit}"),
+        b'L' => write!(out, "{{ v{unit}.16b }}"),
+        b'l' => write!(out, "{{ v{unit}.8b }}"),
+        b'R' => write!(out, "{{ v{unit}.{} }}", WHOLE[size]),
+        b'I' => write!(out, "{{ v{unit}.{} }}[{}]", LANE[size], shape.number),
+        _ => Err(fmt::Error),
+    }
 }
 
 /// The template of the alias that a programmer would write, where the operands allow one.
@@ -128,7 +156,7 @@ pub fn write_assembly(
 ) -> fmt::Result {
     let spelling = spelling(SPELLINGS, inst.opcode)?;
     let row = &ROWS[inst.opcode.index()];
-    let code = inst.immediate;
+    let (code, shape) = (inst.immediate, Shape::from_immediate(inst.immediate));
     let slot = |digit: &u8| inst.slots[usize::from(digit & 3)];
     let template = alias(spelling.name, inst, is_wide(row)).unwrap_or(spelling.assembly);
     // An instruction that only sets the flags has a name of its own, and no result.
@@ -140,7 +168,7 @@ pub fn write_assembly(
     out.write_str(mnemonic)?;
     let number = i32::from(inst.slots[usize::from(row.registers) & 3].0);
     write_template(template, inst, place, out, &mut |field, out| match field.as_bytes() {
-        [digit] => write_assembly_register(slot(digit), out),
+        [digit @ b'0'..=b'3'] => write_assembly_register(slot(digit), out),
         [b'w', digit] => write_assembly_register(slot(digit).with_view(View::Narrow), out),
         [b'b', digit] => write!(out, "b{}", slot(digit).unit()),
         [b'v', digit] => write!(out, "v{}.8b", slot(digit).unit()),
@@ -160,6 +188,15 @@ pub fn write_assembly(
         b"float" => write_small_float(code, out),
         b"test" => write!(out, "tst x{}, #{}", inst.slots[1].unit(), row.access_bytes - 1),
         b"index" => write_index(inst, row.access_bytes, out),
+        [digit @ b'0'..=b'3', form] => write_vector(slot(digit), *form, shape, out),
+        b"s" => out.write_str(if shape.is_unsigned { "u" } else { "s" }),
+        b"two" => out.write_str(if shape.is_high { "2" } else { "" }),
+        b"k" => write!(out, "{}", shape.number),
+        b"bytes" => write!(
+            out,
+            "#{:#x}",
+            (0..8).map(|bit| ((code as u64 >> bit & 1) * 0xff) << (8 * bit)).sum::<u64>()
+        ),
         _ => Err(fmt::Error),
     })
 }

@@ -79,7 +79,9 @@ pub fn row(opcode: Opcode) -> &'static Row {
 macro_rules! table {
     ($($name:ident $(as $alias:literal)? $assembly:literal $operands:literal $diagram:literal $row:expr;)*) => {
         thimble_core::instructions! {
-            #![only_for_o2_from = L2_loadrb_pi] $($name $(as $alias)? $assembly $operands with_bits($row, $diagram);)* }
+            #![only_for_o2_from = L2_loadrb_pi]
+            #![only_for_vectors_from = A2_vaddub]
+            $($name $(as $alias)? $assembly $operands with_bits($row, $diagram);)* }
         const ALL_LAYOUTS: &[Layout] = &[$(Layout::new($diagram, with_bits($row, $diagram))),*];
         static LAYOUTS: [Layout; LINKED_ROWS - generic::COUNT] = *ALL_LAYOUTS.first_chunk().unwrap();
     };
@@ -497,4 +499,81 @@ table! {
     S2_storerh_pi  "memh({1}++#{i}) = {2}" "r1, i, r2" "10101011010bbbbb..0ccccc0ssss000" stepping(tied(R, &[R, R]).stores(2));
     S2_storeri_pi  "memw({1}++#{i}) = {2}" "r1, i, r2" "10101011100bbbbb..0ccccc0ssss000" stepping(tied(R, &[R, R]).stores(4));
     S2_storerd_pi  "memd({1}++#{i}) = {2}" "r1, i, r2" "10101011110bbbbb..0ccccc0ssss000" stepping(tied(R, &[R, D]).stores(8));
+
+    // On the lanes of a pair. Like operations go from narrow lanes to wide, the signed ones first.
+    A2_vaddub "{0} = vaddub({1},{2})" "r1, r2" "11010011000bbbbb..0ccccc000aaaaa" gives(D, &[D, D]);
+    A2_vaddh "{0} = vaddh({1},{2})" "r1, r2" "11010011000bbbbb..0ccccc010aaaaa" gives(D, &[D, D]);
+    A2_vaddw "{0} = vaddw({1},{2})" "r1, r2" "11010011000bbbbb..0ccccc101aaaaa" gives(D, &[D, D]);
+    A2_vaddubs "{0} = vaddub({1},{2}):sat" "r1, r2" "11010011000bbbbb..0ccccc001aaaaa" saturating(gives(D, &[D, D]));
+    A2_vaddhs "{0} = vaddh({1},{2}):sat" "r1, r2" "11010011000bbbbb..0ccccc011aaaaa" saturating(gives(D, &[D, D]));
+    A2_vadduhs "{0} = vadduh({1},{2}):sat" "r1, r2" "11010011000bbbbb..0ccccc100aaaaa" saturating(gives(D, &[D, D]));
+    A2_vaddws "{0} = vaddw({1},{2}):sat" "r1, r2" "11010011000bbbbb..0ccccc110aaaaa" saturating(gives(D, &[D, D]));
+    A2_vsubub "{0} = vsubub({1},{2})" "r1, r2" "11010011001ccccc..0bbbbb000aaaaa" gives(D, &[D, D]);
+    A2_vsubh "{0} = vsubh({1},{2})" "r1, r2" "11010011001ccccc..0bbbbb010aaaaa" gives(D, &[D, D]);
+    A2_vsubw "{0} = vsubw({1},{2})" "r1, r2" "11010011001ccccc..0bbbbb101aaaaa" gives(D, &[D, D]);
+    A2_vsububs "{0} = vsubub({1},{2}):sat" "r1, r2" "11010011001ccccc..0bbbbb001aaaaa" saturating(gives(D, &[D, D]));
+    A2_vsubhs "{0} = vsubh({1},{2}):sat" "r1, r2" "11010011001ccccc..0bbbbb011aaaaa" saturating(gives(D, &[D, D]));
+    A2_vsubuhs "{0} = vsubuh({1},{2}):sat" "r1, r2" "11010011001ccccc..0bbbbb100aaaaa" saturating(gives(D, &[D, D]));
+    A2_vsubws "{0} = vsubw({1},{2}):sat" "r1, r2" "11010011001ccccc..0bbbbb110aaaaa" saturating(gives(D, &[D, D]));
+    A2_vminb "{0} = vminb({1},{2})" "r1, r2" "11010011110ccccc..0bbbbb111aaaaa" gives(D, &[D, D]);
+    A2_vminh "{0} = vminh({1},{2})" "r1, r2" "11010011101ccccc..0bbbbb001aaaaa" gives(D, &[D, D]);
+    A2_vminw "{0} = vminw({1},{2})" "r1, r2" "11010011101ccccc..0bbbbb011aaaaa" gives(D, &[D, D]);
+    A2_vminub "{0} = vminub({1},{2})" "r1, r2" "11010011101ccccc..0bbbbb000aaaaa" gives(D, &[D, D]);
+    A2_vminuh "{0} = vminuh({1},{2})" "r1, r2" "11010011101ccccc..0bbbbb010aaaaa" gives(D, &[D, D]);
+    A2_vminuw "{0} = vminuw({1},{2})" "r1, r2" "11010011101ccccc..0bbbbb100aaaaa" gives(D, &[D, D]);
+    A2_vmaxb "{0} = vmaxb({1},{2})" "r1, r2" "11010011110ccccc..0bbbbb110aaaaa" gives(D, &[D, D]);
+    A2_vmaxh "{0} = vmaxh({1},{2})" "r1, r2" "11010011110ccccc..0bbbbb001aaaaa" gives(D, &[D, D]);
+    A2_vmaxw "{0} = vmaxw({1},{2})" "r1, r2" "11010011110ccccc..0bbbbb011aaaaa" gives(D, &[D, D]);
+    A2_vmaxub "{0} = vmaxub({1},{2})" "r1, r2" "11010011110ccccc..0bbbbb000aaaaa" gives(D, &[D, D]);
+    A2_vmaxuh "{0} = vmaxuh({1},{2})" "r1, r2" "11010011110ccccc..0bbbbb010aaaaa" gives(D, &[D, D]);
+    A2_vmaxuw "{0} = vmaxuw({1},{2})" "r1, r2" "11010011101ccccc..0bbbbb101aaaaa" gives(D, &[D, D]);
+    A2_vavgubr "{0} = vavgub({1},{2}):rnd" "r1, r2" "11010011010bbbbb..0ccccc001aaaaa" gives(D, &[D, D]);
+    A2_vavguhr "{0} = vavguh({1},{2}):rnd" "r1, r2" "11010011010bbbbb..0ccccc110aaaaa" gives(D, &[D, D]);
+    A2_vabsh "{0} = vabsh({1})" "r1" "10000000010bbbbb..000000100aaaaa" gives(D, &[D]);
+    A2_vabsw "{0} = vabsw({1})" "r1" "10000000010bbbbb..000000110aaaaa" gives(D, &[D]);
+    M2_vabsdiffh "{0} = vabsdiffh({1},{2})" "r1, r2" "11101000011ccccc..0bbbbb000aaaaa" heavy(gives(D, &[D, D]));
+    M2_vabsdiffw "{0} = vabsdiffw({1},{2})" "r1, r2" "11101000001ccccc..0bbbbb000aaaaa" heavy(gives(D, &[D, D]));
+    S2_asl_i_vh "{0} = vaslh({1},#{i})" "r1, i" "10000000100bbbbb..00uuuu010aaaaa" gives(D, &[D]);
+    S2_asr_i_vh "{0} = vasrh({1},#{i})" "r1, i" "10000000100bbbbb..00uuuu000aaaaa" gives(D, &[D]);
+    S2_lsr_i_vh "{0} = vlsrh({1},#{i})" "r1, i" "10000000100bbbbb..00uuuu001aaaaa" gives(D, &[D]);
+    S2_asl_i_vw "{0} = vaslw({1},#{i})" "r1, i" "10000000010bbbbb..0uuuuu010aaaaa" gives(D, &[D]);
+    S2_asr_i_vw "{0} = vasrw({1},#{i})" "r1, i" "10000000010bbbbb..0uuuuu000aaaaa" gives(D, &[D]);
+    S2_lsr_i_vw "{0} = vlsrw({1},#{i})" "r1, i" "10000000010bbbbb..0uuuuu001aaaaa" gives(D, &[D]);
+    S2_asl_r_vh "{0} = vaslh({1},{2})" "r1, r2" "11000011010bbbbb..0ccccc100aaaaa" gives(D, &[D, R]);
+    S2_asr_r_vh "{0} = vasrh({1},{2})" "r1, r2" "11000011010bbbbb..0ccccc000aaaaa" gives(D, &[D, R]);
+    S2_lsr_r_vh "{0} = vlsrh({1},{2})" "r1, r2" "11000011010bbbbb..0ccccc010aaaaa" gives(D, &[D, R]);
+    S2_asl_r_vw "{0} = vaslw({1},{2})" "r1, r2" "11000011000bbbbb..0ccccc100aaaaa" gives(D, &[D, R]);
+    S2_asr_r_vw "{0} = vasrw({1},{2})" "r1, r2" "11000011000bbbbb..0ccccc000aaaaa" gives(D, &[D, R]);
+    S2_lsr_r_vw "{0} = vlsrw({1},{2})" "r1, r2" "11000011000bbbbb..0ccccc010aaaaa" gives(D, &[D, R]);
+    A2_vcmpbeq "{0} = vcmpb.eq({1},{2})" "r1, r2" "11010010000bbbbb..0ccccc110000aa" gives(P, &[D, D]);
+    A4_vcmpbgt "{0} = vcmpb.gt({1},{2})" "r1, r2" "11010010000bbbbb..1ccccc010000aa" gives(P, &[D, D]);
+    A2_vcmpbgtu "{0} = vcmpb.gtu({1},{2})" "r1, r2" "11010010000bbbbb..0ccccc111000aa" gives(P, &[D, D]);
+    A2_vcmpheq "{0} = vcmph.eq({1},{2})" "r1, r2" "11010010000bbbbb..0ccccc011000aa" gives(P, &[D, D]);
+    A2_vcmphgt "{0} = vcmph.gt({1},{2})" "r1, r2" "11010010000bbbbb..0ccccc100000aa" gives(P, &[D, D]);
+    A2_vcmphgtu "{0} = vcmph.gtu({1},{2})" "r1, r2" "11010010000bbbbb..0ccccc101000aa" gives(P, &[D, D]);
+    A2_vcmpweq "{0} = vcmpw.eq({1},{2})" "r1, r2" "11010010000bbbbb..0ccccc000000aa" gives(P, &[D, D]);
+    A2_vcmpwgt "{0} = vcmpw.gt({1},{2})" "r1, r2" "11010010000bbbbb..0ccccc001000aa" gives(P, &[D, D]);
+    A2_vcmpwgtu "{0} = vcmpw.gtu({1},{2})" "r1, r2" "11010010000bbbbb..0ccccc010000aa" gives(P, &[D, D]);
+    C2_mask "{0} = mask({1})" "r1" "1000011000000000..0000bb000aaaaa" gives(D, &[P]);
+    S2_vsxtbh "{0} = vsxtbh({1})" "r1" "10000100000bbbbb..000000000aaaaa" gives(D, &[R]);
+    S2_vsxthw "{0} = vsxthw({1})" "r1" "10000100000bbbbb..000000100aaaaa" gives(D, &[R]);
+    S2_vzxtbh "{0} = vzxtbh({1})" "r1" "10000100000bbbbb..000000010aaaaa" gives(D, &[R]);
+    S2_vzxthw "{0} = vzxthw({1})" "r1" "10000100000bbbbb..000000110aaaaa" gives(D, &[R]);
+    S2_vsathb "{0} = vsathb({1})" "r1" "10001000000bbbbb..000000110aaaaa" saturating(gives(R, &[D]));
+    S2_vsatwh "{0} = vsatwh({1})" "r1" "10001000000bbbbb..000000010aaaaa" saturating(gives(R, &[D]));
+    S2_vsathub "{0} = vsathub({1})" "r1" "10001000000bbbbb..000000000aaaaa" saturating(gives(R, &[D]));
+    S2_vsatwuh "{0} = vsatwuh({1})" "r1" "10001000000bbbbb..000000100aaaaa" saturating(gives(R, &[D]));
+    S2_vtrunehb "{0} = vtrunehb({1})" "r1" "10001000100bbbbb..000000010aaaaa" gives(R, &[D]);
+    S2_vtrunewh "{0} = vtrunewh({1},{2})" "r1, r2" "11000001100bbbbb..0ccccc010aaaaa" gives(D, &[D, D]);
+    M5_vmpybuu "{0} = vmpybu({1},{2})" "r1, r2" "11100101100bbbbb..0ccccc001aaaaa" heavy(gives(D, &[R, R]));
+    M5_vmacbuu "{0} += vmpybu({2},{3})" "r1, r2, r3" "11100111100ccccc..0ddddd001aaaaa" heavy(tied(D, &[D, R, R]));
+    M2_vmpy2s_s0 "{0} = vmpyh({1},{2}):sat" "r1, r2" "11100101000bbbbb..0ccccc101aaaaa" heavy(saturating(gives(D, &[R, R])));
+    M2_vmac2 "{0} += vmpyh({2},{3})" "r1, r2, r3" "11100111001ccccc..0ddddd001aaaaa" heavy(tied(D, &[D, R, R]));
+    M2_vmpy2s_s1pack "{0} = vmpyh({1},{2}):<<1:rnd:sat" "r1, r2" "11101101101bbbbb..0ccccc111aaaaa" heavy(saturating(gives(R, &[R, R])));
+    M2_vmpy2es_s0 "{0} = vmpyeh({1},{2}):sat" "r1, r2" "11101000000bbbbb..0ccccc110aaaaa" heavy(saturating(gives(D, &[D, D])));
+    M2_vmac2es "{0} += vmpyeh({2},{3})" "r1, r2, r3" "11101010001ccccc..0ddddd010aaaaa" heavy(tied(D, &[D, D, D]));
+    A2_vraddub "{0} = vraddub({1},{2})" "r1, r2" "11101000010bbbbb..0ccccc001aaaaa" heavy(gives(D, &[D, D]));
+    M2_vraddh "{0} = vraddh({1},{2})" "r1, r2" "11101001001bbbbb..0ccccc111aaaaa" heavy(gives(R, &[D, D]));
+    M2_vradduh "{0} = vradduh({1},{2})" "r1, r2" "11101001000bbbbb..0ccccc001aaaaa" heavy(gives(R, &[D, D]));
+    S2_valignrb "{0} = valignb({1},{2},{3})" "r1, r2, r3" "11000010000ccccc..0bbbbb0ddaaaaa" gives(D, &[D, D, P]);
 }

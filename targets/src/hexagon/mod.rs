@@ -40,8 +40,8 @@ use registers::*;
 use thimble_core::Target;
 use thimble_core::ir::{ClassId, Kind, Reg, Units};
 use thimble_core::target::{
-    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, IfThorough, Machine,
-    Tuning, Variadics,
+    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, IfThorough, IfVectors,
+    Machine, Tuning, Variadics,
 };
 
 /// The bits of `Target::features`.
@@ -131,6 +131,7 @@ impl From<Hexagon> for Target {
         let description = Description {
             machine: &MACHINE,
             features,
+            vectors: IfVectors::new(Some(&patterns::VECTOR_UNIT)),
             legal: BACKEND.patterns.legal(features),
             strict_alignment: true,
             classes: [WORD, PAIR, ClassId::NONE, ClassId::NONE],

@@ -39,8 +39,8 @@ use registers::*;
 use thimble_core::Target;
 use thimble_core::ir::{ClassId, Kind, Units, linked};
 use thimble_core::target::{
-    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, IfThorough, Machine,
-    Tuning, Variadics, pattern,
+    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, IfThorough, IfVectors,
+    Machine, Tuning, Variadics, pattern,
 };
 
 /// The bits of `Target::features`. A row can name the first eight.
@@ -248,6 +248,7 @@ impl From<RiscV> for Target {
         let description = Description {
             machine: &options.variant.machine,
             features,
+            vectors: IfVectors::new(None),
             legal: options.variant.backend.patterns.legal(features),
             strict_alignment: options.strict_alignment,
             classes: [

@@ -94,6 +94,10 @@ impl<'a> Builder<'a> {
                 .map(|symbol| (self.signature, Ok(symbol)))
                 .ok_or(Misuse::UnknownSymbol),
         };
+        #[cfg(feature = "vectors")]
+        if let Ok((signature, _)) = &found {
+            self.refuse_vectors_in(signature);
+        }
         self.keep(found.map_err(Into::into))
     }
 

@@ -149,7 +149,8 @@ impl Legalizer<'_, '_, '_> {
         let (a, b) = if swaps { (b, a) } else { (a, b) };
         let answer = if negates { self.register(Kind::I32) } else { result };
         let purpose = Purpose::new(inst.opcode, self.kind(result), self.kind(a), condition as u8);
-        let Some(index) = purpose.index() else {
+        let is_for_vectors = linked::VECTORS && inst.opcode == G_VECTOR_CALL;
+        let Some(index) = is_for_vectors.then_some(helpers::FOR_VECTORS).or(purpose.index()) else {
             return self.fail(Failure::unsupported(inst.opcode));
         };
         let callee = self.helper_address(index);

@@ -70,13 +70,19 @@ impl Legalizer<'_, '_, '_> {
         let has_routines = doubtful == DoubtfulAccesses::TestedOrShared;
         inst.alignment().max(match inst.hint() {
             _ if doubtful == DoubtfulAccesses::Split => 0,
+            AlignmentHint::OfVector(_) if self.reaches_anywhere(inst) => 16,
             _ if has_routines && !self.function.convention().has_context() => 0,
-            AlignmentHint::Likely(bytes) => bytes.into(),
+            AlignmentHint::Likely(bytes) | AlignmentHint::OfVector(bytes) => bytes.into(),
             AlignmentHint::Unlikely if has_routines && self.function.access_bytes(inst) >= 4 => {
                 self.pointer.bytes()
             }
             _ => 0,
         })
+    }
+
+    fn reaches_anywhere(&self, inst: &Inst) -> bool {
+        let is_load = self.function.row(inst.opcode).has(flag::LOADS);
+        self.function.target.vectors.reaches_anywhere(self.function.access_bytes(inst), is_load)
     }
 
     pub(super) fn access(&mut self, inst: &Inst) {

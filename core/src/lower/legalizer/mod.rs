@@ -56,6 +56,9 @@ pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> 
     let target = function.target;
     let lacks = |kind: Kind| target.classes[kind as usize & 3] == ClassId::NONE;
     let pointer = target.machine.pointer.machine();
+    if linked::TEXT && target.vectors.class() == ClassId::NONE && function.has_vectors() {
+        return Err(Failure::unsupported(G_VECTOR_UNARY));
+    }
     let mut kinds_seen = 0;
     if pointer == Kind::I32 || lacks(Kind::F64) {
         for register in function.registers.iter_mut() {
@@ -141,6 +144,7 @@ impl Legalizer<'_, '_, '_> {
             opcode => {
                 let kinds = (self.kind(first), self.kind(second));
                 match opcode {
+                    _ if kinds.0.is_vector() => true,
                     _ if opcode.is_in(Group::Access) && self.may_be_misaligned(inst) => false,
                     _ if opcode.is_in(Group::Access) && kinds.0.bytes() <= self.pointer.bytes() => {
                         true
@@ -179,6 +183,7 @@ impl Legalizer<'_, '_, '_> {
             opcode if linked::ATOMICS && opcode.is_in(Group::Atomic) => {
                 self.fail(Failure::unsupported(opcode));
             }
+            G_VECTOR_CALL if linked::VECTORS => self.call_helper(inst),
             G_BRJT => self.jump_table(inst),
             G_TRUNC if self.function.kind_of(result) == Kind::S1 => {
                 let low = self.convert(G_TRUNC, Kind::I32, operand);

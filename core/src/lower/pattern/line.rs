@@ -21,7 +21,7 @@ pub enum Shortcut {
 impl Shortcut {
     const fn of(root: Opcode, matches: &[Match], action: &Action) -> Self {
         let Action::Emit([output]) = action else { return Self::None };
-        let row = generic::ROWS[root.index()];
+        let row = generic::EVERY_ROW[root.index()];
         let defs = row.defs as usize;
         if let [value @ .., Match::Address { base, offset, .. }] = matches
             && row.has(flag::LOADS | flag::STORES)
@@ -113,7 +113,7 @@ impl Pattern {
         let (mut leading, mut nested) = ([0; 2], false);
         let (mut index, mut operand, mut inner_operands) = (0, 0, 0);
         let (mut named, mut repeats_name) = (0u32, false);
-        let row = generic::ROWS[root.index()];
+        let row = generic::EVERY_ROW[root.index()];
         let uses = (row.registers - row.defs) as usize;
         while index < matches.len() {
             if let Match::Register(name)
@@ -127,7 +127,7 @@ impl Pattern {
             }
             let (definition, more) = match matches[index] {
                 Match::Operation { opcode, .. } => {
-                    let row = generic::ROWS[opcode.index()];
+                    let row = generic::EVERY_ROW[opcode.index()];
                     nested = true;
                     (Some(opcode.0), row.registers - row.defs)
                 }

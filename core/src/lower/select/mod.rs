@@ -33,10 +33,10 @@ pub fn run(
     for block in selection.function.block_ids().rev() {
         selection.select_block(block)?;
     }
-    let classes = function.target.classes;
+    let target = function.target;
     for register in function.registers.iter_mut() {
         if register.class == ClassId::NONE {
-            register.class = classes[register.kind as usize & 3];
+            register.class = target.class_for(register.kind);
         }
     }
     Ok(())

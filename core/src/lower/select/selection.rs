@@ -3,7 +3,9 @@
 use crate::arena::Table;
 use crate::error::Failure;
 use crate::ir::generic::{BLOCK_END, COPY};
-use crate::ir::{Block, Function, Inst, InstId, Mark, Opcode, Part, Reg, Row, flag};
+use crate::ir::{
+    Block, Function, Inst, InstId, Mark, Opcode, Part, Reg, Row, VectorOperation, flag,
+};
 use crate::lower::pattern::{self, A, A_HIGH, A_LOW, Action, B, B_LOW, KEEP, Output, Source, T};
 
 /// What is known of a virtual register.
@@ -88,6 +90,21 @@ impl<'s, 'f> Selection<'s, 'f> {
     /// Whether exactly one operand reads a register.
     pub fn has_one_use(&self, register: Reg) -> bool {
         self.usage.get(register.index()).is_some_and(|used| used.count == 1)
+    }
+
+    /// The vector operation in this block that defines a register which nothing else reads, and its operands.
+    pub fn sole_vector_operation(&self, register: Reg) -> Option<(VectorOperation, [Reg; 3])> {
+        self.usage
+            .get(register.index())
+            .filter(|used| used.count == 1 && used.defined_in == self.block)?;
+        self.function
+            .vector_definition(register)
+            .filter(|(_, operands)| !operands.iter().any(|it| it.is_physical()))
+    }
+
+    /// Whether an instruction comes directly before the next one that is added.
+    pub fn directly_follows(&self, inst: &Inst) -> bool {
+        inst.next() == self.before
     }
 
     /// Whether an earlier instruction's operands still hold their values where the next one is

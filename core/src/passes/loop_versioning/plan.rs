@@ -6,7 +6,7 @@ use super::sums::{Atom, Sum, Term};
 use crate::analysis::Loop;
 use crate::arena::{Arena, Exhausted, List};
 use crate::ir::generic::G_CHECKED_ADDRESS;
-use crate::ir::{AlignmentHint, Block, Function, Inst, Mark, Reg};
+use crate::ir::{AlignmentHint, Block, ClassId, Function, Inst, Mark, Reg};
 use crate::machine::definition::Group;
 
 const MOST_STREAMS: usize = 12;
@@ -77,6 +77,12 @@ impl Site {
                     if inst.alignment() < self.bytes.min(likely.into()) =>
                 {
                     self.bytes.min(likely.into())
+                }
+                // Whole vectors and their halves move as quickly at any address.
+                AlignmentHint::OfVector(_)
+                    if self.bytes < 8 || function.target.vectors.class() == ClassId::NONE =>
+                {
+                    self.bytes
                 }
                 _ => 1,
             };

@@ -41,7 +41,7 @@ impl Allocator<'_, '_> {
                         (slot.start, slot.end) = (slot.start.min(start), slot.end.max(end));
                         slot.offset_words
                     } else {
-                        total_words += (total_words & (words - 1)) + words;
+                        total_words += (total_words.wrapping_neg() & (words - 1)) + words;
                         slots.push(Slot {
                             start,
                             end,

@@ -1,14 +1,17 @@
 //! Routines that compiled code calls for what its target lacks.
 //!
 //! They take and give floats as bits, so that one table serves every ABI. The float ones come
-//! last, so that no index depends on whether they are linked.
+//! after the integer ones, and the one for vectors, which needs them, last. So no index depends on
+//! what is linked.
 
 #[cfg(feature = "float-helpers")]
 mod float;
 mod integer;
+#[cfg(feature = "vectors")]
+mod vector;
 
 use crate::ir::generic::*;
-use crate::ir::{FloatCondition, Kind, Opcode};
+use crate::ir::{FloatCondition, Kind, Opcode, linked};
 
 /// The operation that a helper stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,9 +53,17 @@ macro_rules! helpers {
         $module:ident::$name:ident($first:tt $(, $second:tt)?) -> $result:tt;
     )*) => {
         #[repr(C)]
-        struct Table { $($(#[$linked])? $name: extern "C" fn($first $(, $second)?) -> $result,)* }
+        struct Table {
+            $($(#[$linked])? $name: extern "C" fn($first $(, $second)?) -> $result,)*
+            #[cfg(feature = "vectors")]
+            for_vectors: vector::Helper,
+        }
 
-        static TABLE: Table = Table { $($(#[$linked])? $name: $module::$name,)* };
+        static TABLE: Table = Table {
+            $($(#[$linked])? $name: $module::$name,)*
+            #[cfg(feature = "vectors")]
+            for_vectors: vector::operate,
+        };
 
         const PURPOSES: &[Purpose] = &[$($(#[$linked])? Purpose::new(
             $opcode,
@@ -63,13 +74,17 @@ macro_rules! helpers {
 
         /// A helper's address, or 0 if there is none with this index.
         pub fn address(index: u32) -> usize {
-            const ADDRESSES: &[*const ()] = &[$($(#[$linked])? { $module::$name as *const () },)*];
+            const ADDRESSES: &[*const ()] = &[
+                $($(#[$linked])? { $module::$name as *const () },)*
+                #[cfg(feature = "vectors")]
+                { vector::operate as *const () },
+            ];
             ADDRESSES.get(index as usize).map_or(0, |address| address.expose_provenance())
         }
 
         /// Calls a helper, and gives its result zero-extended. `word` is asked for each argument
         /// in turn, with its type.
-        #[cfg(any(feature = "interpreter", feature = "specialise"))]
+        #[cfg(any(feature = "interpreter", feature = "specialise", feature = "vectors"))]
         pub fn call(index: u32, word: &mut dyn FnMut(Kind) -> u64) -> Option<(Kind, u64)> {
             type Caller = fn(&mut dyn FnMut(Kind) -> u64) -> (Kind, u64);
             const CALLERS: &[Caller] = &[$(|word| {
@@ -164,7 +179,9 @@ with_floats! {
 }
 
 /// How many helpers are linked.
-pub const COUNT: usize = PURPOSES.len();
+pub const COUNT: usize = PURPOSES.len() + linked::VECTORS as usize;
+/// The index of the one behind `G_VECTOR_CALL`.
+pub const FOR_VECTORS: u32 = PURPOSES.len() as u32;
 
 /// The address of the table, which has one word for each helper: a context's `helpers` field.
 pub fn table() -> usize {

@@ -6,6 +6,7 @@ use crate::ir::generic::{self, *};
 use crate::ir::{ClassId, Form, Inst, InstId, Kind, Mark, Place, Reg, Units, View, flag};
 use crate::text::spelling::{
     EXTENDING_COPY, FLOAT_PREDICATES, Field, INT_PREDICATES, fields, generic_operands,
+    vector_operation_name,
 };
 use alloc::format;
 use alloc::string::{String, ToString};
@@ -79,7 +80,9 @@ impl Printer<'_> {
         let name = match inst.opcode {
             PHI if result.is_some() => "G_PHI",
             IMPLICIT_DEF if result.is_some() => "G_IMPLICIT_DEF",
-            G_CONSTANT if result.is_some_and(Kind::is_float) => "G_FCONSTANT",
+            G_CONSTANT if result.is_some_and(|it| it.is_float() && !it.is_vector()) => {
+                "G_FCONSTANT"
+            }
             G_ADD if result.is_some_and(is_pointer) => return ("G_PTR_ADD", "r1, t2"),
             G_BR if inst.place() == Place::Trap(0) => return ("G_TRAP", ""),
             // LLVM's types do not tell floats from integers.
@@ -126,6 +129,10 @@ impl Printer<'_> {
             Field::Constant => constant(self.function.kind_of(inst.result()), inst.wide()),
             Field::IntPredicate => format!("intpred({})", predicate(&INT_PREDICATES)),
             Field::FloatPredicate => format!("floatpred({})", predicate(&FLOAT_PREDICATES)),
+            Field::VectorOperation => match inst.vector_operation() {
+                Some(operation) => vector_operation_name(operation),
+                None => inst.immediate.to_string(),
+            },
             Field::Offset if inst.immediate == 0 => return None,
             Field::Offset => format!("offset({})", inst.immediate),
             Field::Named => format!("named({})", inst.named_arguments()?),

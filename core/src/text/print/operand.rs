@@ -13,6 +13,7 @@ pub(in crate::text) fn type_name(kind: Kind, spell_floats: bool) -> &'static str
         Kind::I64 | Kind::F64 => "s64",
         Kind::P32 | Kind::P64 => "p0",
         Kind::S1 => "s1",
+        Kind::V128 => "s128",
     }
 }
 
@@ -94,7 +95,7 @@ impl Printer<'_> {
 
     fn bank_name(&self, kind: Kind) -> &'static str {
         let target = self.function.target;
-        let class = target.classes[kind.machine() as usize];
+        let class = target.class_for(kind);
         let class = target.machine.classes.get(usize::from(class.0));
         self.syntax.banks[usize::from(class.is_some_and(|class| class.bank == Bank::Second))]
     }
@@ -129,6 +130,7 @@ impl Printer<'_> {
 pub(super) fn constant(kind: Kind, bits: i64) -> String {
     match kind {
         Kind::S1 => format!("i1 {}", bits != 0),
+        Kind::V128 => format!("splat {bits}"),
         Kind::F32 => format!("float {}", float(widen(bits as u32))),
         Kind::F64 => format!("double {}", float(bits as u64)),
         _ => format!("i{} {bits}", kind.bits()),

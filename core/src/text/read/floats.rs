@@ -72,6 +72,11 @@ impl<'t> Reader<'_, 't> {
             G_PARAMETER => {
                 self.keys.parameters.get(inst.immediate as usize).map(|it| it.is_float())
             }
+            _ if let Some(operation) = inst.vector_operation() => {
+                let (result, operands) = operation.kinds();
+                let kind = slot.checked_sub(1).map_or(Some(&result), |index| operands.get(index));
+                kind.filter(|kind| !kind.is_vector()).map(|kind| kind.is_float())
+            }
             opcode => needs_float(opcode, slot),
         }
     }

@@ -223,6 +223,7 @@ impl<'t> Reader<'_, 't> {
         };
         let extends = line.opcode.ends_with("EXTLOAD");
         match whole.unwrap_or(bytes) {
+            16 if bytes < 16 => return refuse!(memory, "an access to a vector moves all of it"),
             whole if bytes < whole => inst.opcode = narrow[bytes.ilog2() as usize],
             whole if bytes == whole && !extends => {}
             _ => return refuse!(memory, "the access is too large for the register's type"),

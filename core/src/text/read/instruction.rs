@@ -243,7 +243,7 @@ impl<'t> Reader<'_, 't> {
                 "(s16)" | "2" => 2,
                 "(s32)" | "4" => 4,
                 "(s64)" | "8" => 8,
-                "(s128)" | "16" if !line.opcode.starts_with("G_") => 16,
+                "(s128)" | "16" => 16,
                 "(p0)" => self.target.pointer_bytes(),
                 _ => {
                     return refuse!(

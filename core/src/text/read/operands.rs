@@ -5,7 +5,9 @@ use super::error::{Reading, refuse};
 use super::syntax::{Line, Operand, argument, first_word, integer, numbered};
 use crate::ir::{Bank, Block, ClassId, Inst, Kind, Mark, Opcode, Place, Reg, View, flag};
 use crate::target::Class;
-use crate::text::spelling::{FLOAT_PREDICATES, Field, INT_PREDICATES, fields};
+use crate::text::spelling::{
+    FLOAT_PREDICATES, Field, INT_PREDICATES, fields, vector_operation_named,
+};
 use alloc::string::String;
 use core::ops::RangeInclusive;
 
@@ -113,6 +115,15 @@ impl<'t> Reader<'_, 't> {
             }
             Field::IntPredicate => inst.immediate = predicate("intpred", &INT_PREDICATES)?,
             Field::FloatPredicate => inst.immediate = predicate("floatpred", &FLOAT_PREDICATES)?,
+            Field::VectorOperation => match vector_operation_named(text) {
+                Some(operation) => inst.immediate = operation.immediate(),
+                None => {
+                    return refuse!(
+                        text,
+                        "expected an operation such as add.i16x8, found '{text}'"
+                    );
+                }
+            },
             Field::TrapCode => match self.place(text)? {
                 Place::Trap(code) => *inst = inst.with_upper(code),
                 _ => return refuse!(text, "expected trap(…), found '{text}'"),
@@ -231,6 +242,7 @@ fn constant(text: &str, kind: Option<Kind>) -> Reading<'_, i64> {
         },
         ("i32", Some(32)) => (number(value, WORD)? as i32).into(),
         ("i64", Some(64)) => number(value, DOUBLE_WORD)? as i64,
+        ("splat", Some(128)) => number(value, DOUBLE_WORD)? as i64,
         ("double", Some(64)) => double(value)? as i64,
         ("float", Some(32)) => {
             let bits = double(value)?;

@@ -12,7 +12,7 @@ use alloc::vec::Vec;
 pub fn physical_names(syntax: &Syntax) -> BTreeMap<String, Reg> {
     let mut names = BTreeMap::new();
     for bank in [Bank::General, Bank::Second, Bank::Special] {
-        for view in [View::Whole, View::Narrow, View::Pair] {
+        for view in [View::Whole, View::Narrow, View::Pair, View::Vector] {
             for unit in (0..32).step_by(if view == View::Pair { 2 } else { 1 }) {
                 let (register, mut name) = (Reg::physical(bank, view, unit), String::from("$"));
                 if (syntax.write_register)(register, &mut name).is_ok() {
@@ -29,6 +29,7 @@ pub fn parse_type<'t>(target: &Target, text: &'t str) -> Reading<'t, Kind> {
         "s1" => Kind::S1,
         "s32" => Kind::I32,
         "s64" => Kind::I64,
+        "s128" => Kind::V128,
         "f32" => Kind::F32,
         "f64" => Kind::F64,
         "p0" => target.machine.pointer,

@@ -2,7 +2,7 @@
 
 use super::Reader;
 use super::opcode::{Kind, why_illegal};
-use crate::types::{Bounds, FUNC_REF, TypeCode, is_reference};
+use crate::types::{Bounds, FUNC_REF, TypeCode, VECTORS, is_reference};
 use crate::{Cause, GlobalType, MemoryType, Mutability, TableType, limits};
 
 /// A longer constant expression is refused without a search for a better reason.
@@ -47,7 +47,7 @@ pub(crate) struct Export<'a> {
 /// A constant expression.
 #[derive(Clone, Copy)]
 pub(crate) enum Constant {
-    /// A number, or a null reference.
+    /// A number, a null reference, or where a vector's bytes are in the module.
     Bits(TypeCode, u64),
     Function(usize),
     Global(usize),
@@ -82,6 +82,7 @@ impl<'a> Reader<'a> {
         let code = self.byte();
         match code {
             0x7c..=0x7f | 0x6f | 0x70 => {}
+            0x7b if VECTORS => {}
             0x7b => self.reject(Cause::Simd),
             0x63 | 0x64 => self.reject(Cause::FunctionReferences),
             0x69 | 0x74 => self.reject(Cause::Exceptions),
@@ -195,6 +196,14 @@ impl<'a> Reader<'a> {
                 Kind::I64Const => Constant::Bits(operator.result, self.i64() as u64),
                 Kind::FloatConst => Constant::Bits(operator.result, self.float_bits(operator)),
                 Kind::RefNull => Constant::Bits(self.reference_type(), 0),
+                #[cfg(feature = "vectors")]
+                Kind::Vector => {
+                    let is_constant = self.vector_operator() == super::vectors::Action::Constant;
+                    self.require(is_constant, Cause::ConstantRequired);
+                    let start = self.position;
+                    self.take(16);
+                    Constant::Bits(operator.result, start as u64)
+                }
                 Kind::RefFunc => Constant::Function(self.index()),
                 Kind::GlobalGet => Constant::Global(self.index()),
                 kind => {

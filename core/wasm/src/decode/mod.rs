@@ -5,5 +5,7 @@ pub(crate) mod names;
 pub(crate) mod opcode;
 pub(crate) mod outline;
 mod reader;
+#[cfg(feature = "vectors")]
+pub(crate) mod vectors;
 
 pub(crate) use reader::Reader;

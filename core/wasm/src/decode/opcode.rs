@@ -3,7 +3,7 @@
 use super::Reader;
 use crate::Cause;
 use crate::pace::Pace;
-use crate::types::{F32, F64, I32, I64, TypeCode};
+use crate::types::{F32, F64, I32, I64, TypeCode, VECTORS};
 
 /// Operators of one kind have the same immediates and are validated alike.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,6 +53,9 @@ pub(crate) enum Kind {
     TableGrow,
     TableSize,
     TableFill,
+    /// Which one is its first immediate.
+    #[cfg(feature = "vectors")]
+    Vector,
     Illegal,
 }
 
@@ -73,7 +76,9 @@ impl Kind {
 /// The operators behind the `0xfc` prefix take the unassigned codes from here on.
 pub(crate) const PREFIXED: u8 = 0xd3;
 const PREFIXED_COUNT: u8 = 18;
-const ILLEGAL: u8 = PREFIXED + PREFIXED_COUNT;
+/// Stands for all those behind the `0xfd` prefix.
+const VECTOR: u8 = PREFIXED + PREFIXED_COUNT;
+const ILLEGAL: u8 = VECTOR + VECTORS as u8;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(4))]
@@ -86,6 +91,9 @@ pub(crate) struct Operator {
 }
 
 impl Operator {
+    #[cfg(feature = "vectors")]
+    pub const LOAD: Self = Self { kind: Kind::Load, code: 0x28, operand: 0, result: I32 };
+
     /// The base-2 logarithm of the bytes that a load or store touches.
     pub fn access_shift(self) -> u32 {
         const SHIFTS: [u8; 23] =
@@ -139,7 +147,10 @@ const RUNS: &[(u8, Kind, TypeCode, TypeCode)] = {
         (P + 8, MemoryInit, 0, 0), (P + 9, DataDrop, 0, 0), (P + 10, MemoryCopy, 0, 0),
         (P + 11, MemoryFill, 0, 0), (P + 12, TableInit, 0, 0), (P + 13, ElementDrop, 0, 0),
         (P + 14, TableCopy, 0, 0), (P + 15, TableGrow, 0, 0), (P + 16, TableSize, 0, 0),
-        (P + 17, TableFill, 0, 0), (ILLEGAL, Illegal, 0, 0),
+        (P + 17, TableFill, 0, 0),
+        #[cfg(feature = "vectors")]
+        (VECTOR, Vector, 0, crate::types::V128),
+        (ILLEGAL, Illegal, 0, 0),
     ]
 };
 
@@ -190,6 +201,7 @@ impl Reader<'_> {
                 19..=22 => Cause::WideArithmetic,
                 _ => Cause::Opcode,
             },
+            Some(0xfd) if VECTORS => return VECTOR,
             Some(code) => why_illegal(code),
             None => Cause::UnexpectedEnd,
         };
@@ -226,6 +238,8 @@ impl Reader<'_> {
                 self.float_bits(operator);
                 return;
             }
+            #[cfg(feature = "vectors")]
+            Vector => return self.skip_vector_immediates(),
             _ => 1,
         };
         for _ in 0..integers {

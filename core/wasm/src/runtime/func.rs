@@ -4,9 +4,13 @@ use super::call::Callee;
 use super::store::{AsStore, Handle, Runtime, runtime, runtime_mut};
 use super::value::MOST_TYPED;
 use super::{StackLimit, Val, WasmTypes};
+use crate::layout::{WIDEST, slots_each};
 use crate::{Error, FuncType, limits};
 use core::fmt;
 use core::marker::PhantomData;
+
+/// Enough for any typed call.
+const FEW_SLOTS: usize = WIDEST * MOST_TYPED;
 
 /// A function in a store: an instance's or the host's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,8 +36,14 @@ impl Func {
         if signature.params.len() != params.len() || signature.results.len() != call.results.len() {
             return Err(Error::TypeMismatch);
         }
-        if params.len().max(call.results.len()) <= MOST_TYPED {
-            return call.with_slots::<MOST_TYPED>(runtime);
+        let slots = |codes: &[u8]| codes.len() * slots_each(codes);
+        match slots(signature.params).max(slots(signature.results)) {
+            ..=FEW_SLOTS => return call.with_slots::<FEW_SLOTS>(runtime),
+            count if WIDEST > 1 && count > limits::PARAMETERS => {
+                stack.require(size_of::<[u64; WIDEST * limits::PARAMETERS]>())?;
+                return call.with_slots::<{ WIDEST * limits::PARAMETERS }>(runtime);
+            }
+            _ => {}
         }
         stack.require(size_of::<[u64; limits::PARAMETERS]>())?;
         call.with_slots::<{ limits::PARAMETERS }>(runtime)
@@ -67,16 +77,18 @@ impl DynamicCall<'_> {
     #[inline(never)]
     fn run(self, runtime: &mut Runtime, slots: &mut [u64]) -> Result<(), Error> {
         let signature = self.callee.signature();
-        for ((slot, value), &code) in slots.iter_mut().zip(self.params).zip(signature.params) {
-            *slot = value.to_slot(code, runtime)?;
-        }
+        let (slots, [each_param, each_result]) =
+            (slots.as_mut_ptr(), [signature.params, signature.results].map(slots_each));
         // SAFETY: the slots are enough and hold arguments of the right types, and then results.
         unsafe {
-            runtime.invoke(self.callee, None, self.stack, slots.as_mut_ptr())?;
-            for ((value, &slot), &code) in
-                self.results.iter_mut().zip(&*slots).zip(signature.results)
+            for (index, (value, &code)) in self.params.iter().zip(signature.params).enumerate() {
+                value.store(code, slots.add(index * each_param), runtime)?;
+            }
+            runtime.invoke(self.callee, None, self.stack, slots)?;
+            for (index, (value, &code)) in
+                self.results.iter_mut().zip(signature.results).enumerate()
             {
-                *value = Val::from_slot(code, slot, runtime);
+                *value = Val::load(code, slots.add(index * each_result), runtime);
             }
         }
         Ok(())
@@ -109,7 +121,7 @@ impl<Params: WasmTypes, Results: WasmTypes> TypedFunc<Params, Results> {
     ) -> Result<Results, Error> {
         let runtime = runtime_mut(store);
         let callee = self.callee(runtime)?;
-        let mut slots = core::mem::MaybeUninit::<[u64; MOST_TYPED]>::zeroed();
+        let mut slots = core::mem::MaybeUninit::<[u64; FEW_SLOTS]>::zeroed();
         let slots = slots.as_mut_ptr().cast();
         // SAFETY: the callee has these types, and no list of them is longer than the slots.
         unsafe {

@@ -19,7 +19,9 @@ impl Global {
     ) -> Result<Self, Error> {
         let runtime = &mut store.runtime;
         let declared = GlobalType { content: value.ty() as TypeCode, mutability };
-        let bits = value.to_slot(declared.content, runtime)?;
+        let mut bits = [0; _];
+        // SAFETY: a global's bits hold any value.
+        unsafe { value.store(declared.content, bits.as_mut_ptr(), runtime)? };
         let state = runtime.place(GlobalState { bits, declared })?;
         runtime.register(Object::Global(state)).map(Self)
     }
@@ -28,7 +30,9 @@ impl Global {
         let index = self.0.index as usize;
         match runtime.object(self.0)? {
             // SAFETY: the global lives as long as the store.
-            Object::Global(state) => Ok(unsafe { (&raw mut (*state).bits, (*state).declared) }),
+            Object::Global(state) => {
+                Ok(unsafe { ((&raw mut (*state).bits).cast(), (*state).declared) })
+            }
             Object::Instance(instance) if instance.image().declarations.can_lend_global(index) => {
                 Ok((instance.global(index), instance.image().declarations.global(index)))
             }
@@ -46,7 +50,7 @@ impl Global {
         let runtime = runtime(store);
         let (bits, declared) = self.state(runtime)?;
         // SAFETY: the store is borrowed, and the global holds a value of its type.
-        Ok(unsafe { Val::from_slot(declared.content, *bits, runtime) })
+        Ok(unsafe { Val::load(declared.content, bits, runtime) })
     }
 
     /// Sets the global's value.
@@ -56,8 +60,7 @@ impl Global {
         if declared.mutability == Mutability::Const {
             return Err(Error::ImmutableGlobal);
         }
-        // SAFETY: the store is borrowed exclusively.
-        unsafe { *bits = value.to_slot(declared.content, runtime)? };
-        Ok(())
+        // SAFETY: the store is borrowed exclusively, and the global has room for its type.
+        unsafe { value.store(declared.content, bits, runtime) }
     }
 }

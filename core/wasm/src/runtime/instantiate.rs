@@ -8,12 +8,13 @@ use super::state::{InstanceRef, MemoryState, Prefix, Record, TableState, clear, 
 use super::store::{Object, Runtime};
 use super::{Extern, Instance, StackLimit};
 use crate::declarations::TypeRow;
-use crate::decode::entries::{Description, Mode, Space};
+use crate::decode::entries::{Constant, Description, Mode, Space};
 use crate::decode::outline::Section;
 use crate::error::Refusal;
 use crate::layout::{Word, closed_key};
 use crate::pace::Pace;
 use crate::storage::GRAIN;
+use crate::types::is_vector;
 use crate::{Cause, Error, MemoryType, Module, Trap, TrapKind};
 use crate::{Image, Routine};
 use core::ptr;
@@ -247,7 +248,20 @@ pub(super) unsafe fn initialise_globals(instance: InstanceRef, pace: &Pace<'_>) 
         pace.spend(2);
         reader.description(Space::Global);
         // SAFETY: the layout has a place for each global.
-        unsafe { *instance.global(global) = instance.evaluate(reader.constant()) };
+        unsafe {
+            let (place, constant) = (instance.global(global), reader.constant());
+            if is_vector(declarations.global(global).content) {
+                let bytes = match constant {
+                    Constant::Global(import) => instance.global(import).cast(),
+                    _ => {
+                        declarations.outline.wasm.as_ptr().add(instance.evaluate(constant) as usize)
+                    }
+                };
+                ptr::copy(bytes, place.cast(), 16);
+            } else {
+                *place = instance.evaluate(constant);
+            }
+        }
     }
 }
 

@@ -40,7 +40,7 @@ impl Taken<'_> {
                 Object::Function(_) | Object::Memory(_) => false,
                 Object::Table(table) => self.is_used_by_table(&*table),
                 Object::Global(global) => {
-                    self.holds((*global).declared.content, (*global).bits as usize)
+                    self.holds((*global).declared.content, (*global).bits[0] as usize)
                 }
                 Object::Instance(older) => {
                     let module = &older.image().declarations;

@@ -55,7 +55,7 @@ pub(crate) unsafe fn clear(start: *mut u8, length_bytes: usize, pace: &Pace<'_>)
 /// A global that the host defined.
 #[derive(Clone, Copy)]
 pub(crate) struct GlobalState {
-    pub bits: u64,
+    pub bits: [u64; layout::WIDEST],
     pub declared: GlobalType,
 }
 

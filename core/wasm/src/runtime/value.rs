@@ -3,6 +3,7 @@
 use super::Func;
 use super::state::Record;
 use super::store::Runtime;
+use crate::layout::slots_each;
 use crate::types::{EXTERN_REF, F32, F64, FUNC_REF, I32, I64, TypeCode};
 use crate::{Error, ValType};
 use core::num::NonZeroU32;
@@ -36,6 +37,9 @@ pub enum Val {
     F32(f32),
     /// A 64-bit float.
     F64(f64),
+    /// A vector, with lane 0 in the lowest bits.
+    #[cfg(feature = "vectors")]
+    V128(u128),
     /// A function, or null.
     FuncRef(Option<Func>),
     /// A number of the host's, or null.
@@ -50,12 +54,14 @@ impl Val {
             Self::I64(_) => ValType::I64,
             Self::F32(_) => ValType::F32,
             Self::F64(_) => ValType::F64,
+            #[cfg(feature = "vectors")]
+            Self::V128(_) => ValType::V128,
             Self::FuncRef(_) => ValType::FuncRef,
             Self::ExternRef(_) => ValType::ExternRef,
         }
     }
 
-    /// The value's bits, if it has the type `wanted`.
+    /// The bits of the value's first slot, if it has the type `wanted`.
     pub(crate) fn to_slot(self, wanted: TypeCode, runtime: &Runtime) -> Result<u64, Error> {
         match self {
             _ if self.ty() as TypeCode != wanted => Err(Error::TypeMismatch),
@@ -63,6 +69,8 @@ impl Val {
             Self::I64(value) => value.to_slot(runtime),
             Self::F32(value) => value.to_slot(runtime),
             Self::F64(value) => value.to_slot(runtime),
+            #[cfg(feature = "vectors")]
+            Self::V128(value) => value.to_slot(runtime),
             Self::FuncRef(value) => value.to_slot(runtime),
             Self::ExternRef(value) => value.to_slot(runtime),
         }
@@ -79,9 +87,49 @@ impl Val {
                 ValType::I64 => Self::I64(Slot::from_slot(slot, runtime)),
                 ValType::F32 => Self::F32(Slot::from_slot(slot, runtime)),
                 ValType::F64 => Self::F64(Slot::from_slot(slot, runtime)),
+                #[cfg(feature = "vectors")]
+                ValType::V128 => Self::V128(Slot::from_slot(slot, runtime)),
                 ValType::FuncRef => Self::FuncRef(Slot::from_slot(slot, runtime)),
                 ValType::ExternRef => Self::ExternRef(Slot::from_slot(slot, runtime)),
             }
+        }
+    }
+
+    /// Writes all of the value, if it has the type `wanted`.
+    ///
+    /// # Safety
+    ///
+    /// There is room for one of that type.
+    #[inline(always)]
+    pub(crate) unsafe fn store(
+        self,
+        wanted: TypeCode,
+        place: *mut u64,
+        runtime: &Runtime,
+    ) -> Result<(), Error> {
+        // SAFETY: as the caller promises.
+        unsafe {
+            place.write(self.to_slot(wanted, runtime)?);
+            #[cfg(feature = "vectors")]
+            if let Self::V128(value) = self {
+                return value.write(place, runtime);
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// A value of this type from this store lies there.
+    #[inline(always)]
+    pub(crate) unsafe fn load(code: TypeCode, place: *const u64, runtime: &Runtime) -> Self {
+        // SAFETY: as the caller promises.
+        unsafe {
+            #[cfg(feature = "vectors")]
+            if code == crate::types::V128 {
+                return Self::V128(Slot::read(place, runtime));
+            }
+            Self::from_slot(code, place.read(), runtime)
         }
     }
 }
@@ -96,10 +144,54 @@ pub trait Slot: Copy {
     ///
     /// The slot holds a value of this type from this store.
     unsafe fn from_slot(slot: u64, runtime: &Runtime) -> Self;
+
+    /// # Safety
+    ///
+    /// There is room for a value of this type.
+    #[inline(always)]
+    unsafe fn write(self, place: *mut u64, runtime: &Runtime) -> Result<(), Error> {
+        // SAFETY: as the caller promises.
+        unsafe { place.write(self.to_slot(runtime)?) };
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// A value of this type from this store lies there.
+    #[inline(always)]
+    unsafe fn read(place: *const u64, runtime: &Runtime) -> Self {
+        // SAFETY: as the caller promises.
+        unsafe { Self::from_slot(place.read(), runtime) }
+    }
+}
+
+/// Its first slot has the low half, and the next the high.
+#[cfg(feature = "vectors")]
+impl Slot for u128 {
+    const CODE: TypeCode = crate::types::V128;
+
+    fn to_slot(self, _: &Runtime) -> Result<u64, Error> {
+        Ok(self as u64)
+    }
+
+    unsafe fn from_slot(slot: u64, _: &Runtime) -> Self {
+        slot.into()
+    }
+
+    unsafe fn write(self, place: *mut u64, _: &Runtime) -> Result<(), Error> {
+        // SAFETY: as the caller promises.
+        unsafe { place.cast::<Self>().write_unaligned(self) };
+        Ok(())
+    }
+
+    unsafe fn read(place: *const u64, _: &Runtime) -> Self {
+        // SAFETY: as the caller promises.
+        unsafe { place.cast::<Self>().read_unaligned() }
+    }
 }
 
 /// A Rust type that stands for a WebAssembly type: `i32`, `u32`, `i64`, `u64`, `f32`, `f64`,
-/// `Option<Func>` or `Option<ExternRef>`.
+/// `Option<Func>` or `Option<ExternRef>`; and with the feature `vectors`, `u128`.
 pub trait WasmType: Slot {}
 
 impl<V: Slot> WasmType for V {}
@@ -177,13 +269,12 @@ impl<V: Slot> Slots for V {
 
     unsafe fn store(self, slots: *mut u64, runtime: &Runtime) -> Result<(), Error> {
         // SAFETY: as the caller promises.
-        unsafe { slots.write(self.to_slot(runtime)?) };
-        Ok(())
+        unsafe { self.write(slots, runtime) }
     }
 
     unsafe fn load(slots: *const u64, runtime: &Runtime) -> Self {
         // SAFETY: as the caller promises.
-        unsafe { V::from_slot(slots.read(), runtime) }
+        unsafe { V::read(slots, runtime) }
     }
 }
 
@@ -217,13 +308,13 @@ macro_rules! tuple_slots {
 
             unsafe fn store(self, slots: *mut u64, runtime: &Runtime) -> Result<(), Error> {
                 // SAFETY: as the caller promises.
-                unsafe { $(self.$index.store(slots.add($index), runtime)?;)* }
+                unsafe { $(self.$index.store(slots.add($index * const { slots_each(Self::CODES) }), runtime)?;)* }
                 Ok(())
             }
 
             unsafe fn load(slots: *const u64, runtime: &Runtime) -> Self {
                 // SAFETY: as the caller promises.
-                unsafe { ($($name::load(slots.add($index), runtime),)*) }
+                unsafe { ($($name::load(slots.add($index * const { slots_each(Self::CODES) }), runtime),)*) }
             }
         }
     };

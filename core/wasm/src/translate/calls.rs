@@ -1,14 +1,14 @@
 //! Calls, and a function's own entry and return.
 
-use super::convention::{Convention, REGISTER_WORDS, slot};
+use super::convention::{Convention, REGISTER_WORDS};
 use super::{Translator, at, machine_type};
 use crate::decode::entries::{BlockType, Space};
 use crate::decode::opcode::Kind;
 use crate::layout::{RECORD_CODE, RECORD_KEY, SLOT_BYTES, Word, closed_key};
-use crate::types::TypeCode;
+use crate::types::{TypeCode, is_vector};
 use crate::validate::trace::Row;
 use crate::{Routine, TrapKind};
-use thimble_core::arena::span_mut;
+use thimble_core::arena::{self, span_mut};
 use thimble_core::compiler::optimiser_is_linked;
 use thimble_core::{Access, IntCondition, StackSlot, Type, Value, Variable};
 
@@ -20,10 +20,6 @@ const WEIGHT_PER_VALUE: usize = 4;
 
 /// Every target's loads and stores reach this many slots from one pointer.
 const SLOTS_PER_PIECE: usize = 256;
-
-fn slot_in_piece(codes: &[TypeCode], index: usize) -> Access {
-    slot(codes, index).offset((index % SLOTS_PER_PIECE * SLOT_BYTES as usize) as i32)
-}
 
 enum Callee {
     Routine(Routine),
@@ -66,25 +62,31 @@ impl<'t> Translator<'t, '_, '_> {
     #[inline(never)]
     pub(super) fn load_parameter(&mut self, index: usize) -> Value {
         let params = self.module.function_signature(self.body.function).params;
-        let piece = self.piece_of_area(index);
-        self.builder.load(slot_in_piece(params, index), piece)
+        let piece = self.piece_of_area(params, index);
+        self.builder.load(self.slot_in_piece(params, index), piece)
     }
 
     pub(super) fn store_parameter(&mut self, index: usize, value: Value) {
         let params = self.module.function_signature(self.body.function).params;
-        let piece = self.piece_of_area(index);
-        self.builder.store(slot_in_piece(params, index), piece, value);
+        let piece = self.piece_of_area(params, index);
+        self.builder.store(self.slot_in_piece(params, index), piece, value);
+    }
+
+    #[inline(never)]
+    fn slot_in_piece(&self, codes: &[TypeCode], index: usize) -> Access {
+        let offset_bytes = (index % SLOTS_PER_PIECE) as u32 * self.module.slot_bytes(codes);
+        at(machine_type(*arena::at(codes, index)), offset_bytes)
     }
 
     /// Points to the piece of the caller's area that has this slot.
     #[inline(never)]
-    fn piece_of_area(&mut self, index: usize) -> Value {
+    fn piece_of_area(&mut self, codes: &[TypeCode], index: usize) -> Value {
         let area = self.builder.get(CALLER_AREA);
         if index < SLOTS_PER_PIECE {
             return area;
         }
-        let distance =
-            self.builder.i32(((index - index % SLOTS_PER_PIECE) as u32 * SLOT_BYTES) as i32);
+        let distance = (index - index % SLOTS_PER_PIECE) as u32 * self.module.slot_bytes(codes);
+        let distance = self.builder.i32(distance as i32);
         self.builder.offset(area, distance)
     }
 
@@ -92,17 +94,19 @@ impl<'t> Translator<'t, '_, '_> {
     pub(super) fn leave(&mut self) {
         let results = self.module.function_signature(self.body.function).results;
         let first = self.height - results.len();
-        if results.len() == 1 {
+        if let [only] = *results
+            && !is_vector(only)
+        {
             let value = self.peek(first);
             return self.builder.ret(Some(value));
         }
         let mut piece = Value::NONE;
         for index in 0..results.len() {
             if self.make_room() || index % SLOTS_PER_PIECE == 0 {
-                piece = self.piece_of_area(index);
+                piece = self.piece_of_area(results, index);
             }
             let value = self.peek(first + index);
-            self.builder.store(slot_in_piece(results, index), piece, value);
+            self.builder.store(self.slot_in_piece(results, index), piece, value);
         }
         self.builder.ret(None);
     }
@@ -127,7 +131,11 @@ impl<'t> Translator<'t, '_, '_> {
         for index in convention.direct..signature.params.len() {
             self.make_room();
             let (area, value) = (self.area(), self.peek(first + index));
-            self.builder.store_in(area, index as u32 * SLOT_BYTES, value);
+            self.builder.store_in(
+                area,
+                index as u32 * self.module.slot_bytes(signature.params),
+                value,
+            );
         }
         convention
     }
@@ -159,7 +167,11 @@ impl<'t> Translator<'t, '_, '_> {
         for (index, &code) in (0..).zip(convention.area_results()) {
             self.make_room();
             let area = self.area();
-            let result = self.builder.load_from(area, index * SLOT_BYTES, machine_type(code));
+            let result = self.builder.load_from(
+                area,
+                index * self.module.slot_bytes(convention.wasm.results),
+                machine_type(code),
+            );
             self.push(result);
         }
     }

@@ -2,13 +2,14 @@
 //!
 //! If they all fit registers, that is where they go. Otherwise the first argument points to an area
 //! in the caller's frame, which has a slot for each parameter and for each result. The parameters
-//! that still fit registers leave their slots unused, and a lone result is always in a register.
+//! that still fit registers leave their slots unused, and a lone result is in a register. A vector never
+//! is, and a list that has one takes two slots for each value.
 //! The runtime lays out its slots alike, so an adapter passes them on as they are.
 
 use super::{at, machine_type};
 use crate::FuncType;
-use crate::layout::SLOT_BYTES;
-use crate::types::TypeCode;
+use crate::layout::{SLOT_BYTES, slots_each};
+use crate::types::{TypeCode, VECTORS, is_vector};
 use thimble_core::{Access, Signature, Target, Type, arena};
 
 /// Every target has this many argument registers.
@@ -25,9 +26,15 @@ pub(super) struct Convention<'a> {
 
 impl<'a> Convention<'a> {
     pub fn new(wasm: FuncType<'a>, target: &Target) -> Self {
-        let result = if let [only] = *wasm.results { Some(machine_type(only)) } else { None };
+        let result = if let [only] = *wasm.results
+            && !is_vector(only)
+        {
+            Some(machine_type(only))
+        } else {
+            None
+        };
         let parameters = [Type::Ptr; REGISTER_WORDS];
-        let has_area = wasm.results.len() > 1;
+        let has_area = wasm.results.len() > usize::from(!VECTORS || result.is_some());
         let mut convention = Self { wasm, has_area, direct: 0, parameters, result };
         while !convention.assign(target) && !convention.has_area {
             convention.has_area = true;
@@ -45,7 +52,7 @@ impl<'a> Convention<'a> {
             let is_pair = matches!(of, Type::I64 | Type::F64) && target.pointer_bytes() == 4;
             let padding = if target.abi.aligned_pairs { words % 2 } else { 0 };
             words += if is_pair { padding + 2 } else { 1 };
-            if words > REGISTER_WORDS {
+            if words > REGISTER_WORDS || is_vector(code) {
                 return false;
             }
             *arena::at_mut(&mut self.parameters, first + self.direct) = of;
@@ -67,8 +74,8 @@ impl<'a> Convention<'a> {
     }
 }
 
-/// Where the value at `index` of a list of types lies in an area.
+/// Where one of the values that travel in registers lies in an area.
 #[inline(never)]
 pub(super) fn slot(codes: &[TypeCode], index: usize) -> Access {
-    at(machine_type(*arena::at(codes, index)), index as u32 * SLOT_BYTES)
+    at(machine_type(*arena::at(codes, index)), (index * slots_each(codes)) as u32 * SLOT_BYTES)
 }

@@ -14,12 +14,20 @@ const FIRST_NARROW_LOAD: u8 = 0x2c;
 impl Translator<'_, '_, '_> {
     /// Reads the immediates, pops the index and checks it.
     fn address(&mut self, operator: Operator, code: TypeCode) -> (Access, Value) {
+        let bytes = 1 << operator.access_shift();
+        let (access, address) = self.checked_access(machine_type(code), bytes);
+        let is_signed = operator.code >= FIRST_NARROW_LOAD && operator.code.is_multiple_of(2);
+        (if is_signed { access.narrow_signed(bytes) } else { access.narrow(bytes) }, address)
+    }
+
+    /// The same for any operator, but the access is not narrowed yet.
+    #[inline(always)]
+    pub(super) fn checked_access(&mut self, of: Type, bytes: u8) -> (Access, Value) {
         // The alignment is only a hint, and may be false. In a loop, bytes are worth moving in line.
         let hint = match 1 << self.reader.u32() {
             1 if self.progress.open_loops != 0 => 0,
             hint => hint,
         };
-        let bytes = 1 << operator.access_shift();
         let mut offset = self.reader.u32();
         if offset > limits::MEMORY_BYTES as u32 - u32::from(bytes) {
             let always = self.builder.i32(1);
@@ -28,9 +36,7 @@ impl Translator<'_, '_, '_> {
         }
         let (index, trap) = (self.pop(), self.trap_code(TrapKind::MemoryOutOfBounds));
         let address = self.builder.checked_address(index, offset + u32::from(bytes), trap);
-        let access = at(machine_type(code), offset).aligned(1).likely_aligned(hint);
-        let is_signed = operator.code >= FIRST_NARROW_LOAD && operator.code.is_multiple_of(2);
-        (if is_signed { access.narrow_signed(bytes) } else { access.narrow(bytes) }, address)
+        (at(of, offset).aligned(1).likely_aligned(hint), address)
     }
 
     pub(super) fn load(&mut self, operator: Operator) -> Value {

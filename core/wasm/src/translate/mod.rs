@@ -22,6 +22,8 @@ pub(crate) mod stack_pointer;
 mod switch;
 mod tables;
 mod variables;
+#[cfg(feature = "vectors")]
+mod vectors;
 mod wide_product;
 
 pub(crate) use flow::Flow;
@@ -218,13 +220,20 @@ fn machine_type(code: TypeCode) -> Type {
         I64 => Type::I64,
         F32 => Type::F32,
         F64 => Type::F64,
+        #[cfg(feature = "vectors")]
+        crate::types::V128 => Type::V128,
         _ => Type::Ptr,
     }
 }
 
 /// A whole, aligned value at an offset.
 fn at(of: Type, offset_bytes: u32) -> Access {
-    Access::new(of).offset(offset_bytes as i32)
+    let access = Access::new(of).offset(offset_bytes as i32);
+    #[cfg(feature = "vectors")]
+    if of == Type::V128 {
+        return access.aligned(crate::layout::SLOT_BYTES as u8);
+    }
+    access
 }
 
 /// What translating one function keeps in the arena.
@@ -429,6 +438,8 @@ impl Translator<'_, '_, '_> {
                 let function = self.reader.index();
                 self.function_reference(function)
             }
+            #[cfg(feature = "vectors")]
+            Kind::Vector => return self.vector(),
             Kind::GlobalGet | Kind::GlobalSet => return self.global(operator.kind),
             Kind::MemorySize
             | Kind::MemoryGrow

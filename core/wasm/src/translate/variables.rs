@@ -12,12 +12,20 @@ use super::labels::Destination;
 use super::operands::WINDOW;
 use super::{Body, Flow, Translator, machine_type};
 use crate::locals::TEMPORARIES;
-use crate::types::{EXTERN_REF, F32, F64, FUNC_REF, I32, I64};
+use crate::types::{EXTERN_REF, F32, F64, FUNC_REF, I32, I64, V128, VECTORS};
 use crate::validate::trace::Row;
 use thimble_core::arena::{Arena, Exhausted, List, at, at_mut};
 use thimble_core::{Builder, StackSlot, Target, Type, Value, Variable, bits};
 
-const TYPES: [Type; 5] = [Type::I32, Type::I64, Type::F32, Type::F64, Type::Ptr];
+const TYPES: &[Type] = &[
+    Type::I32,
+    Type::I64,
+    Type::F32,
+    Type::F64,
+    Type::Ptr,
+    #[cfg(feature = "vectors")]
+    Type::V128,
+];
 const ARENA_BYTES_PER_VISITOR: usize = 512;
 /// Enough to finish an operator once a cut has been asked for.
 const SPARE_VISITORS: usize = 2;
@@ -58,6 +66,9 @@ impl<'a> Variables<'a> {
                 let is_wide = machine_type(code) == Type::Ptr && target.pointer_bytes() == 8;
                 place_bytes = if is_wide || code == I64 || code == F64 { 8 } else { place_bytes };
             }
+        }
+        if VECTORS && summary.types_seen >> (V128 % 32) & 1 != 0 {
+            (types, place_bytes) = (types | 1 << machine_type(V128) as u8, 16);
         }
         let row_length = bits::count(types) as usize;
         let scratch = first_local + locals.residents.len();

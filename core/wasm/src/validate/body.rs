@@ -2,6 +2,9 @@
 //!
 //! Memory: a byte for each operand, 6 for each level of nesting, and what is left for the trace.
 
+#[cfg(feature = "vectors")]
+mod vectors;
+
 use super::stack::{ANY, Stacks};
 use super::trace::{Row, Trace, event};
 use super::weights::{Dispatch, LoopWeights};
@@ -11,6 +14,7 @@ use crate::decode::entries::{BlockType, Space};
 use crate::decode::opcode::{Kind, Operator, why_illegal};
 use crate::decode::outline::Section;
 use crate::error::Refusal;
+use crate::layout::SLOT_BYTES;
 use crate::locals::Locals;
 use crate::pace::Pace;
 use crate::types::{FUNC_REF, I32, TypeCode, is_reference};
@@ -36,7 +40,7 @@ pub(crate) struct Summary {
     /// Whether any `br_table` carries values.
     pub tables_carry_values: bool,
     pub dispatch: Dispatch,
-    /// The most parameters, or results, of any call.
+    /// The most slots that the parameters, or the results, of any call take.
     pub widest_call: usize,
     /// Whether it names the first global that the module defines.
     pub uses_first_global: bool,
@@ -167,9 +171,19 @@ impl<'m> Body<'_, '_, '_, '_, '_, 'm> {
     }
 
     fn access(&mut self, operator: Operator) {
+        self.place(operator.access_shift());
+        if operator.kind == Kind::Store {
+            self.stacks.pop(operator.operand);
+        }
+        self.stacks.pop(I32);
+    }
+
+    /// Reads where an access of `1 << shift` bytes goes.
+    #[inline(always)]
+    fn place(&mut self, shift: u32) {
         let reader = &mut self.stacks.reader;
         let alignment = reader.u32();
-        if alignment > operator.access_shift() {
+        if alignment > shift {
             reader.refuse(match alignment {
                 ..32 => Cause::Alignment,
                 64..128 => Cause::MultipleMemories,
@@ -178,10 +192,6 @@ impl<'m> Body<'_, '_, '_, '_, '_, 'm> {
         }
         reader.u32();
         reader.require(self.module.memory.is_some(), Cause::UnknownMemory);
-        if operator.kind == Kind::Store {
-            self.stacks.pop(operator.operand);
-        }
-        self.stacks.pop(I32);
     }
 
     /// False at the end of the function.
@@ -243,7 +253,10 @@ impl<'m> Body<'_, '_, '_, '_, '_, 'm> {
             self.module.need_adapter(type_index, TypeRow::OUTBOUND);
         }
         let signature = self.module.signature(type_index);
-        let width = signature.params.len().max(signature.results.len());
+        let slots = |codes: &[TypeCode]| {
+            codes.len() * (self.module.slot_bytes(codes) / SLOT_BYTES) as usize
+        };
+        let width = slots(signature.params).max(slots(signature.results));
         self.summary.widest_call = self.summary.widest_call.max(width);
         self.stacks.pop_all(signature.params);
         self.stacks.push_all(signature.results);
@@ -393,6 +406,8 @@ impl<'m> Body<'_, '_, '_, '_, '_, 'm> {
                 self.stacks.reader.require(is_declared, Cause::UndeclaredReference);
                 return Some(FUNC_REF);
             }
+            #[cfg(feature = "vectors")]
+            Kind::Vector => return self.vector(),
             Kind::MemorySize => self.memory(false),
             Kind::MemoryGrow => {
                 self.memory(false);

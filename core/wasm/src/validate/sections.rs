@@ -106,7 +106,12 @@ impl Checker<'_, '_> {
         let start = self.reader.position;
         self.count_work(count / 4);
         for _ in 0..count.min(limits::PARAMETERS) {
-            self.module.open |= self.reader.value_type() == FUNC_REF;
+            let code = self.reader.value_type();
+            self.module.open |= code == FUNC_REF;
+            #[cfg(feature = "vectors")]
+            {
+                self.module.passes_vectors |= code == crate::types::V128;
+            }
         }
         (start, count)
     }

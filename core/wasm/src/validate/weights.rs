@@ -46,6 +46,8 @@ pub(crate) struct LoopWeights<'a, 'l> {
     /// One for each loop, in the order that they open.
     words: &'a mut List<'l, u32>,
     most_loops: usize,
+    #[cfg(feature = "vectors")]
+    target: &'a Target,
     /// Bit `code % 32` is set for each type that the target has no registers for.
     emulated: u32,
     strict_alignment: bool,
@@ -62,12 +64,14 @@ pub(crate) struct LoopWeights<'a, 'l> {
 
 impl<'a, 'l> LoopWeights<'a, 'l> {
     /// The words take at most an eighth of the list.
-    pub fn new(words: &'a mut List<'l, u32>, target: &Target) -> Self {
+    pub fn new(words: &'a mut List<'l, u32>, target: &'a Target) -> Self {
         let classes = [I32, I64, F32, F64].into_iter().zip(target.classes);
         let missing = classes.filter(|&(_, class)| class == ClassId::NONE);
         Self {
             most_loops: (words.capacity() / 8).min(MOST_NUMBER as usize),
             words,
+            #[cfg(feature = "vectors")]
+            target,
             emulated: missing.fold(0, |types, (code, _)| types | 1 << (code % 32)),
             strict_alignment: target.strict_alignment,
             has_packets: target.machine.has_packets,
@@ -92,6 +96,21 @@ impl<'a, 'l> LoopWeights<'a, 'l> {
             weight += 8;
         }
         self.weight = self.weight.wrapping_add(weight);
+    }
+
+    /// Adds what an operator on vectors takes beyond an ordinary one.
+    #[cfg(feature = "vectors")]
+    pub(super) fn add_vector(&mut self, action: crate::decode::vectors::Action) {
+        use crate::decode::vectors::Action;
+        let rows = match action {
+            Action::Operate(op, lanes) | Action::Rotated(op, lanes) => {
+                let operation = thimble_core::ir::VectorOperation::new(op, lanes);
+                thimble_core::lower::vectors::inline_weight(self.target, operation)
+            }
+            _ if self.target.vectors.class() == ClassId::NONE => 9,
+            _ => 3,
+        };
+        self.weight = self.weight.wrapping_add(2 * rows.saturating_sub(2) as u32);
     }
 
     pub(super) fn note_table(&mut self, cases: usize) {

@@ -8,7 +8,7 @@ use thimble_protocol::generator::random::Random;
 
 use super::generate::FILLED_BYTES;
 use super::outline::{Outline, Signature, field, keyword, type_index};
-use super::{Line, Role};
+use super::{Line, Role, vectors};
 
 /// The generated instructions between two mileposts.
 pub const MILE: usize = 16;
@@ -23,6 +23,7 @@ pub struct Style {
     pool: u32,
     /// How often, in a thousand, an instruction that may trap is left as it is.
     wild: u32,
+    pub has_vectors: bool,
 }
 
 impl Style {
@@ -34,6 +35,7 @@ impl Style {
             memory_bytes,
             pool: random.pick(&[1, 1, 2, 2, 3, 8]),
             wild: random.pick(&[0, 20, 60]),
+            has_vectors: random.percent(25),
         }
     }
 }
@@ -88,6 +90,9 @@ pub fn rewrite<'a>(
         .chain(references)
         .chain(pool())
         .for_each(|(of, name)| push(Role::Declaration, &format!("    (local {name} {of})")));
+    if style.has_vectors {
+        push(Role::Declaration, &format!("    {}", vectors::LOCALS));
+    }
     push(Role::Plain, &format!("    {}", rewriter.spend_fuel()));
     for (of, name) in pool() {
         let address = rewriter.random.below(FILLED_BYTES / 8) * 8;
@@ -106,12 +111,18 @@ pub fn rewrite<'a>(
         let (role, text) = rewriter.instruction(line, is_last);
         push(role, &text);
         rewriter.sequel(line, &mut |text| push(Role::Plain, &text));
+        if style.has_vectors && rewriter.random.percent(20) {
+            push(Role::Plain, &rewriter.on_vectors());
+        }
         if count % MILE == 0 {
             push(Role::Plain, "global.get $mileposts i32.const 1 i32.add global.set $mileposts");
             push(Role::Plain, &rewriter.statement());
         }
     }
     pool().for_each(|(of, name)| push(Role::Plain, &format!("    {}", observe(of, &name))));
+    if style.has_vectors {
+        push(Role::Plain, &format!("    {}", vectors::OBSERVATION));
+    }
     push(Role::Fixed, "  )");
 }
 
@@ -166,6 +177,20 @@ impl Rewriter<'_> {
         let keep =
             |of: &&str| self.local(of).map_or("drop".into(), |local| format!("local.set {local}"));
         format!("{arguments} call {callee} {}", join(results.iter().rev().map(keep)))
+    }
+
+    fn on_vectors(&mut self) -> String {
+        let (word, mask) =
+            (self.local("i32").unwrap_or_default(), self.random.pick(&[0, 127, 112, 124]));
+        let address = format!("(i32.and (local.get {word}) (i32.const {mask}))");
+        let is_wild = self.random.below(1000) < self.style.wild;
+        let offset = if is_wild {
+            self.style.memory_bytes - self.random.below(24)
+        } else {
+            self.random.pick(&[0, 0, 1, 16, 110])
+        };
+        vectors::Surroundings { word: &word, address: &address, offset, bytes: 16 }
+            .statement(self.random)
     }
 
     /// What follows an instruction.

@@ -142,6 +142,7 @@ fn harness(outline: &Outline, style: &Style, random: &mut Random) -> Vec<Line> {
         digest(style.page_bytes, outline.tables.len()),
         edge(outline, style, random),
     ];
+    optional.extend(style.has_vectors.then(|| super::vectors::DECLARATIONS.into()));
     let exported = functions.skip(outline.imported);
     optional.extend(exported.map(|at| format!("  (export \"{FUNCTION}{at}\" (func {at}))")));
     optional

@@ -8,6 +8,7 @@ mod loops;
 mod outline;
 pub mod reference;
 mod script;
+mod vectors;
 
 use std::ops::Range;
 

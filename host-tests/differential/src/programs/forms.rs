@@ -10,7 +10,7 @@ use thimble_protocol::generator::program::*;
 
 use super::reference::{bytes_of, fresh_memory};
 
-const INTERPRETED: [Pass; 3] = [Pass::Build, Pass::Combine, Pass::Legalizer];
+const INTERPRETED: [Pass; 4] = [Pass::Build, Pass::VectorLowering, Pass::Combine, Pass::Legalizer];
 
 /// The interpreter's addresses. The code follows the memory, and the stack follows that.
 const BLOCK: u64 = 0x10000;

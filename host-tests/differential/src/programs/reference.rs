@@ -1,6 +1,8 @@
 //! Evaluates a generated program directly, with no builder and no IR between.
 
-use thimble_core::Type;
+use thimble_core::ir::VectorOperation;
+use thimble_core::semantics::vectors::{Bytes, evaluate};
+use thimble_core::{Type, VectorOp};
 use thimble_protocol::generator::cases::{Input, Outcome};
 use thimble_protocol::generator::program::*;
 
@@ -32,6 +34,7 @@ struct State<'a> {
 
 struct Frame {
     variables: Vec<Number>,
+    vectors: [Bytes; VECTORS],
     slot: Vec<u8>,
 }
 
@@ -76,7 +79,11 @@ impl State<'_> {
     fn call(&mut self, index: usize, arguments: &[Number]) -> Result<Number, Stop> {
         let routine = &self.program.routines[index];
         let variables = routine.variables.iter().map(|&of| Number(of, 0)).collect();
-        let frame = &mut Frame { variables, slot: vec![0; SLOT_BYTES as usize] };
+        let frame = &mut Frame {
+            variables,
+            vectors: Default::default(),
+            slot: vec![0; SLOT_BYTES as usize],
+        };
         frame.variables[1..routine.parameters].copy_from_slice(arguments);
         let mut position = 0;
         while let Some(statement) = routine.statements.get(position) {
@@ -114,6 +121,13 @@ impl State<'_> {
                 let bytes = self.value(frame, value)?.1.to_le_bytes();
                 self.locate(frame, location)?.copy_from_slice(&bytes[..location.bytes.into()]);
             }
+            Statement::SetVector(index, value) => {
+                frame.vectors[*index] = self.vector(frame, value)?
+            }
+            Statement::StoreVector(location, value) => {
+                let bytes = self.vector(frame, value)?;
+                self.locate(frame, location)?.copy_from_slice(&bytes);
+            }
             Statement::Jump(label) => return Ok(Some(*label)),
             Statement::Branch { condition, when, label } => {
                 return Ok(((self.value(frame, condition)?.1 != 0) == *when).then_some(*label));
@@ -148,6 +162,42 @@ impl State<'_> {
             }
         };
         Ok(&mut bytes[start as usize..end as usize])
+    }
+
+    /// Operations mean what the back end's own statement of them says, which the modules hold to wasmi.
+    fn vector(&mut self, frame: &mut Frame, vector: &Vector) -> Result<Bytes, Stop> {
+        let with = |op, lanes, operands| evaluate(VectorOperation::new(op, lanes), &operands);
+        Ok(match vector {
+            Vector::Number(expression) => {
+                u128::from(self.value(frame, expression)?.1).to_le_bytes()
+            }
+            Vector::Constant(bits) => bits.to_le_bytes(),
+            Vector::Get(index) => frame.vectors[*index],
+            Vector::Load(location) => {
+                (*self.locate(frame, location)?).try_into().expect("it has 16 bytes")
+            }
+            Vector::Operate(operation, operands) => {
+                let mut values = [Bytes::default(); 3];
+                for (value, operand) in values.iter_mut().zip(operands) {
+                    *value = self.vector(frame, operand)?;
+                }
+                evaluate(*operation, &values)
+            }
+            Vector::Shuffle(order, operands) => {
+                let both = [self.vector(frame, &operands[0])?, self.vector(frame, &operands[1])?];
+                order.map(|number| both.as_flattened()[usize::from(number)])
+            }
+            Vector::Select(condition, operands) => {
+                let holds = self.value(frame, condition)?.1 != 0;
+                [self.vector(frame, &operands[0])?, self.vector(frame, &operands[1])?]
+                    [usize::from(!holds)]
+            }
+            Vector::Quiet(lanes, operand) => {
+                let a = self.vector(frame, operand)?;
+                let is_number = with(VectorOp::Equal, *lanes, [a; 3]);
+                with(VectorOp::Select, *lanes, [is_number, a, canonical_nans(*lanes).to_le_bytes()])
+            }
+        })
     }
 
     fn values(&mut self, frame: &mut Frame, operands: &[Expression]) -> Result<Vec<Number>, Stop> {
@@ -187,6 +237,11 @@ impl State<'_> {
             Expression::Call(callee, arguments) => {
                 let arguments = self.values(frame, arguments)?;
                 self.call(*callee, &arguments)?
+            }
+            Expression::FromVector(operation, vector) => {
+                let of = [Type::I32, Type::I64, Type::F32, Type::F64][operation.kinds().0 as usize];
+                let bytes = evaluate(*operation, &[self.vector(frame, vector)?; 3]);
+                Number(of, widen(&bytes[..size_of_type(of).into()]))
             }
             Expression::Mix(arguments) => Number(
                 Type::I64,

@@ -33,7 +33,8 @@ static SCRIPTS: LazyLock<Option<Vec<Case>>> = LazyLock::new(|| {
     std::fs::create_dir_all(&generated).unwrap();
     output_of(tool(Tool::PYTHON)?.arg(shared.join("cases/generate.py")).arg(&generated)).unwrap();
 
-    let folders = [shared.join("wasm-spec"), shared.join("cases"), generated];
+    let folders =
+        [shared.join("wasm-spec"), shared.join("wasm-spec-simd"), shared.join("cases"), generated];
     let read = |path: PathBuf| {
         let name = path.file_stem().unwrap().to_string_lossy().into_owned();
         Case {

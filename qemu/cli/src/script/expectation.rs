@@ -20,6 +20,8 @@ pub enum Pattern {
     CanonicalNan(&'static str),
     /// Either sign, and any payload with the quiet bit.
     ArithmeticNan(&'static str),
+    /// A vector of four or two floats.
+    Lanes(Vec<Pattern>),
 }
 
 impl Pattern {
@@ -31,6 +33,18 @@ impl Pattern {
         };
         match *self {
             Self::Exactly(ref expected) => expected == value,
+            Self::Lanes(ref patterns) => {
+                let Value::V128 { bytes } = *value else { return false };
+                let (bits, width) = (u128::from_le_bytes(bytes), 128 / patterns.len());
+                patterns.iter().enumerate().all(|(lane, pattern)| {
+                    let bits = (bits >> (lane * width)) as u64;
+                    pattern.matches(&if width == 32 {
+                        Value::F32 { bits: bits as u32 }
+                    } else {
+                        Value::F64 { bits }
+                    })
+                })
+            }
             Self::CanonicalNan(name) => value.type_name() == name && magnitude == canonical,
             Self::ArithmeticNan(name) => value.type_name() == name && magnitude >= canonical,
         }
@@ -41,6 +55,7 @@ impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Exactly(value) => write!(f, "{} {value}", value.type_name()),
+            Self::Lanes(patterns) => write!(f, "v128 {}", list(patterns.iter())),
             Self::CanonicalNan(name) => write!(f, "{name} nan:canonical"),
             Self::ArithmeticNan(name) => write!(f, "{name} nan:arithmetic"),
         }

@@ -3,7 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use wast::core::{AbstractHeapType, HeapType, NanPattern, WastArgCore, WastRetCore};
+use wast::core::{
+    AbstractHeapType, HeapType, NanPattern, V128Const, V128Pattern, WastArgCore, WastRetCore,
+};
 use wast::token::Id;
 use wast::{QuoteWat, QuoteWatTest, Wast, WastArg, WastDirective, WastExecute, WastRet};
 
@@ -204,23 +206,49 @@ fn argument(argument: &WastArg) -> Option<Value> {
         WastArgCore::I64(value) => Value::I64 { bits: value as u64 },
         WastArgCore::F32(value) => Value::F32 { bits: value.bits },
         WastArgCore::F64(value) => Value::F64 { bits: value.bits },
+        WastArgCore::V128(ref lanes) => Value::V128 { bytes: lanes.to_le_bytes() },
         WastArgCore::RefNull(ref heap_type) => null(heap_type)?,
         WastArgCore::RefExtern(number) => Value::ExternRef { number: Some(number) },
         _ => return None,
     })
 }
 
+fn float<T>(pattern: NanPattern<T>, name: &'static str, value: fn(T) -> Value) -> Pattern {
+    match pattern {
+        NanPattern::CanonicalNan => Pattern::CanonicalNan(name),
+        NanPattern::ArithmeticNan => Pattern::ArithmeticNan(name),
+        NanPattern::Value(float) => Pattern::Exactly(value(float)),
+    }
+}
+
+fn single(pattern: NanPattern<wast::token::F32>) -> Pattern {
+    float(pattern, "f32", |float| Value::F32 { bits: float.bits })
+}
+
+fn double(pattern: NanPattern<wast::token::F64>) -> Pattern {
+    float(pattern, "f64", |float| Value::F64 { bits: float.bits })
+}
+
+fn vector(pattern: &V128Pattern) -> Pattern {
+    let integers = match *pattern {
+        V128Pattern::F32x4(lanes) => return Pattern::Lanes(lanes.map(single).into()),
+        V128Pattern::F64x2(lanes) => return Pattern::Lanes(lanes.map(double).into()),
+        V128Pattern::I8x16(lanes) => V128Const::I8x16(lanes),
+        V128Pattern::I16x8(lanes) => V128Const::I16x8(lanes),
+        V128Pattern::I32x4(lanes) => V128Const::I32x4(lanes),
+        V128Pattern::I64x2(lanes) => V128Const::I64x2(lanes),
+    };
+    Pattern::Exactly(Value::V128 { bytes: integers.to_le_bytes() })
+}
+
 fn result_pattern(result: &WastRet) -> Option<Pattern> {
     let WastRet::Core(result) = result else { return None };
     Some(Pattern::Exactly(match *result {
-        WastRetCore::F32(NanPattern::CanonicalNan) => return Some(Pattern::CanonicalNan("f32")),
-        WastRetCore::F64(NanPattern::CanonicalNan) => return Some(Pattern::CanonicalNan("f64")),
-        WastRetCore::F32(NanPattern::ArithmeticNan) => return Some(Pattern::ArithmeticNan("f32")),
-        WastRetCore::F64(NanPattern::ArithmeticNan) => return Some(Pattern::ArithmeticNan("f64")),
+        WastRetCore::F32(float) => return Some(single(float)),
+        WastRetCore::F64(float) => return Some(double(float)),
+        WastRetCore::V128(ref lanes) => return Some(vector(lanes)),
         WastRetCore::I32(value) => Value::I32 { bits: value as u32 },
         WastRetCore::I64(value) => Value::I64 { bits: value as u64 },
-        WastRetCore::F32(NanPattern::Value(value)) => Value::F32 { bits: value.bits },
-        WastRetCore::F64(NanPattern::Value(value)) => Value::F64 { bits: value.bits },
         WastRetCore::RefNull(Some(ref heap_type)) => null(heap_type)?,
         WastRetCore::RefExtern(Some(number)) => Value::ExternRef { number: Some(number) },
         WastRetCore::RefFunc(None) => Value::FuncRef { is_null: false },

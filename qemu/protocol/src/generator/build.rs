@@ -10,6 +10,8 @@ use thimble_core::{
     Type, UnaryOp, Value, Variable,
 };
 
+mod vectors;
+
 use super::atomics::Atomic;
 use super::cases::Layout;
 use super::program::*;
@@ -90,6 +92,7 @@ struct Translator<'t, 'b> {
     program: &'t Program,
     builder: &'t mut Builder<'b>,
     variables: Vec<Variable>,
+    vectors: [Option<Variable>; VECTORS],
     labels: Vec<Option<Label>>,
     slot: Option<StackSlot>,
     data: Option<Data>,
@@ -107,6 +110,7 @@ fn build(program: &Program, routine: &Routine, widest_swap_bytes: u8, builder: &
         program,
         builder,
         variables,
+        vectors: [None; VECTORS],
         labels,
         slot: None,
         data: None,
@@ -156,6 +160,14 @@ impl Translator<'_, '_> {
                     Some(atomic) => atomic.store(self.builder, value),
                     None => self.builder.store(access, pointer, value),
                 }
+            }
+            Statement::SetVector(index, value) => {
+                let (value, variable) = (self.vector(value), self.vector_variable(*index));
+                self.builder.set(variable, value);
+            }
+            Statement::StoreVector(location, value) => {
+                let (value, (access, pointer)) = (self.vector(value), self.locate(location));
+                self.builder.store(access, pointer, value);
             }
             Statement::Bind { label, is_loop } => match (self.label(*label), is_loop) {
                 (label, true) => self.builder.bind_loop(label),
@@ -307,6 +319,9 @@ impl Translator<'_, '_> {
             Expression::Call(callee, arguments) => {
                 let arguments = self.arguments(arguments);
                 call(self.program, self.builder, *callee, &arguments)
+            }
+            Expression::FromVector(operation, vector) => {
+                self.operate(*operation, core::slice::from_ref(vector))
             }
             Expression::Mix(arguments) => {
                 let (arguments, mix) = (self.values(arguments), self.external(MIX_OFFSET));

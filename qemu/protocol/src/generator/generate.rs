@@ -3,6 +3,7 @@
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
+use thimble_core::ir::VectorOperation;
 use thimble_core::sandbox::Sandbox;
 use thimble_core::{BinaryOp, IntCondition, Type};
 
@@ -22,6 +23,8 @@ pub struct Style {
     pub calls: u32,
     pub control: u32,
     pub cuts: u32,
+    /// Empty in three programs of four.
+    pub vectors: Vec<VectorOperation>,
 }
 
 pub struct Generator<'a> {
@@ -72,6 +75,7 @@ pub fn program(seed: u64) -> Program {
         calls: random.pick(&[0, 1, 2, 6]),
         control: random.pick(&[0, 15, 35]),
         cuts: random.pick(&[0, 0, 0, 6]),
+        vectors: if seed % 4 == 3 { super::vectors::some_operations(random) } else { Vec::new() },
     };
     let sandbox = random.percent(55).then(|| Sandbox {
         minimum_memory_bytes: random.pick(&[0, 300, 1024, 1024, 8192]),
@@ -149,6 +153,9 @@ impl<'a> Generator<'a> {
                 self.aim(pointer);
             }
         }
+        self.for_each_vector(0, |index, home| {
+            Statement::SetVector(index, Vector::Load(Box::new(home)))
+        });
         // Every routine runs, unless a trap comes first.
         if !self.callees.0.is_empty() {
             let (variable, of) = (self.general.start, self.variables[self.general.start]);
@@ -163,6 +170,7 @@ impl<'a> Generator<'a> {
             let location = self.home(variable, 13);
             self.statements.push(Statement::Store(location, Expression::Get(variable)));
         }
+        self.for_each_vector(5, |index, home| Statement::StoreVector(home, Vector::Get(index)));
     }
 
     /// Often a call that needs no conversion, which can be a tail call.
@@ -240,6 +248,9 @@ impl<'a> Generator<'a> {
         let variable = self.general.start + self.random.below(self.general.len() as u32) as usize;
         let of = self.variables[variable];
         let statement = match (self.random.below(20), self.sandbox) {
+            _ if !self.style.vectors.is_empty() && self.random.percent(65) => {
+                self.on_vectors(variable)
+            }
             _ if self.random.percent(self.style.memory) => {
                 Statement::Store(self.location(of, true), self.exact(of, self.style.depth - 1))
             }

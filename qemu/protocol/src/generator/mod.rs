@@ -8,3 +8,4 @@ mod expressions;
 mod generate;
 pub mod program;
 pub mod random;
+pub mod vectors;

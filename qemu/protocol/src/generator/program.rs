@@ -6,12 +6,15 @@
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
-use thimble_core::{BinaryOp, FloatCondition, IntCondition, Signature, Type, UnaryOp};
+use thimble_core::ir::VectorOperation;
+use thimble_core::{BinaryOp, FloatCondition, IntCondition, Lanes, Signature, Type, UnaryOp};
 
 pub const BLOCK_BYTES: u32 = 512;
 /// After the block's data, 8 bytes each: the addresses of `mix` and of `grow`.
 pub const MIX_OFFSET: u32 = BLOCK_BYTES;
 pub const GROW_OFFSET: u32 = BLOCK_BYTES + 8;
+/// How many variables of a routine hold vectors. They are numbered apart from the others.
+pub const VECTORS: usize = 4;
 pub const SLOT_BYTES: u32 = 64;
 pub const DATA_BYTES: u32 = 64;
 /// No sandbox's memory is larger, even after growing.
@@ -53,6 +56,8 @@ pub enum Statement {
     /// Each variable takes the next one's value, all at once.
     Rotate(Vec<usize>),
     Store(Location, Expression),
+    SetVector(usize, Vector),
+    StoreVector(Location, Vector),
     Bind {
         label: usize,
         is_loop: bool,
@@ -96,6 +101,22 @@ pub enum Expression {
     /// The arguments after the block.
     Call(usize, Vec<Expression>),
     Mix(Vec<Expression>),
+    /// An operation on a vector that gives a number.
+    FromVector(VectorOperation, Box<Vector>),
+}
+
+/// A vector, or a number where an operation on vectors takes one.
+#[derive(Clone, Debug)]
+pub enum Vector {
+    Number(Expression),
+    Constant(u128),
+    Get(usize),
+    Load(Box<Location>),
+    Operate(VectorOperation, Vec<Vector>),
+    Shuffle([u8; 16], Box<[Vector; 2]>),
+    Select(Expression, Box<[Vector; 2]>),
+    /// As [`Change::Quiet`], in each lane.
+    Quiet(Lanes, Box<Vector>),
 }
 
 /// An operation on one value.
@@ -140,11 +161,21 @@ pub struct Location {
 }
 
 pub fn size_of_type(of: Type) -> u8 {
-    if matches!(of, Type::I32 | Type::F32) { 4 } else { 8 }
+    match of {
+        Type::I32 | Type::F32 => 4,
+        Type::V128 => 16,
+        _ => 8,
+    }
 }
 
 pub fn canonical_nan(of: Type) -> u64 {
     if of == Type::F32 { 0x7fc0_0000 } else { 0x7ff8_0000_0000_0000 }
+}
+
+/// The canonical NaN in each lane.
+pub fn canonical_nans(lanes: Lanes) -> u128 {
+    let of = if lanes == Lanes::F32x4 { Type::F32 } else { Type::F64 };
+    (0..lanes.count()).fold(0, |all, _| all << (8 * lanes.bytes()) | u128::from(canonical_nan(of)))
 }
 
 /// The bytes of [`Space::Data`].

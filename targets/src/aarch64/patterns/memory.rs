@@ -106,8 +106,8 @@ fn elements(selection: &mut Selection, offset: Reg, scale: u32) -> Result<Option
 }
 
 /// Adds constants and frame offsets that make up a pointer to the access's own offset.
-fn base_and_offset(selection: &Selection) -> (Reg, i32) {
-    let (mut base, mut offset_bytes) = (selection.root.base(), selection.root.immediate);
+pub fn base_and_offset(selection: &Selection, access: &Inst) -> (Reg, i32) {
+    let (mut base, mut offset_bytes) = (access.base(), access.immediate);
     while let Some(inst) = source(selection, base) {
         let step = match inst.opcode {
             G_ADD => constant_in(selection, inst.right()),
@@ -124,7 +124,7 @@ fn base_and_offset(selection: &Selection) -> (Reg, i32) {
     (base, offset_bytes)
 }
 
-fn advanced(selection: &mut Selection, base: Reg, bytes: i32) -> Result<Reg, Failure> {
+pub fn advanced(selection: &mut Selection, base: Reg, bytes: i32) -> Result<Reg, Failure> {
     let sum = temporary(selection, true)?;
     if base.as_frame_object().is_some() {
         selection.emit(Inst::new(ADDXri, [sum, base, Reg(0)], bytes))?;
@@ -140,7 +140,7 @@ fn advanced(selection: &mut Selection, base: Reg, bytes: i32) -> Result<Reg, Fai
 
 /// An address whose base is aligned exactly when the whole is.
 fn testable_address(selection: &mut Selection, size: u8) -> Result<Address, Failure> {
-    let (mut base, offset_bytes) = base_and_offset(selection);
+    let (mut base, offset_bytes) = base_and_offset(selection, &selection.root);
     let fits = |offset| matches!(Addressing::for_offset(offset, size), Some(Addressing::Scaled));
     let kept = [offset_bytes, offset_bytes & 0xfff].into_iter().find(|&offset| fits(offset));
     let kept = kept.filter(|_| base.as_frame_object().is_none()).unwrap_or(0);
@@ -151,7 +151,7 @@ fn testable_address(selection: &mut Selection, size: u8) -> Result<Address, Fail
 }
 
 fn address(selection: &mut Selection, size: u8) -> Result<Address, Failure> {
-    let (base, offset_bytes) = base_and_offset(selection);
+    let (base, offset_bytes) = base_and_offset(selection, &selection.root);
     if base.as_frame_object().is_some() {
         return Ok(Address::at_offset(Addressing::Scaled, base, offset_bytes));
     }

@@ -7,6 +7,7 @@ mod bit_fields;
 mod conditions;
 mod memory;
 mod operands;
+mod vectors;
 
 use super::FLOAT;
 use super::formats::condition::{GT, HI, HS, LO, LT, MI};
@@ -23,6 +24,8 @@ use thimble_core::ir::generic::*;
 use thimble_core::ir::{Atomic, Inst, Opcode, Part, Reg, linked};
 use thimble_core::target::pattern::{B, *};
 use thimble_core::{pattern_table, patterns};
+
+pub use vectors::VECTOR_UNIT;
 
 const INTEGER: Types = I32.or(I64);
 const FLOATS: Types = F32.or(F64);
@@ -180,6 +183,7 @@ const FLOAT_OPERATIONS: &[Pattern] = patterns! {
 };
 
 pub const TABLE: Table = pattern_table!(
+    vectors::PATTERNS,
     ARITHMETIC,
     bit_fields::PATTERNS,
     BITS,

@@ -4,6 +4,7 @@ mod conditions;
 mod float;
 mod integer;
 mod memory;
+mod vectors;
 
 use super::instructions::*;
 use super::registers::LINK;
@@ -15,9 +16,11 @@ use thimble_core::target::pattern::*;
 use thimble_core::{pattern_table, patterns};
 
 pub use float::CANONICAL_NAN;
+pub use vectors::VECTOR_UNIT;
 
 pub const TABLE: Table = pattern_table!(
     BASICS,
+    vectors::PATTERNS,
     integer::WORDS,
     integer::PAIRS,
     conditions::PATTERNS,

@@ -2,6 +2,7 @@
 
 use thimble_protocol::generator::random::Random;
 
+use super::super::vectors;
 use super::words::{binary, constant, get, set, with};
 use super::{Line, Memory, Role, statements};
 
@@ -53,7 +54,11 @@ pub fn write(index: u32, memory: Memory, random: &mut Random, lines: &mut Vec<Li
             writer.plain(set("$a", &binary("add", &with("rotl", &get("$a"), 7), &get(&local))));
         }
     }
-    let locals: String = writer.locals.iter().map(|it| format!(" (local {it} i32)")).collect();
+    let mut locals: String = writer.locals.iter().map(|it| format!(" (local {it} i32)")).collect();
+    if memory.has_vectors {
+        locals = format!("{locals} {}", vectors::LOCALS);
+        writer.plain(vectors::OBSERVATION.into());
+    }
     let fixed = |text| Line { text, role: Role::Fixed };
     lines.push(fixed(format!(
         "  (func (;{index};) $loops{index} (param $seed i32) (param $a i32) (param $wide i64) \
@@ -155,7 +160,7 @@ impl Writer<'_> {
 
     /// Where a range of this length starts: mostly inside, or else about an edge or its neighbour.
     fn lowest(&mut self, length: &str, offset: u32, bytes: u32) -> String {
-        let Memory { page_bytes, least_bytes } = self.memory;
+        let Memory { page_bytes, least_bytes, .. } = self.memory;
         let size = match self.is_constant {
             true => constant(least_bytes),
             false => with("mul", "(memory.size)", page_bytes),
@@ -178,8 +183,9 @@ impl Writer<'_> {
 
     /// Also gives what steps its pointer, if it has one of its own.
     fn stream(&mut self, counters: &[Counter]) -> (Stream, Option<String>) {
-        let (bytes, offset) =
-            (self.random.pick(&[1, 2, 2, 4, 4, 4, 8]), self.random.pick(&[0, 0, 0, 8, 24, 2]));
+        let sizes: &[u32] =
+            if self.memory.has_vectors { &[4, 8, 16, 16, 16] } else { &[1, 2, 2, 4, 4, 4, 8] };
+        let (bytes, offset) = (self.random.pick(sizes), self.random.pick(&[0, 0, 0, 8, 24, 2]));
         let strides: Vec<_> = (1..)
             .zip(counters)
             .map(|(depth, counter)| self.stride(counter, bytes, depth == counters.len()))
@@ -251,6 +257,11 @@ impl Writer<'_> {
         for stream in streams.iter().cycle().take(count) {
             let is_special = !is_plain && self.random.percent(35);
             let statement = match is_special {
+                _ if self.memory.has_vectors && (stream.bytes == 16 || self.random.percent(70)) => {
+                    let Stream { ref address, offset, bytes } = *stream;
+                    vectors::Surroundings { word: "$b", address, offset, bytes }
+                        .statement(self.random)
+                }
                 true => statements::special(self.random, stream, &is_that_round),
                 false => statements::plain(self.random, stream, &get(local)),
             };

@@ -20,6 +20,7 @@ const NAMES: u32 = 5;
 struct Memory {
     page_bytes: u32,
     least_bytes: u32,
+    has_vectors: bool,
 }
 
 const HELPERS: &str = "  (global $kept (export \"kept\") (mut i32) (i32.const 1))
@@ -33,7 +34,7 @@ const HELPERS: &str = "  (global $kept (export \"kept\") (mut i32) (i32.const 1)
 pub fn module(random: &mut Random) -> Vec<Line> {
     let (page_bytes, least_bytes) =
         random.pick(&[(1, 2048), (1, 2048), (1, 2501), (1, 4096), (1, 4098), (1 << 16, 1 << 16)]);
-    let memory = Memory { page_bytes, least_bytes };
+    let memory = Memory { page_bytes, least_bytes, has_vectors: random.percent(30) };
     let limits = match page_bytes {
         1 => format!("{least_bytes} {} (pagesize 1)", least_bytes + random.pick(&[0, 40, 200])),
         _ => format!("1 {}", 1 + random.below(2)),
@@ -41,6 +42,7 @@ pub fn module(random: &mut Random) -> Vec<Line> {
     let fixed = |text| Line { text, role: Role::Fixed };
     let mut lines = vec![fixed(format!("(module\n  (memory {limits})\n{HELPERS}"))];
     lines.push(fixed(product::routine(random)));
+    lines.extend(memory.has_vectors.then(|| fixed(super::vectors::DECLARATIONS.into())));
     for start in [0, least_bytes - 1024] {
         let bytes = (0..128).flat_map(|_| random.word().to_le_bytes());
         let filling: String = bytes.map(|byte| format!("\\{byte:02x}")).collect();

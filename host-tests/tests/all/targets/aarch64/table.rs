@@ -43,6 +43,9 @@ fn ranges(row: &Row, spelling: &Spelling, wide: bool) -> (Numbers, Numbers) {
     let top = width as u16 - 1;
     let has = |field| assembly.contains(field);
     match mnemonic {
+        _ if name.starts_with("MOVIv") => (alone(0..256), alone([256, -1])),
+        "ld1" | "st1" if has("{i}") => (alone([size]), alone([0, -size, 2 * size])),
+        _ if let Some(ranges) = vector_ranges(name, assembly) => ranges,
         _ if has("{acquire}") => (alone([0, 1, 2, 3, 7]), alone([4, 8, -1])),
         _ if has("{shift}") => {
             let kinds = if name.starts_with("ADD") || name.starts_with("SUB") { 3 } else { 4 };
@@ -91,6 +94,46 @@ fn ranges(row: &Row, spelling: &Spelling, wide: bool) -> (Numbers, Numbers) {
     }
 }
 
+/// For a row on vectors that has variants. The immediate has two bits for the lanes' size, one for
+/// "unsigned", one for "high half", eight for a number, and then the lane that is read.
+fn vector_ranges(name: &str, assembly: &str) -> Option<(Numbers, Numbers)> {
+    let has = |fields: &[&str]| fields.iter().any(|field| assembly.contains(field));
+    has(&["T}", "W}", "E}", "R}", "I}", "{k}"]).then_some(())?;
+    let short = ["MULv", "MLAv", "MLSv", "REV64v", "DUPw", "INSw", "UMOVw"].contains(&name);
+    let sizes = match name {
+        "EXTv" => 0..1,
+        "SMOVw" => 0..2,
+        "INSs" | "UMOVs" => 2..3,
+        "INSx" | "INSd" | "UMOVx" | "UMOVd" => 3..4,
+        "SHLregv" | "SHRv" | "SRAv" => 0..4,
+        _ if name.starts_with('F') || name.contains("CVTF") => 2..4,
+        _ if short || has(&["{s}", "W}"]) => 0..3,
+        _ => 0..4,
+    };
+    let allowed = u32::from(has(&["{s}"])) | u32::from(has(&["{two}"])) << 1;
+    let (mut good, mut bad) = (Vec::new(), Vec::new());
+    for (size, variant) in (0..4).flat_map(|size| (0..4).map(move |variant| (size, variant))) {
+        let numbers = match name {
+            "EXTv" => 0..16,
+            "SHRv" | "SRAv" => 1..(8 << size) + 1,
+            _ if has(&["{k}"]) => 0..8 << size,
+            _ if has(&["E}", "I}"]) => 0..16 >> size,
+            _ => 0..1,
+        };
+        let sources = if has(&["F}"]) { 16 >> size } else { 1 };
+        let shape =
+            |number: u32, source: u32| (size | variant << 2 | number << 4 | source << 12) as i32;
+        if !sizes.contains(&size) || variant & !allowed != 0 {
+            bad.push(shape(numbers.start, 0));
+            continue;
+        }
+        bad.extend([shape(numbers.end, 0), shape(numbers.start, sources)]);
+        good.extend(numbers.flat_map(|number| [shape(number, 0), shape(number, sources - 1)]));
+    }
+    good.dedup();
+    Some((alone(good), alone(bad)))
+}
+
 fn distances(name: &str) -> Vec<i32> {
     match name {
         "ADR" => signed(21, 1).collect(),
@@ -108,7 +151,11 @@ fn instruction(target: &Target, index: usize, units: [u8; 4], numbers: (i32, u16
     let count = usize::from(row.registers);
     for (slot, class) in row.classes.iter().enumerate().take(count) {
         let class = &target.machine.classes[usize::from(class.0)];
-        let choices = [class.register(units[slot]), class.special, class.register(29)];
+        let choices = [
+            class.register(units[slot]),
+            class.special,
+            class.register(29 - slot as u8 * u8::from(class.view == View::Vector)),
+        ];
         inst.slots[slot] =
             choices.into_iter().find(|&it| it != Reg::NONE && class.contains(it)).unwrap();
     }

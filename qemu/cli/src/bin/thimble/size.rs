@@ -11,11 +11,12 @@ use crate::arguments::Arguments;
 use crate::output;
 
 /// Each image's name in `--json` and in the table, and what it holds.
-const IMAGES: [(&str, &str, Contents, Levels); 8] = [
+const IMAGES: [(&str, &str, Contents, Levels); 9] = [
     ("backend", "back end", Contents::Backend, Levels::Both),
     ("specialise", "back end, specialising", Contents::Specialising, Levels::Both),
     ("atomics_and_calls", "with atomics and full calls", Contents::AtomicsAndCalls, Levels::Both),
     ("wasm", "with WebAssembly", Contents::Wasm, Levels::Both),
+    ("vectors_wasm", "with WebAssembly and vectors", Contents::WasmWithVectors, Levels::Both),
     ("o0_backend", "back end, only -O0", Contents::Backend, Levels::OnlyO0),
     ("o0_wasm", "with WebAssembly, only -O0", Contents::Wasm, Levels::OnlyO0),
     ("o2_backend", "back end, with -O2", Contents::Backend, Levels::All),
@@ -23,13 +24,13 @@ const IMAGES: [(&str, &str, Contents, Levels); 8] = [
 ];
 
 pub fn command(arguments: &Arguments) -> Result<ExitCode> {
-    let progress = Progress::show("building eight images");
+    let progress = Progress::show("building the images");
     let (mut fields, mut table) = (Map::new(), String::new());
     for (key, title, contents, levels) in IMAGES {
         let Image { elf, flash_bytes } = smallest_image(&arguments.device.board, contents, levels)?;
         fields.insert(format!("{key}_flash_bytes"), flash_bytes.into());
         fields.insert(format!("{key}_elf"), elf.to_string_lossy().into());
-        table += &format!("{title:27} {flash_bytes:>7} bytes  {}\n", elf.display());
+        table += &format!("{title:28} {flash_bytes:>7} bytes  {}\n", elf.display());
     }
     drop(progress);
     if arguments.json {

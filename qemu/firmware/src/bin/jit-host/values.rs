@@ -35,6 +35,10 @@ fn to_runtime(value: &Value) -> Option<Val> {
         Value::I64 { bits } => Val::I64(bits as i64),
         Value::F32 { bits } => Val::F32(f32::from_bits(bits)),
         Value::F64 { bits } => Val::F64(f64::from_bits(bits)),
+        #[cfg(not(feature = "vectors"))]
+        Value::V128 { .. } => return None,
+        #[cfg(feature = "vectors")]
+        Value::V128 { bytes } => Val::V128(u128::from_le_bytes(bytes)),
         Value::FuncRef { is_null: true } => Val::FuncRef(None),
         Value::FuncRef { is_null: false } => return None,
         Value::ExternRef { number: None } => Val::ExternRef(None),
@@ -50,6 +54,8 @@ pub fn from_runtime(value: Val) -> Value {
         Val::I64(value) => Value::I64 { bits: value as u64 },
         Val::F32(value) => Value::F32 { bits: value.to_bits() },
         Val::F64(value) => Value::F64 { bits: value.to_bits() },
+        #[cfg(feature = "vectors")]
+        Val::V128(bits) => Value::V128 { bytes: bits.to_le_bytes() },
         Val::FuncRef(function) => Value::FuncRef { is_null: function.is_none() },
         Val::ExternRef(reference) => {
             Value::ExternRef { number: reference.map(|reference| reference.get().get() - 1) }
