@@ -12,7 +12,7 @@ use crate::setup::{CODE_BYTES, Setup};
 
 pub fn check(input: &[u8]) -> bool {
     let Some((mut setup, wasm)) = Setup::take(input) else { return false };
-    let features = (WasmFeatures::WASM2 - WasmFeatures::SIMD) | WasmFeatures::CUSTOM_PAGE_SIZES;
+    let features = WasmFeatures::WASM2 | WasmFeatures::CUSTOM_PAGE_SIZES;
     let theirs = Validator::new_with_features(features).validate_all(wasm).map(drop);
 
     let storage_bytes = allocations::forbidden(|| Module::storage_bytes(wasm));

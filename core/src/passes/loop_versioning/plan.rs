@@ -6,7 +6,7 @@ use super::sums::{Atom, Sum, Term};
 use crate::analysis::Loop;
 use crate::arena::{Arena, Exhausted, List};
 use crate::ir::generic::G_CHECKED_ADDRESS;
-use crate::ir::{AlignmentHint, Block, ClassId, Function, Inst, Mark, Reg};
+use crate::ir::{AlignmentHint, Block, ClassId, Function, Inst, Mark, Reg, linked};
 use crate::machine::definition::Group;
 
 const MOST_STREAMS: usize = 12;
@@ -73,12 +73,13 @@ impl Site {
             (inst.opcode.is_in(Group::Access) && !inst.is(Mark::VOLATILE)).then_some(())?;
             self.bytes = function.access_bytes(inst);
             self.wanted = match inst.hint() {
+                // Whole vectors and their halves move as quickly at any address.
+                _ if linked::VECTORS && self.bytes == 16 => 1,
                 AlignmentHint::Likely(likely)
                     if inst.alignment() < self.bytes.min(likely.into()) =>
                 {
                     self.bytes.min(likely.into())
                 }
-                // Whole vectors and their halves move as quickly at any address.
                 AlignmentHint::OfVector(_)
                     if self.bytes < 8 || function.target.vectors.class() == ClassId::NONE =>
                 {

@@ -23,6 +23,7 @@ impl Caller<'_, '_> {
         while !self.choices.0.is_empty() {
             let choice = self.choices.byte();
             match choice % 8 {
+                1 if choice >= 128 => self.use_vectors(),
                 3 if choice >= 128 => self.use_atomics(),
                 5 if choice >= 128 => self.call_by_signature(),
                 0..3 => self.compute(),

@@ -7,6 +7,7 @@ mod caller;
 mod choices;
 mod handles;
 mod optional;
+mod vectors;
 
 use thimble_core::compiler::{Request, Symbol};
 use thimble_core::{Error, Type};

@@ -49,8 +49,10 @@ fn cases(workloads: &[Workload]) -> Vec<Case> {
 }
 
 static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| cases(&workloads::MAIN));
-static ONLY_AT_O2: LazyLock<Vec<Case>> =
-    LazyLock::new(|| cases(&[&workloads::MISALIGNING[..], &workloads::LOOPING].concat()));
+static ONLY_AT_O2: LazyLock<Vec<Case>> = LazyLock::new(|| {
+    let vectorised = workloads::VECTORISABLE.map(Workload::vectorised);
+    cases(&[&workloads::MISALIGNING[..], &workloads::LOOPING, &vectorised].concat())
+});
 
 fn check(device: Device) {
     let run = |case: &Case| watched(&device, case.name, |device| case.check(device)).err();

@@ -10,6 +10,7 @@ mod listings;
 mod maps;
 mod simulator;
 mod specialising;
+mod vectors;
 mod wide;
 
 use thimble_core::code::{CodeBuffer, CodeSlot, Function};

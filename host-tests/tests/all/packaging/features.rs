@@ -27,3 +27,14 @@ fn the_core_compiles_with_the_nightly_features_of_its_dependencies() {
         output_of(&mut cargo).unwrap();
     }
 }
+
+/// In the workspace the feature is always on, so this builds the client alone.
+#[test]
+#[ignore = "in the long run"]
+fn without_vectors_a_module_with_them_is_refused_by_the_feature_s_name() {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["test", "--locked", "--package", "thimble-wasm", "--lib", "without_vectors"]);
+    cargo.args(["--target-dir", concat!(env!("CARGO_TARGET_TMPDIR"), "/features")]);
+    let output = output_of(cargo.current_dir(host_tests::checkout_dir())).unwrap();
+    assert!(output.contains(" 1 passed"), "{output}");
+}

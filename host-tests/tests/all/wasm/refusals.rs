@@ -30,8 +30,7 @@ fn a_truncated_section_is_blamed_on_its_length() {
 #[test]
 fn later_proposals_are_refused_by_name() {
     for (fields, cause) in [
-        ("(func (param v128))", Cause::Simd),
-        ("(func i32.const 0 i8x16.splat drop)", Cause::Simd),
+        ("(func unreachable i8x16.relaxed_swizzle drop)", Cause::RelaxedSimd),
         ("(memory 1 1 shared)", Cause::Threads),
         ("(func atomic.fence)", Cause::Threads),
         ("(func return_call 0)", Cause::TailCalls),

@@ -44,7 +44,7 @@ fn modules_of(script: &str) -> Vec<Vec<u8>> {
 
 /// Gives whether the module is valid.
 fn assert_agreement(compiler: &mut Compiler, wasm: &[u8]) -> bool {
-    let features = (WasmFeatures::WASM2 - WasmFeatures::SIMD) | WasmFeatures::CUSTOM_PAGE_SIZES;
+    let features = WasmFeatures::WASM2 | WasmFeatures::CUSTOM_PAGE_SIZES;
     let theirs = Validator::new_with_features(features).validate_all(wasm).map(drop);
     let ours = validate(compiler, wasm);
     match ours {

@@ -109,3 +109,13 @@ fn only_the_real_core_counts_cycles() {
     let [emulated, real] = [emulated, real].map(|run| run["run_instructions"].as_f64().unwrap());
     assert!((0.95..1.05).contains(&(real / emulated)), "{real} and {emulated}");
 }
+
+#[test]
+fn a_vector_is_read_by_its_lanes_and_printed_as_one_number() {
+    let module = r#"(func (export "sum") (param v128 v128) (result v128)
+        (i32x4.add (local.get 0) (local.get 1)))"#;
+    let folder = Folder::new().with("lanes.wat", module);
+    let sum = run(&folder, "--invoke sum lanes.wat i32x4~1~2~3~-1 i64x2:0x10,0x100000000");
+    assert_eq!(sum.succeeds(), "0x00000000000000030000000200000011\n");
+    run(&folder, "--invoke sum lanes.wat i32x4:1,2,3 0").fails(2, &["i32x4:1,2,3", "v128"]);
+}

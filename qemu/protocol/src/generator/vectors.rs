@@ -209,7 +209,7 @@ impl Generator<'_> {
                 u32::from(lanes == Lanes::I16x8),
             )
         };
-        let count = Vector::Number(word(half_bits + self.random.pick(&[0, 0, 1, u32::MAX])));
+        let count = Vector::Number(word(half_bits - 1 + self.random.pick(&[1, 1, 2, 0])));
         match self.random.below(9) {
             0 => operate(
                 self.random.pick(&[Add, Sub, Mul]),

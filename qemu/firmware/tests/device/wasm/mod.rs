@@ -2,6 +2,7 @@
 
 mod recovery;
 mod stores;
+mod vectors;
 
 use alloc::boxed::Box;
 use alloc::vec;
