@@ -3,7 +3,7 @@
 //! Only Thimble's own crates may use this module: it is not stable.
 
 use crate::bits;
-use crate::builder::{Builder, Type};
+use crate::builder::{Access, Builder, Type};
 use crate::emit::{Encoding, Stub};
 use crate::ir::{CheckedMemory, Convention, Units};
 use crate::machine::Description;
@@ -96,6 +96,38 @@ pub struct ContextHeader {
     pub memory_bytes: usize,
     /// The address of a routine of the target's own, if it has one.
     pub target_routine: usize,
+    /// Called after a trap, while its frames are still on the stack. Gives the entry's result.
+    pub trap_observer: TrapObserver,
+    /// Called at a trap that [pauses](Convention::pauses), with a pointer to four bytes. It gives
+    /// the address after them to trap, or adds their signed value to the pointer to go on.
+    pub pause_handler: Option<unsafe extern "C" fn(*const u8, *mut Self) -> *const u8>,
+    /// The entry routine sets these two to code of its own.
+    pub unwinder: usize,
+    pub pauser: usize,
+    /// The link register, during a pause.
+    pub kept_link: usize,
+}
+
+/// Takes the address of the trap's code, the return address if no frame holds it yet, the stack
+/// pointer and the context.
+pub type TrapObserver =
+    unsafe extern "C" fn(*const u32, usize, usize, *mut ContextHeader) -> *const u32;
+
+/// The last four bytes of a function that was compiled with [`Request::describes_frame`].
+///
+/// [`Request::describes_frame`]: crate::compiler::Request::describes_frame
+#[derive(Clone, Copy, Debug)]
+pub struct FrameWord(pub u32);
+
+impl FrameWord {
+    pub fn frame_bytes(self) -> usize {
+        (self.0 << 8 >> 8) as usize
+    }
+
+    /// How far below the top of the frame the return address lies, if it is saved.
+    pub fn link_depth_bytes(self) -> Option<usize> {
+        Some((self.0 >> 24) as usize).filter(|&depth| depth != 0)
+    }
 }
 
 /// The fields' positions, in words of the target.
@@ -108,18 +140,60 @@ impl ContextHeader {
     pub const MEMORY_BASE: u32 = 5;
     pub const MEMORY_BYTES: u32 = 6;
     pub const TARGET_ROUTINE: u32 = 7;
-    pub const WORDS: u32 = 8;
+    pub const TRAP_OBSERVER: u32 = 8;
+    pub const PAUSE_HANDLER: u32 = 9;
+    pub const UNWINDER: u32 = 10;
+    pub const PAUSER: u32 = 11;
+    pub const KEPT_LINK: u32 = 12;
+    pub const WORDS: u32 = 13;
+
+    /// No memory, no stack limit, and nobody who watches.
+    pub const BLANK: Self = {
+        extern "C" fn ignore(
+            code: *const u32,
+            _: usize,
+            _: usize,
+            _: *mut ContextHeader,
+        ) -> *const u32 {
+            code
+        }
+        Self {
+            entry: [0; 3],
+            stack_limit: 0,
+            helpers: 0,
+            memory_base: 0,
+            memory_bytes: 0,
+            target_routine: 0,
+            trap_observer: ignore,
+            pause_handler: None,
+            unwinder: 0,
+            pauser: 0,
+            kept_link: 0,
+        }
+    };
 }
 
 /// Builds the body of the entry routine, `extern "C" fn(context, callee, argument) -> *const u8`.
-pub(crate) fn enter(builder: &mut Builder, target: &Target) {
+pub(crate) fn enter(builder: &mut Builder, target: &Target, may_pause: bool) {
     let (machine, word_bytes) = (target.machine, target.pointer_bytes());
     // A trap skips the callees' epilogues, so this frame holds all that they would restore.
     builder.save_all_and_reserve(Sandbox::default().convention(target).pinned);
-    let mut stub = Encoding::new();
-    (target.backend().encoder.stub)(target, Stub::Enter, &mut stub);
-    let stub = builder.data(&stub);
+    let encoder = &target.backend().encoder;
+    let [stub, unwinder] = [Stub::Enter, Stub::Leave].map(|stub| {
+        let mut bytes = Encoding::new();
+        (encoder.stub)(target, stub, &mut bytes);
+        builder.data(&bytes)
+    });
+    let pauser = encoder.pauser.filter(|_| may_pause);
+    let pauser = pauser.map(|pauser| builder.data_in_pieces(&|write| pauser(target, write)));
     let [context, callee, argument] = [0, 1, 2].map(|index| builder.parameter(index));
+    for (word, code) in [(ContextHeader::UNWINDER, Some(unwinder)), (ContextHeader::PAUSER, pauser)]
+    {
+        if let Some(address) = code.map(|code| builder.data_address(code)) {
+            let place = Access::new(Type::Ptr).offset((word * word_bytes) as i32);
+            builder.store(place, context, address);
+        }
+    }
     builder.pin(machine.context, context);
     builder.load_pinned(machine.memory_base, context, ContextHeader::MEMORY_BASE * word_bytes);
     builder.load_pinned(machine.memory_size, context, ContextHeader::MEMORY_BYTES * word_bytes);

@@ -90,7 +90,7 @@ struct Test {
 impl Suite {
     fn build(board: Board) -> Result<Self> {
         let profile = Profile::from_environment(Profile::Dev)?;
-        let features = ["float-helpers", "o2", "panic-message", "vectors", "verifier"];
+        let features = ["guests", "o2", "panic-message", "verifier"];
         let image = firmware::build(&board, Program::Test("device"), &features, profile)?;
         Ok(Self { peer: c_peer(&board)?, board, elf: std::fs::read(&image)?, image })
     }

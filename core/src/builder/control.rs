@@ -44,6 +44,16 @@ pub(super) enum State {
     TailExit,
 }
 
+impl State {
+    #[inline(always)]
+    pub fn is_tail_exit(self) -> bool {
+        #[cfg(feature = "full-calls")]
+        return self == Self::TailExit;
+        #[cfg(not(feature = "full-calls"))]
+        false
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct LabelData {
     /// Where this region's branches to it go, or `NONE`. In a free row, the next free row.

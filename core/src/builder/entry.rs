@@ -50,6 +50,16 @@ impl Builder<'_> {
         self.compile_region();
     }
 
+    #[inline(never)]
+    pub(super) fn describe_frame(&mut self) {
+        let frame = &self.function.frame;
+        let word = frame.total_bytes | u32::from(frame.link_depth_bytes) << 24;
+        if !self.has_failed() {
+            let written = self.sink.code().append(&word.to_le_bytes());
+            self.keep(written);
+        }
+    }
+
     fn fill_homes(&mut self) -> Result<(), Failure> {
         let is_wanted = |data: &VariableData| {
             data.flags & (VariableData::LOADED | VariableData::FILLED_EARLY) == VariableData::LOADED

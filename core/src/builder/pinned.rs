@@ -1,7 +1,8 @@
 //! The operations on a convention's pinned registers and checked memory. Only Thimble's own clients use them.
 
-use super::{Access, Builder, Type, Value};
-use crate::error::Misuse;
+use super::{Access, Builder, Data, Type, Value};
+use crate::emit::Sink;
+use crate::error::{Failure, Misuse};
 use crate::ir::generic::{COPY, G_CHECKED_ADDRESS, G_TRUNC};
 use crate::ir::{Inst, Kind, Reg, Units};
 
@@ -53,6 +54,18 @@ impl Builder<'_> {
     pub(crate) fn save_all_and_reserve(&mut self, registers: Units) {
         self.function.frame.written = self.function.target.saved - self.function.target.reserved;
         self.function.reserved |= registers;
+    }
+
+    /// As [`Self::data`], for more than a buffer on the stack should hold.
+    pub(crate) fn data_in_pieces(
+        &mut self,
+        source: &dyn Fn(&mut Sink) -> Result<(), Failure>,
+    ) -> Data {
+        let start = self.data(&[]);
+        let mut code = self.sink.code();
+        let written = source(&mut |piece| code.append(piece)).and_then(|()| code.align(4));
+        self.keep(written);
+        start
     }
 
     pub(crate) fn pin(&mut self, register: Reg, value: Value) {

@@ -78,6 +78,9 @@ impl<'a> Builder<'a> {
         // What is found from here on lies with no one operation.
         builder.set_position(u32::MAX);
         let entry = builder.finish();
+        if linked::CONVENTIONS && request.describes_frame {
+            builder.describe_frame();
+        }
         builder.sizing.last_weight = builder.weight;
         #[cfg(feature = "positions")]
         if let position @ Some(_) = builder.function.positions.blamed() {

@@ -133,9 +133,13 @@ impl Builder<'_> {
         self.bookmark(onward)
     }
 
-    /// Begins the next region. It forgets every label, and all but the first `kept_variables`.
+    /// Begins the next region. It forgets every label but the tail exits, and all but the first `kept_variables`.
     pub fn enter_region(&mut self, bookmark: u32, kept_variables: usize) {
-        self.labels.keep_first(RESERVED_LABELS);
+        let mut kept_labels = RESERVED_LABELS;
+        while self.labels.rows.get(kept_labels).is_some_and(|row| row.state.is_tail_exit()) {
+            kept_labels += 1;
+        }
+        self.labels.keep_first(kept_labels);
         self.variables.truncate(kept_variables);
         self.kept_code_bytes = self.sink.code().length();
         self.open_region();

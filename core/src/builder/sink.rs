@@ -86,6 +86,8 @@ pub struct Request<'a> {
     pub trusted: bool,
     /// Whether its constants and guards are worth folding, as they are not where a compiler wrote it.
     pub specialises: bool,
+    /// Ends its code with a [`FrameWord`](crate::sandbox::FrameWord).
+    pub describes_frame: bool,
 }
 
 impl<'a> Request<'a> {
@@ -100,6 +102,7 @@ impl<'a> Request<'a> {
             labels: None,
             trusted: false,
             specialises: true,
+            describes_frame: false,
         }
     }
 }

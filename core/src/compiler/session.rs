@@ -79,8 +79,9 @@ impl<'a> Session<'a> {
     ///
     /// It loads the pinned registers from the [`ContextHeader`](sandbox::ContextHeader) and
     /// gives what `callee(argument)` does, which should be a null pointer. After a trap it gives
-    /// the address of the trap's code instead: four bytes, perhaps misaligned.
-    pub fn entry_routine(&mut self, arena: &mut Arena) -> Result<Compiled, Error> {
+    /// the address of the trap's code instead: four bytes, perhaps misaligned. Unless it
+    /// `may_pause`, no trap may.
+    pub fn entry_routine(&mut self, arena: &mut Arena, may_pause: bool) -> Result<Compiled, Error> {
         let signature = Signature::new(&[Type::Ptr; 3], Some(Type::Ptr));
         let request = Request {
             variables: Some(0),
@@ -90,7 +91,7 @@ impl<'a> Session<'a> {
             ..Request::new(signature)
         };
         let target = self.target;
-        self.function(arena, &request, &mut |builder| sandbox::enter(builder, target))
+        self.function(arena, &request, &mut |builder| sandbox::enter(builder, target, may_pause))
     }
 
     /// Compiles a function that `fill` writes into empty tables, from whatever form it is in.

@@ -1,9 +1,9 @@
 //! Detours: rare work that an instruction leaves to code after the region, which then comes back.
 //! What many of them need is written once, among routines that a session's regions share.
 
-use super::{Aim, Encoding, Layout, Output, Sink};
+use super::{Aim, Layout, Output, Sink};
 use crate::error::Failure;
-use crate::ir::{Function, InstId, Mark, flag};
+use crate::ir::{Function, InstId, flag};
 use crate::machine::Description;
 
 /// Writes the detour of an instruction. If that is empty, the instruction is encoded with the
@@ -95,15 +95,9 @@ fn size(
 impl Layout<'_, '_> {
     /// Gives the offset and bytes of each part of each detour, in order.
     fn each_detour(&self, detours: &Detours, visit: &mut Visitor) -> Result<(), Failure> {
-        let (function, mut bytes) = (self.function, Encoding::new());
+        let function = self.function;
         for fixup in self.instructions().iter().filter(|it| it.destination.is(Aim::Detour)) {
-            let (mut id, mut resume) =
-                (fixup.id, fixup.offset + fixup.shift + u32::from(fixup.size));
-            while function[id].is(Mark::BUNDLED) {
-                id = function[id].next();
-                self.encode(id, 0, &mut bytes)?;
-                resume += bytes.len() as u32;
-            }
+            let resume = self.packet_end(fixup)?;
             let mut offset = self.end_offset() + self.stub_bytes + fixup.destination.number();
             let site = DetourSite {
                 back: resume.wrapping_sub(offset) as i32,

@@ -24,6 +24,9 @@ pub struct Encoder {
     /// symbol. Gives the old one, or `None` if it is out of reach. The flag is `Function::far`.
     pub relink: fn(&mut [u8], bool, i32) -> Option<i32>,
     pub stub: fn(&Description, Stub, &mut Encoding),
+    /// Writes the context's `pauser`. It saves all that a call may change, calls the context's
+    /// `pause_handler`, restores everything, and jumps to the handler's result.
+    pub pauser: Option<fn(&Description, &mut Sink) -> Result<(), Failure>>,
     /// For rows that have `flag::DETOURS`.
     pub detours: Option<&'static Detours>,
     /// Runs just before emission, so it is also where a target keeps instructions apart.
@@ -47,8 +50,15 @@ pub enum Stub {
     /// Called with a callee in the second argument register. Fills the context's `entry` words,
     /// then jumps to the callee with the first argument and the return address untouched.
     Enter,
-    /// Returns from the innermost `Enter`, with the link register's value as the result.
+    /// Jumps to the context's `unwinder`.
     Unwind,
+    /// The unwinder. Calls the context's `trap_observer`, and returns its result from the innermost
+    /// `Enter`.
+    Leave,
+    /// Copies the link register to the second argument register, before a `Trap` overwrites it.
+    KeepLink,
+    /// Stores the link register in the context, and calls its `pauser`.
+    Pause,
     /// Calls the `Unwind` stub at this distance, which is negative. The emitter puts the trap
     /// code's four bytes where the call would return to.
     Trap(i32),

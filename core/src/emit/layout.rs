@@ -114,6 +114,19 @@ impl Layout<'_, '_> {
         Ok(offset + shift)
     }
 
+    /// The end of the packet that a fixup is in, where no other follows it.
+    #[inline]
+    pub fn packet_end(&self, fixup: &Fixup) -> Result<u32, Failure> {
+        let (mut id, mut end) = (fixup.id, fixup.offset + fixup.shift + u32::from(fixup.size));
+        let mut bytes = Encoding::new();
+        while linked::PACKETS && self.function[id].is(Mark::BUNDLED) {
+            id = self.function[id].next();
+            self.encode(id, 0, &mut bytes)?;
+            end += bytes.len() as u32;
+        }
+        Ok(end)
+    }
+
     #[inline(never)]
     fn bytes_before_in_packet(&self, mut index: usize) -> Result<u32, Failure> {
         let (mut total, mut bytes) = (0, Encoding::new());

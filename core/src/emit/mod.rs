@@ -78,9 +78,11 @@ pub fn run(function: &Function, mut output: Output, scratch: &mut Arena) -> Resu
     let end = code.length();
     let mut stubs = TrapStubs::new(function, encoder);
     let traps = layout.instructions().iter().filter(|fixup| fixup.destination.is(Aim::Trap));
-    let trap_codes = traps.map(|fixup| function[fixup.id].immediate as u32);
-    for trap_code in trap_codes.clone() {
-        stubs.place(trap_code, &mut |bytes| code.append(bytes))?;
+    let trap_code = |fixup: &Fixup| function[fixup.id].immediate as u32;
+    for fixup in traps.clone() {
+        let pauses = function.convention().pauses(trap_code(fixup));
+        let back_bytes = if pauses { end - layout.packet_end(fixup)? } else { 0 };
+        stubs.place(trap_code(fixup), back_bytes, &mut |bytes| code.append(bytes))?;
     }
     if let Some(detours) = detours {
         (detours.each)(detours, &layout, &mut |_, bytes| code.append(bytes))?;
@@ -105,7 +107,7 @@ pub fn run(function: &Function, mut output: Output, scratch: &mut Arena) -> Resu
     }
     if let Some(listing) = listing.filter(|_| linked::POSITIONS) {
         layout.list(listing, start, end)?;
-        TrapStubs::list(function, encoder, listing, end, trap_codes)?;
+        TrapStubs::list(function, encoder, listing, end, traps.map(trap_code))?;
         if let Some(detours) = detours {
             (detours.each)(detours, &layout, &mut |offset, bytes| {
                 listing(function, InstId::NONE, offset, bytes.len() as u32);
@@ -162,7 +164,9 @@ fn write_all(
                     Place::Block(block) => (Aim::Block, block.0.into()),
                     Place::Label(label) => (Aim::Label, label),
                     Place::Symbol(symbol) => (Aim::Symbol, symbol),
-                    Place::Trap(trap_code) => (Aim::Trap, stubs.place(trap_code, &mut |_| Ok(()))?),
+                    Place::Trap(trap_code) => {
+                        (Aim::Trap, stubs.place(trap_code, 0, &mut |_| Ok(()))?)
+                    }
                     Place::Data(offset) => (Aim::Code, offset),
                     place => (Aim::Code, tables.offset_of(place)),
                 };

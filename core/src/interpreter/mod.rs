@@ -256,6 +256,8 @@ impl<'a> Interpreter<'a> {
                 return match inst.place() {
                     Place::Block(block) => Ok(Flow::Go(block)),
                     Place::Label(label) => Ok(Flow::Leave(label)),
+                    // Nothing here asks it to stop.
+                    Place::Trap(code) if frame.routine.convention.pauses(code) => Ok(Flow::Next),
                     Place::Trap(code) => Err(Stop::Trap(code)),
                     _ => Err(unsupported),
                 };

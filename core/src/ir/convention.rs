@@ -46,6 +46,16 @@ impl Convention {
         stack_overflow_code: None,
     };
 
+    /// In a trap's code, says that it [pauses](Self::pauses).
+    pub const PAUSE: u32 = 1 << 31;
+
+    /// Whether a conditional trap with this code first asks the context's `pause_handler`, which may
+    /// let the code go on with every register as it was. What the handler changes in memory must be
+    /// read by volatile accesses.
+    pub fn pauses(&self, trap_code: u32) -> bool {
+        self.traps_unwind && trap_code & Self::PAUSE != 0
+    }
+
     pub fn has_context(&self) -> bool {
         self.context != Reg::NONE
     }

@@ -39,6 +39,8 @@ pub struct Frame {
     /// beside those of a single result.
     pub carried: u32,
     pub makes_calls: bool,
+    /// How far below the stack pointer at entry the prologue saves the link register, or zero.
+    pub link_depth_bytes: u8,
     /// The whole frame's size, once the prologue is built.
     pub total_bytes: u32,
 }

@@ -74,6 +74,10 @@ fn check_place(verifier: &mut Verifier, id: InstId) {
     }
     let fits = match inst.place() {
         Place::Block(_) => !row.has(flag::CALLS | flag::RETURNS),
+        // After a pause there must be code to go on with.
+        Place::Trap(code) if verifier.function.convention().pauses(code) => {
+            row.has(flag::BRANCHES) && !row.has(flag::BARRIER)
+        }
         Place::Trap(_) => row.has(flag::BRANCHES),
         Place::Label(_) => row.has(flag::BARRIER),
         Place::Symbol(_) => row.has(flag::CALLS) || row.is_tail_call(),

@@ -10,14 +10,17 @@ use crate::decode::outline::{Contents, Outline, Section};
 use crate::interning;
 use crate::layout::{SLOT_BYTES, slots_each};
 use crate::pace::Pace;
-use crate::storage::{Plain, Storage, bytes_for};
-use crate::types::{Bounds, EXTERN_REF, F32, F64, FUNC_REF, I32, I64, TypeCode, V128, VECTORS};
-use crate::{ExternType, FuncType, GlobalType, MemoryType, Mutability, TableType};
+use crate::storage::{GRAIN, Plain, Storage, bytes_for};
+use crate::types::{
+    Bounds, EXN_REF, EXTERN_REF, F32, F64, FUNC_REF, I32, I64, TypeCode, V128, VECTORS,
+};
+use crate::{ExternType, FuncType, GlobalType, MemoryType, Mutability, TableType, features};
+use core::ops::Range;
 
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub(crate) struct TypeRow {
-    /// Where the parameter types start in the module.
+    /// Where the parameter types start: in the module, or in its respelt type section.
     pub offset: u32,
     pub params: u16,
     pub results: u16,
@@ -107,7 +110,21 @@ pub(crate) struct Declarations<'m> {
     /// A hash table of where each export is in the module.
     pub exports: &'m mut [u32],
     pub export_seed: u32,
+    /// What few modules have: where the type of each memory after the first is in the module, the
+    /// canonical type of each tag, and a copy of the type section with one byte for every value type.
+    rare: &'m mut [u32],
+    /// The first memory.
     pub memory: Option<MemoryType>,
+    /// That is never smaller than this.
+    pub least_memory_bytes: u32,
+    /// The most slots that the values of any tag take.
+    pub widest_tag: u16,
+    /// The most slots of any tail call that may pass its values through the context, or zero.
+    pub widest_tail_call: u16,
+    /// Code tests for an exception after each call.
+    pub may_catch: bool,
+    /// It may have several memories.
+    pub takes_memories: bool,
     /// How many defined functions have a record.
     pub records: u16,
     /// Function references may pass between an instance and the world, so any of its tables may
@@ -127,6 +144,20 @@ impl<'m> Declarations<'m> {
             + bytes_for::<ElementRow>(outline.total(Section::Element))
             + bytes_for::<u32>(outline.total(Section::Data))
             + bytes_for::<u32>(interning::slot_count(outline.count(Section::Export)))
+            + bytes_for::<u32>(Self::rare_words(outline))
+    }
+
+    fn further_memories(outline: &Outline<'_>) -> usize {
+        if features::MULTI_MEMORY { outline.total(Section::Memory).saturating_sub(1) } else { 0 }
+    }
+
+    fn respelt_start(outline: &Outline<'_>) -> usize {
+        let tags = if features::EXCEPTIONS { outline.total(Section::Tag) } else { 0 };
+        Self::further_memories(outline) + tags
+    }
+
+    fn rare_words(outline: &Outline<'_>) -> usize {
+        Self::respelt_start(outline) + outline.contents.respelt_bytes.div_ceil(4) as usize
     }
 
     /// Blank rows, for validation to fill.
@@ -140,7 +171,13 @@ impl<'m> Declarations<'m> {
             data: storage.take(outline.total(Section::Data)),
             exports: storage.take(interning::slot_count(outline.count(Section::Export))),
             export_seed: 0,
+            rare: storage.take(Self::rare_words(&outline)),
             memory: None,
+            least_memory_bytes: 0,
+            widest_tag: 0,
+            widest_tail_call: 0,
+            may_catch: features::EXCEPTIONS && outline.total(Section::Tag) != 0,
+            takes_memories: false,
             records: 0,
             open: false,
             #[cfg(feature = "vectors")]
@@ -152,11 +189,112 @@ impl<'m> Declarations<'m> {
     /// The type with this index, or the empty type if there is none.
     pub fn signature(&self, type_index: usize) -> FuncType<'m> {
         let row = self.types.get(type_index).copied().unwrap_or_default();
-        let wasm = self.outline.wasm;
+        let wasm = if self.outline.contents.respelt_bytes == 0 {
+            self.outline.wasm
+        } else {
+            self.respelt()
+        };
         let codes = |start, count| wasm.get(start..start + usize::from(count)).unwrap_or_default();
         let start = row.offset as usize;
         let results = start + usize::from(row.params) + usize::from(row.gap);
         FuncType { params: codes(start, row.params), results: codes(results, row.results) }
+    }
+
+    /// Makes the copy of the type section hold `code` at a position.
+    pub fn respell(&mut self, position: usize, code: TypeCode) {
+        let word = self.rare.get_mut(Self::respelt_start(&self.outline) + position / 4);
+        if let Some(word) = word {
+            let mut bytes = word.to_ne_bytes();
+            bytes[position % 4] = code;
+            *word = u32::from_ne_bytes(bytes);
+        }
+    }
+
+    #[cold]
+    fn respelt(&self) -> &'m [u8] {
+        let words = self.rare.get(Self::respelt_start(&self.outline)..).unwrap_or_default();
+        // SAFETY: the words are borrowed for `'m`. Validation writes them while it reads the type
+        // section, and keeps no signature from one type to the next.
+        unsafe { core::slice::from_raw_parts(words.as_ptr().cast(), size_of_val(words)) }
+    }
+
+    /// What every function must do for the sake of others. Validating a body may add to it.
+    pub fn duties(&self) -> (bool, bool) {
+        (self.catches(), self.tail_slots() != 0)
+    }
+
+    pub fn catches(&self) -> bool {
+        features::EXCEPTIONS && self.may_catch
+    }
+
+    /// The size of the context's area for tail calls.
+    pub fn tail_slots(&self) -> usize {
+        if features::TAIL_CALLS { self.widest_tail_call.into() } else { 0 }
+    }
+
+    pub fn tag_count(&self) -> usize {
+        Self::respelt_start(&self.outline) - Self::further_memories(&self.outline)
+    }
+
+    pub fn set_tag(&mut self, tag: usize, canonical_type: usize) {
+        if let Some(row) = self.rare.get_mut(Self::further_memories(&self.outline) + tag) {
+            *row = canonical_type as u32;
+        }
+    }
+
+    pub fn tag_type(&self, tag: usize) -> Option<usize> {
+        (tag < self.tag_count()).then_some(())?;
+        Some(*self.rare.get(Self::further_memories(&self.outline) + tag)? as usize)
+    }
+
+    /// The types of the values that a tag's exceptions carry.
+    pub fn payload(&self, tag: usize) -> &'m [TypeCode] {
+        self.tag_type(tag).map_or(&[], |type_index| self.signature(type_index).params)
+    }
+
+    /// Notes a memory whose type lies at `position` in the module.
+    pub fn set_memory(&mut self, index: usize, memory: MemoryType, position: usize) {
+        if index == 0 {
+            self.memory = Some(memory);
+        } else if let Some(row) = self.rare.get_mut(index - 1).filter(|_| features::MULTI_MEMORY) {
+            *row = position as u32;
+        }
+    }
+
+    pub fn memory_count(&self) -> usize {
+        usize::from(self.memory.is_some()) + Self::further_memories(&self.outline)
+    }
+
+    pub fn defined_memories(&self) -> Range<usize> {
+        self.outline.imported(Space::Memory)..self.memory_count()
+    }
+
+    pub fn memory_type(&self, index: usize) -> Option<MemoryType> {
+        let Some(further) = index.checked_sub(1) else { return self.memory };
+        (further < Self::further_memories(&self.outline)).then_some(())?;
+        Some(Reader::new(self.outline.wasm, *self.rare.get(further)? as usize).memory_type())
+    }
+
+    /// Only a memory that the module defines can be lent less than it declares.
+    pub fn settle_least_memory(&mut self, partial_bytes: Option<u32>) {
+        let declared = self.memory.map_or(0, |memory| memory.minimum_bytes() as u32);
+        let partial_bytes = partial_bytes.filter(|_| self.outline.imported(Space::Memory) == 0);
+        self.least_memory_bytes = declared.min(partial_bytes.unwrap_or(declared));
+    }
+
+    /// What code takes a memory's size to be at least.
+    pub fn least_bytes_of(&self, memory: usize) -> u32 {
+        if memory == 0 || !features::MULTI_MEMORY {
+            return self.least_memory_bytes;
+        }
+        self.memory_type(memory).map_or(0, |memory| memory.minimum_bytes() as u32)
+    }
+
+    /// What the defined memories need, each on a boundary.
+    pub fn least_buffer_bytes(&self) -> u64 {
+        self.defined_memories().fold(0, |bytes: u64, memory| {
+            bytes.next_multiple_of(GRAIN as u64) + u64::from(self.least_bytes_of(memory))
+        })
     }
 
     /// The slot of `exports` that has this name, or else the empty one where it belongs.
@@ -204,6 +342,7 @@ impl<'m> Declarations<'m> {
             V128 if VECTORS => &[V128],
             FUNC_REF => &[FUNC_REF],
             EXTERN_REF => &[EXTERN_REF],
+            EXN_REF => &[EXN_REF],
             _ => &[],
         };
         FuncType { params: &[], results }
@@ -241,7 +380,8 @@ impl<'m> Declarations<'m> {
                 Some(Description::Function { type_index })
             }
             Space::Table => self.tables.get(index).map(|_| Description::Table(self.table(index))),
-            Space::Memory => self.memory.filter(|_| index == 0).map(Description::Memory),
+            Space::Memory => self.memory_type(index).map(Description::Memory),
+            Space::Tag => self.tag_type(index).map(|type_index| Description::Tag { type_index }),
             Space::Global => {
                 self.globals.get(index).map(|_| Description::Global(self.global(index)))
             }
@@ -251,6 +391,7 @@ impl<'m> Declarations<'m> {
     pub fn extern_type(&self, description: Description) -> ExternType<'m> {
         match description {
             Description::Function { type_index } => ExternType::Func(self.signature(type_index)),
+            Description::Tag { type_index } => ExternType::Tag(self.signature(type_index)),
             Description::Table(table) => ExternType::Table(table),
             Description::Memory(memory) => ExternType::Memory(memory),
             Description::Global(global) => ExternType::Global(global),

@@ -68,6 +68,8 @@ pub enum Error {
     /// The store has an [`Interrupt`](crate::Interrupt) flag that the module would never test. Load
     /// it with [`Options::interruptible`](crate::Options::interruptible).
     NotInterruptible,
+    /// The store has fuel that the module would never use. Load it with `Options::fuel`.
+    NotMetered,
 }
 
 impl Error {
@@ -134,7 +136,7 @@ impl fmt::Display for Error {
                     out,
                     "linear memory needs {needed_bytes} bytes and was lent {lent_bytes}; to shrink \
                      it, link the module with -zstack-size=N and --stack-first, and perhaps \
-                     --page-size=1"
+                     --page-size=1; or load it with partial memory"
                 );
             }
             Self::Trap(trap) => return write!(out, "trap: {trap}"),
@@ -147,6 +149,9 @@ impl fmt::Display for Error {
             Self::NotInterruptible => {
                 "the store has an interrupt flag, but the module was loaded without \
                  Options::interruptible"
+            }
+            Self::NotMetered => {
+                "the store has fuel, but the module was loaded without Options::fuel"
             }
             Self::LinkerFull => "the linker has no room for another name",
         })

@@ -2,9 +2,10 @@
 
 use crate::declarations::{Declarations, TypeRow};
 use crate::decode::entries::{Export, Space, text};
-use crate::decode::names::global_named;
+use crate::decode::names::{function_name, global_named};
 use crate::decode::outline::{Contents, Outline, Section};
 use crate::layout::Layout;
+use crate::options::Conduct;
 use crate::pace::Pace;
 use crate::storage::{GRAIN, bytes_for};
 use crate::types::I32;
@@ -71,8 +72,7 @@ pub struct Image<'m> {
     pub(crate) entry: u32,
     pub(crate) code_bytes: usize,
     pub(crate) operators: usize,
-    /// The code tests no interrupt flag, and whoever loaded it did not ask for that.
-    pub(crate) lacks_interrupt_checks: bool,
+    pub(crate) conduct: Conduct,
     /// For the context's word of that name.
     pub(crate) target_routine: usize,
 }
@@ -117,6 +117,21 @@ impl<'m> Image<'m> {
         Some((outline.imported(Space::Function) + symbol - 1) as u32)
     }
 
+    /// Where the routine ends that has the byte at `offset` in the code, and which it is.
+    pub(crate) fn routine_with_code(&self, offset: u32) -> Option<(u32, Routine)> {
+        let outline = &self.declarations.outline;
+        if let Some(function) = self.function_with_code(offset) {
+            let routine = Routine::Function(function as usize);
+            return Some((*self.ends.get(routine.symbol(outline))?, routine));
+        }
+        // An adapter that is not needed has no end.
+        let first = Routine::Inbound(0).symbol(outline);
+        let (ends, starts_at) = (self.ends.get(first..)?, *self.ends.get(first - 1)?);
+        let index = ends.iter().position(|&end| (starts_at..end).contains(&offset))?;
+        let adapter = if index % 2 == 0 { Routine::Inbound } else { Routine::Outbound };
+        Some((ends[index], adapter(index / 2)))
+    }
+
     /// How much of the code range was used.
     pub fn code_bytes(&self) -> usize {
         self.code_bytes
@@ -154,6 +169,11 @@ impl<'m> Image<'m> {
                 ty: self.declarations.extern_type(description),
             })
         })
+    }
+
+    /// A function's name in the name section, or else as an export.
+    pub fn debug_name(&self, function: usize) -> Option<&'m str> {
+        function_name(self.declarations.outline.wasm, function).or(self.function_name(function))
     }
 
     /// The first name under which a function is exported.

@@ -19,11 +19,32 @@ pub(crate) enum Word {
     Interrupt,
     /// What an adapter is about to call: code for an inbound one, a record for an outbound one.
     Callee,
-    /// The module offset of the call that an outbound adapter is making.
+    /// The module offset of the call that an outbound adapter is making, perhaps with [`TAIL_SITE`].
     CallSite,
+    /// An `i32`: the part of the store's fuel that the running code has. Below zero it pauses.
+    Fuel,
+    /// The address of the values of the exception that is being thrown, or zero.
+    Exception,
+    /// Where the several results go of a function whose arguments are in the area for tail calls.
+    ResultArea,
+    /// The stack pointer with which the innermost entry called its function, if there is that area.
+    FirstFrame,
 }
 
-pub(crate) const FIXED_WORDS: u32 = Word::CallSite as u32 + 1;
+pub(crate) const FIXED_WORDS: u32 = Word::FirstFrame as u32 + 1;
+
+/// Marks the site of a tail call.
+pub(crate) const TAIL_SITE: usize = 1 << 31;
+/// What `memory.grow` and `table.grow` get from their service if the host has stopped it.
+pub(crate) const STOPPED: u32 = -2_i32 as u32;
+
+/// Every target has this many argument registers.
+pub(crate) const REGISTER_WORDS: usize = 6;
+
+/// The parts of an exception that compiled code uses, as offsets from its values.
+pub(crate) const EXCEPTION_TAG: i32 = -24;
+pub(crate) const EXCEPTION_REFERENCE: i32 = -16;
+pub(crate) const EXCEPTION_IS_HELD: i32 = -4;
 
 /// The rare operators, which share one routine.
 #[derive(Clone, Copy)]
@@ -34,27 +55,34 @@ pub(crate) enum Service {
     TableCopy,
     TableGrow,
     TableFill,
-    Interrupt,
+    /// These two serve every memory but the first.
+    MemoryCopy,
+    MemoryFill,
+    Throw,
+    ThrowAgain,
 }
 
 impl Service {
-    /// Packs the request into a word. The limits on tables and segments make it fit.
-    pub const fn with(self, table: usize, source: usize) -> u32 {
-        self as u32 | (table as u32) << 3 | (source as u32) << 10
+    /// Packs the request into a word. The limits on tables, memories, tags and segments make it fit.
+    pub const fn with(self, target: usize, source: usize) -> u32 {
+        self as u32 | (target as u32) << 4 | (source as u32) << 11
     }
 
     /// Undoes [`Self::with`].
     pub const fn decode(request: u32) -> (Self, usize, usize) {
-        let service = match request & 7 {
+        let service = match request & 15 {
             0 => Self::MemoryGrow,
             1 => Self::MemoryInit,
             2 => Self::TableInit,
             3 => Self::TableCopy,
             4 => Self::TableGrow,
             5 => Self::TableFill,
-            _ => Self::Interrupt,
+            6 => Self::MemoryCopy,
+            7 => Self::MemoryFill,
+            8 => Self::Throw,
+            _ => Self::ThrowAgain,
         };
-        (service, (request >> 3 & 0x7f) as usize, (request >> 10) as usize)
+        (service, (request >> 4 & 0x7f) as usize, (request >> 11) as usize)
     }
 }
 
@@ -75,7 +103,12 @@ pub(crate) const fn slots_each(mut codes: &[TypeCode]) -> usize {
     1
 }
 
-/// The words of a table that compiled code reads.
+/// How many slots a whole list takes.
+pub(crate) const fn slots_of(codes: &[TypeCode]) -> usize {
+    codes.len() * slots_each(codes)
+}
+
+/// The words of a table, or of a memory after the first, that compiled code reads.
 pub(crate) const TABLE_ELEMENTS: u32 = 0;
 pub(crate) const TABLE_LENGTH: u32 = 1;
 /// The words of a function's record that compiled code reads.
@@ -105,11 +138,16 @@ pub(crate) struct Layout {
     #[cfg(feature = "vectors")]
     global_bytes: u32,
     tables: u32,
+    memories: u32,
+    tags: u32,
     imports: u32,
     types: u32,
     records: u32,
     element_flags: u32,
     data_flags: u32,
+    /// Where a tail call puts the arguments that have no register. It comes last, as its size is
+    /// known only once every function is validated.
+    pub tail_area: u32,
     pub total_bytes: u32,
 }
 
@@ -119,7 +157,10 @@ impl Layout {
         let is_wide = module.globals.iter().any(|row| is_vector(row.content));
         let global_bytes = SLOT_BYTES << u32::from(is_wide);
         let tables = globals + module.globals.len() as u32 * global_bytes;
-        let imports = tables + module.tables.len() as u32 * growable_bytes(word_bytes);
+        let memories = tables + module.tables.len() as u32 * growable_bytes(word_bytes);
+        let further_memories = module.memory_count().saturating_sub(1) as u32;
+        let tags = memories + further_memories * growable_bytes(word_bytes);
+        let imports = tags + module.tag_count() as u32 * word_bytes;
         let types = imports + module.outline.imported(Space::Function) as u32 * word_bytes;
         let records = types + if module.open { module.types.len() as u32 * word_bytes } else { 0 };
         let element_flags = records + u32::from(module.records) * record_bytes(word_bytes);
@@ -131,13 +172,30 @@ impl Layout {
             #[cfg(feature = "vectors")]
             global_bytes,
             tables,
+            memories,
+            tags,
             imports,
             types,
             records,
             element_flags,
             data_flags,
+            tail_area: total_bytes,
             total_bytes,
         }
+    }
+
+    pub fn add_tail_area(&mut self, slots: usize) {
+        self.total_bytes = self.tail_area + slots as u32 * SLOT_BYTES;
+    }
+
+    /// For any memory but the first.
+    pub fn memory(&self, index: usize) -> u32 {
+        self.memories + (index as u32 - 1) * growable_bytes(self.word_bytes)
+    }
+
+    /// A word that holds the tag's identity, which is the address of its word where it is defined.
+    pub fn tag(&self, index: usize) -> u32 {
+        self.tags + index as u32 * self.word_bytes
     }
 
     pub fn word(&self, word: Word) -> u32 {
@@ -173,7 +231,7 @@ impl Layout {
 
     /// The bytes that say which segments are dropped.
     pub fn dropped_flags(&self) -> core::ops::Range<u32> {
-        self.element_flags..self.total_bytes
+        self.element_flags..self.tail_area
     }
 
     /// A byte that is set once the segment is dropped.

@@ -37,6 +37,11 @@
 //! |---|---|
 //! | `float-helpers` (default) | The routines that stand in for missing floating-point instructions |
 //! | `vectors` | Fixed-width SIMD, and the type `v128`. It includes `float-helpers` |
+//! | `tail-calls` (default) | `return_call` and `return_call_indirect` |
+//! | `exceptions` (default) | Tags, `try_table`, `throw` and `throw_ref` |
+//! | `multi-memory` (default) | Several linear memories in one module |
+//! | `extended-constants` (default) | Arithmetic in constant expressions |
+//! | `fuel` (default) | A deterministic limit on the work that guests do |
 //! | `defmt` | `defmt::Format` for errors and traps |
 //!
 //! The terms of [stability](thimble_core#stability) are those of `thimble-core`. A module that is
@@ -46,17 +51,20 @@
 #![deny(missing_docs, unsafe_code, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 pub mod limits;
+pub mod wasi;
 
 mod cause;
 mod declarations;
 mod decode;
 mod error;
+mod features;
 mod image;
 mod interning;
 mod layout;
 mod load;
 mod locals;
 mod module;
+mod options;
 #[cfg(doctest)]
 mod ownership;
 mod pace;
@@ -72,12 +80,14 @@ pub use cause::{Category, Cause};
 pub use error::Error;
 #[doc(hidden)]
 pub use image::{Image, Routine};
-pub use load::Options;
 pub use module::{ExportType, ImportType, Module};
+pub use options::Options;
+#[cfg(feature = "fuel")]
+pub use runtime::FuelAnswer;
 pub use runtime::{
-    AsStore, Caller, Extern, ExternRef, Func, Global, HostResult, Instance, Interrupt,
-    InterruptAnswer, IntoFunc, Linker, Memory, StackLimit, Store, Table, TypedFunc, Val, WasmType,
-    WasmTypes,
+    AsStore, Caller, ExnRef, Extern, ExternRef, Frame, Func, Global, HostResult, Instance,
+    Interrupt, InterruptAnswer, IntoFunc, Linker, Memory, StackLimit, Store, Table, Tag, TypedFunc,
+    Val, WasmType, WasmTypes,
 };
 pub use trap::{Trap, TrapKind};
 pub use types::{ExternType, FuncType, GlobalType, MemoryType, Mutability, TableType, ValType};

@@ -10,6 +10,16 @@ pub const TYPES: usize = 10_000;
 pub const FUNCTIONS: usize = 40_000;
 /// Tables, imported ones included.
 pub const TABLES: usize = 100;
+/// Linear memories, imported ones included.
+pub const MEMORIES: usize = 100;
+/// Tags, imported ones included.
+pub const TAGS: usize = 100_000;
+/// Clauses of one `try_table`.
+pub const CATCHES: usize = 1_000;
+/// Operators in a constant expression.
+pub const CONSTANT_OPERATORS: usize = 256;
+/// Values that a constant expression holds at once.
+pub const CONSTANT_OPERANDS: usize = 64;
 /// Globals, imported ones included.
 pub const GLOBALS: usize = 100_000;
 /// Exports.

@@ -11,53 +11,11 @@ use crate::storage::Storage;
 use crate::translate::{Body, Environment, Flow, hot_locals, leaves, stack_pointer};
 use crate::validate::trace::Trace;
 use crate::validate::{LoopWeights, Notes, validate_body, validate_sections};
-use crate::{Cause, Error, Image, Routine, shortage};
+use crate::{Cause, Error, Image, Options, Routine, features, shortage};
 use core::cell::Cell;
-use core::fmt;
-use core::ops::ControlFlow;
 use thimble_core::arena::{Arena, Exhausted, at_mut};
 use thimble_core::compiler::{Session, optimiser_is_linked};
 use thimble_core::{Compiler, Target};
-
-/// How a module is loaded.
-#[derive(Default)]
-#[must_use]
-pub struct Options<'a> {
-    interruptible: Option<bool>,
-    step: Option<&'a mut dyn FnMut() -> ControlFlow<()>>,
-}
-
-impl<'a> Options<'a> {
-    /// Code that is not interruptible, loaded in one go.
-    pub const fn new() -> Self {
-        Self { interruptible: None, step: None }
-    }
-
-    /// Makes the code test the store's [`Interrupt`](crate::Interrupt) flag at each function entry
-    /// and loop head.
-    ///
-    /// A store that has a flag runs only modules for which this was called. Pass `false` for one
-    /// that is trusted to return.
-    pub const fn interruptible(mut self, interruptible: bool) -> Self {
-        self.interruptible = Some(interruptible);
-        self
-    }
-
-    /// Calls `step` after each bounded amount of work, whatever the module holds, to feed a watchdog
-    /// or yield to other tasks. If it breaks, the load is abandoned.
-    pub fn on_step(mut self, step: &'a mut dyn FnMut() -> ControlFlow<()>) -> Self {
-        self.step = Some(step);
-        self
-    }
-}
-
-impl fmt::Debug for Options<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.debug_struct("Options")
-            .field("interruptible", &self.interruptible)
-            .finish_non_exhaustive()
-    }
-}
 
 /// What makes better code, and holds of nearly every module. If one does not, compiling starts again.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,9 +33,9 @@ impl<'m> Image<'m> {
         code: &mut [u8],
         wasm: &'m [u8],
         storage: &'m mut [u8],
-        options: Options<'_>,
+        mut options: Options<'_>,
     ) -> Result<Self, Error> {
-        let step = Cell::new(options.step);
+        let step = Cell::new(options.step.take());
         let callback = || {
             let mut lent = step.take();
             let goes_on = lent.as_mut().is_none_or(|step| step().is_continue());
@@ -86,18 +44,16 @@ impl<'m> Image<'m> {
         };
         let pace = &Pace::new(&callback);
         // The image stays where it is, as each copy would take the back end's stack.
-        let mut declared = Self::declare(compiler, wasm, storage, pace);
+        let mut declared = Self::declare(compiler, wasm, storage, &options, pace);
         if let Ok(image) = &mut declared {
-            image.lacks_interrupt_checks = options.interruptible.is_none();
-            let interruptible = options.interruptible == Some(true);
             let mut guesses = Guesses { near: true, stack_pointer: None };
             if optimiser_is_linked() && compiler.optimises() && compiler.target().strict_alignment {
                 guesses.stack_pointer = stack_pointer::candidate(&image.declarations, pace);
             }
             // Each guess can only be given up once.
             while pace.status().is_ok() {
-                let tried = guesses;
-                match image.compile_routines(compiler, code, &mut guesses, interruptible, pace) {
+                let (tried, duties) = (guesses, image.declarations.duties());
+                match image.compile_routines(compiler, code, &mut guesses, pace) {
                     Err(Error::Compile { error: thimble_core::Error::OutOfReach, .. })
                         if tried.near =>
                     {
@@ -108,7 +64,7 @@ impl<'m> Image<'m> {
                         declared = Err(error);
                         break;
                     }
-                    Ok(()) if guesses == tried => break,
+                    Ok(()) if guesses == tried && duties == image.declarations.duties() => break,
                     Ok(()) => {}
                 }
             }
@@ -128,6 +84,7 @@ impl<'m> Image<'m> {
         compiler: &Compiler,
         wasm: &'m [u8],
         storage: &'m mut [u8],
+        options: &Options<'_>,
         pace: &Pace<'_>,
     ) -> Result<Self, Error> {
         let contents = &mut Contents::default();
@@ -140,9 +97,11 @@ impl<'m> Image<'m> {
         let [kept] = storage.take(1) else { return Err(too_small) };
         *kept = *outline.contents;
         let mut declarations = Declarations::new(Outline { wasm, contents: kept }, &mut storage);
+        declarations.takes_memories = features::MULTI_MEMORY && !options.has_one_memory;
         // There are two routines for each type, and none has an end yet.
         let ends = storage.take(routines);
         validate_sections(&mut declarations, ends, pace)?;
+        declarations.settle_least_memory(options.partial_memory_bytes);
         Ok(Self {
             layout: Layout::new(&declarations, compiler.target().pointer_bytes()),
             declarations,
@@ -152,33 +111,32 @@ impl<'m> Image<'m> {
             entry: 0,
             code_bytes: 0,
             operators: 0,
-            lacks_interrupt_checks: true,
+            conduct: options.conduct,
             target_routine: compiler.target().routine_address(),
         })
     }
 
-    /// It stops early if it has to give up a guess, or if the load is abandoned.
+    /// It stops early if it has to give up a guess or finds a new duty, or if the load is abandoned.
     #[inline(never)]
     fn compile_routines(
         &mut self,
         compiler: &mut Compiler,
         code: &mut [u8],
         guesses: &mut Guesses,
-        interruptible: bool,
         pace: &Pace<'_>,
     ) -> Result<(), Error> {
         let Self { declarations, layout, ends, .. } = self;
+        let (conduct, duties) = (self.conduct, declarations.duties());
         let is_thorough = compiler.is_thorough();
         let (optimises, step) = (optimiser_is_linked() && compiler.optimises(), || pace.step());
         let (mut session, mut arena) = compiler.session(code, self.symbols, !guesses.near);
         session.set_step(&step);
-        let entry = session.entry_routine(&mut arena)?;
+        let entry = session.entry_routine(&mut arena, conduct.is_watched())?;
         (self.entry, *at_mut(ends, 0), self.operators) = (entry.entry, entry.end, 0);
 
         let (target, stack_pointer) = (session.target(), guesses.stack_pointer);
         let leaves = if is_thorough { leaves::find(declarations, &mut arena, pace) } else { &[] };
-        let environment =
-            &Environment { layout, target, interruptible, stack_pointer, pace, leaves };
+        let environment = &Environment { layout, target, conduct, stack_pointer, pace, leaves };
         let mut bodies = declarations.outline.reader(Section::Code);
         for (number, function) in defined_functions(declarations).enumerate() {
             if !pace.step() {
@@ -196,6 +154,9 @@ impl<'m> Image<'m> {
             let mut flow = Flow::default();
             let wanted_flow = optimises.then_some((&mut flow, target, is_thorough));
             validate_next(declarations, &mut body, wanted_flow, scope, pace)?;
+            if duties != declarations.duties() {
+                return Ok(());
+            }
             self.operators += body.summary.operators;
             if optimiser_is_linked()
                 && !stack_pointer::survey(&mut body, stack_pointer, scope, pace)
@@ -219,6 +180,7 @@ impl<'m> Image<'m> {
 
         compile_adapters(environment, declarations, &mut session, &mut arena, ends)?;
         self.code_bytes = session.finish()?;
+        self.layout.add_tail_area(self.declarations.tail_slots());
         Ok(())
     }
 }
@@ -245,7 +207,8 @@ pub(crate) fn validate(
     storage: &mut [u8],
 ) -> Result<(), Error> {
     let pace = &Pace::unwatched();
-    let declarations = &mut Image::declare(compiler, wasm, storage, pace)?.declarations;
+    let declarations =
+        &mut Image::declare(compiler, wasm, storage, &Options::new(), pace)?.declarations;
     let mut bodies = declarations.outline.reader(Section::Code);
     for function in defined_functions(declarations) {
         let (arena, body) = (&mut compiler.arena(), &mut Body::new(function, &mut bodies));

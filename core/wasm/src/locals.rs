@@ -11,7 +11,7 @@ use crate::decode::Reader;
 use crate::decode::opcode::Kind;
 use crate::error::Refusal;
 use crate::pace::Pace;
-use crate::types::{EXTERN_REF, F32, F64, FUNC_REF, I32, I64, TypeCode, V128};
+use crate::types::{EXN_REF, EXTERN_REF, F32, F64, FUNC_REF, I32, I64, TypeCode, V128};
 use crate::{Cause, limits};
 use thimble_core::arena::{Arena, Exhausted, at, at_mut};
 use thimble_core::bits;
@@ -26,7 +26,7 @@ const FEWEST_RESIDENTS: usize = 8;
 const MOST_RESIDENTS: usize = 1024;
 
 /// The low three bits of a local's half byte index this.
-const CODES: [TypeCode; 8] = [I32, I64, F32, F64, FUNC_REF, EXTERN_REF, V128, 0];
+const CODES: [TypeCode; 8] = [I32, I64, F32, F64, FUNC_REF, EXTERN_REF, V128, EXN_REF];
 const LASTING: u32 = 8;
 const LOCALS_PER_WORD: usize = 8;
 const WORDS_PER_GROUP: usize = 4;
@@ -79,7 +79,7 @@ impl<'a> Locals<'a> {
         let mut local = params.len();
         runs.count();
         while runs.position < reader.position {
-            let (count, code) = (runs.index(), runs.byte());
+            let (count, code) = (runs.index(), runs.value_type());
             self.declare(local, count, code);
             local += count;
             pace.spend(1 + count / 8);

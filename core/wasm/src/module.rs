@@ -87,10 +87,27 @@ impl<'m> Module<'m> {
         self.image.instance_bytes()
     }
 
-    /// The memory that the module defines, for which each instance needs a buffer.
+    /// The first memory that the module defines, for which each instance needs a buffer.
     pub fn memory(&self) -> Option<MemoryType> {
+        self.memories().next()
+    }
+
+    /// All the memories that the module defines. They share an instance's buffer.
+    pub fn memories(&self) -> impl Iterator<Item = MemoryType> {
         let declarations = &self.image.declarations;
-        declarations.memory.filter(|_| declarations.outline.count(Section::Memory) != 0)
+        declarations.defined_memories().filter_map(|index| declarations.memory_type(index))
+    }
+
+    /// The least buffer that an instance can be lent, if that starts on an 8-byte boundary.
+    pub fn memory_bytes(&self) -> u64 {
+        self.image.declarations.least_buffer_bytes()
+    }
+
+    /// The name of the function with this index: in the name section, or else as an export.
+    ///
+    /// It is whatever text the module holds, control characters included.
+    pub fn function_name(&self, function: u32) -> Option<&'m str> {
+        self.image.debug_name(function as usize)
     }
 
     /// The compiled code.

@@ -60,11 +60,12 @@ pub(crate) fn advise(error: &mut Error, outline: &Outline<'_>, pace: &Pace<'_>) 
     for _ in 0..outline.count(Section::Code) {
         let mut body = bodies.part();
         let locals = count_declared(&mut body, pace).min(limits::LOCALS) + limits::PARAMETERS;
-        let (mut depth, mut deepest) = (0_usize, 0);
+        let (mut depth, mut deepest, mut has_tries) = (0_usize, 0, false);
         loop {
             let operator = body.operator();
             match operator.kind {
                 Kind::Block | Kind::Loop | Kind::If => depth += 1,
+                Kind::TryTable => (depth, has_tries) = (depth + 1, true),
                 Kind::End => depth = depth.saturating_sub(1),
                 _ => {}
             }
@@ -74,7 +75,8 @@ pub(crate) fn advise(error: &mut Error, outline: &Outline<'_>, pace: &Pace<'_>) 
             }
         }
         let deepest = deepest.min(limits::NESTING);
-        most_bytes = (local_bytes(locals) + nesting_bytes(deepest, deepest, true)).max(most_bytes);
+        most_bytes = (local_bytes(locals) + nesting_bytes(deepest, deepest, true, has_tries))
+            .max(most_bytes);
     }
     *advice = Some((BASE_BYTES + most_bytes + most_bytes / 8).next_multiple_of(PAGE_BYTES) as u32);
 }

@@ -2,6 +2,7 @@
 
 use crate::Instance;
 use core::fmt;
+use thimble_core::ir::Convention;
 
 /// Why execution stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,13 +33,26 @@ pub enum TrapKind {
     Interrupted,
     /// A host function failed: see [`Trap::host_code`].
     Host,
+    /// The store's fuel ran out, and the host added none.
+    OutOfFuel,
+    /// A `throw_ref` found a null reference.
+    NullException,
+    /// A `throw_ref` found a reference to an exception that the store had no room to keep.
+    LostException,
+    /// An exception came out of the call. A host function that returns this trap throws it on.
+    UncaughtException,
+    /// A [stub](crate::Linker::stub_unknown_imports) was called: see [`Trap::import`].
+    UnknownImport,
+    /// The guest asked to end: see [`Trap::exit_status`].
+    Exit,
 }
 
 /// A trap code is a kind above a module offset, so that a trap site needs no table.
 const OFFSET_BITS: u32 = 27;
 
 impl TrapKind {
-    const ALL: [Self; 12] = [
+    /// Those that compiled code raises.
+    const ALL: [Self; 15] = [
         Self::Unreachable,
         Self::MemoryOutOfBounds,
         Self::TableOutOfBounds,
@@ -51,6 +65,9 @@ impl TrapKind {
         Self::StackOverflow,
         Self::Interrupted,
         Self::Host,
+        Self::OutOfFuel,
+        Self::NullException,
+        Self::LostException,
     ];
 
     /// The code with which compiled code reports this kind at a module offset, or at 0 for none.
@@ -60,7 +77,7 @@ impl TrapKind {
 
     /// Undoes [`Self::at`].
     pub(crate) fn decode(code: u32) -> (Self, u32) {
-        let kind = Self::ALL.get((code >> OFFSET_BITS) as usize);
+        let kind = Self::ALL.get(((code & !Convention::PAUSE) >> OFFSET_BITS) as usize);
         (kind.copied().unwrap_or(Self::Host), code & ((1 << OFFSET_BITS) - 1))
     }
 
@@ -79,6 +96,12 @@ impl TrapKind {
             Self::StackOverflow => "call stack exhausted",
             Self::Interrupted => "interrupted",
             Self::Host => "host function failed",
+            Self::OutOfFuel => "out of fuel",
+            Self::NullException => "null exception reference",
+            Self::LostException => "exception store exhausted",
+            Self::UncaughtException => "uncaught exception",
+            Self::UnknownImport => "call of an unknown import",
+            Self::Exit => "exit",
         }
     }
 }
@@ -99,7 +122,8 @@ impl fmt::Display for TrapKind {
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Trap {
     kind: TrapKind,
-    host_code: u32,
+    /// The host's code, an exit status, an import's index or an exception's reference.
+    pub(crate) detail: u32,
     pub(crate) function: Option<u32>,
     /// Zero when unknown: the module's header is there.
     pub(crate) offset: u32,
@@ -109,12 +133,21 @@ pub struct Trap {
 impl Trap {
     /// A trap of this kind. The runtime adds the place of the call that it stops.
     pub const fn new(kind: TrapKind) -> Self {
-        Self { kind, host_code: 0, function: None, offset: 0, instance: None }
+        Self { kind, detail: 0, function: None, offset: 0, instance: None }
     }
 
     /// A host function's own failure, with a code that means something to the embedder.
     pub const fn host(code: u32) -> Self {
-        Self { host_code: code, ..Self::new(TrapKind::Host) }
+        Self::with_detail(TrapKind::Host, code)
+    }
+
+    /// What a host function returns to end the guest, as WASI's `proc_exit` does.
+    pub const fn exit(status: u32) -> Self {
+        Self::with_detail(TrapKind::Exit, status)
+    }
+
+    pub(crate) const fn with_detail(kind: TrapKind, detail: u32) -> Self {
+        Self { detail, ..Self::new(kind) }
     }
 
     /// Why execution stopped.
@@ -124,7 +157,18 @@ impl Trap {
 
     /// The code given to [`Trap::host`].
     pub fn host_code(&self) -> Option<u32> {
-        (self.kind == TrapKind::Host).then_some(self.host_code)
+        (self.kind == TrapKind::Host).then_some(self.detail)
+    }
+
+    /// The status given to [`Trap::exit`].
+    pub fn exit_status(&self) -> Option<u32> {
+        (self.kind == TrapKind::Exit).then_some(self.detail)
+    }
+
+    /// If a stub was called, its place among the [imports](crate::Module::imports) of the module
+    /// that it was made for.
+    pub fn import(&self) -> Option<usize> {
+        (self.kind == TrapKind::UnknownImport).then_some(self.detail as usize)
     }
 
     /// The instance whose code or segment trapped. It need not be the one that was called:
@@ -149,6 +193,9 @@ impl fmt::Display for Trap {
         self.kind.fmt(out)?;
         if let Some(code) = self.host_code() {
             write!(out, " with code {code}")?;
+        }
+        if let Some(status) = self.exit_status() {
+            write!(out, " with status {status}")?;
         }
         if let Some(function) = self.function {
             write!(out, " in function {function}")?;

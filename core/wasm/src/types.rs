@@ -23,6 +23,8 @@ pub enum ValType {
     FuncRef = FUNC_REF,
     /// A number that only the host can interpret, or null.
     ExternRef = EXTERN_REF,
+    /// An exception that was caught, or null.
+    ExnRef = EXN_REF,
 }
 
 /// A value type in its binary encoding, so that lists of types can stay in the module's bytes.
@@ -35,6 +37,9 @@ pub(crate) const F64: TypeCode = 0x7c;
 pub(crate) const V128: TypeCode = 0x7b;
 pub(crate) const FUNC_REF: TypeCode = 0x70;
 pub(crate) const EXTERN_REF: TypeCode = 0x6f;
+pub(crate) const EXN_REF: TypeCode = 0x69;
+/// Comes before one of those three in its two-byte spelling.
+pub(crate) const NULLABLE: TypeCode = 0x63;
 
 pub(crate) const VECTORS: bool = cfg!(feature = "vectors");
 
@@ -44,7 +49,7 @@ pub(crate) const fn is_vector(code: TypeCode) -> bool {
 }
 
 pub(crate) const fn is_reference(code: TypeCode) -> bool {
-    matches!(code, FUNC_REF | EXTERN_REF)
+    matches!(code, FUNC_REF | EXTERN_REF | EXN_REF)
 }
 
 impl ValType {
@@ -57,6 +62,7 @@ impl ValType {
             V128 => Self::V128,
             FUNC_REF => Self::FuncRef,
             EXTERN_REF => Self::ExternRef,
+            EXN_REF => Self::ExnRef,
             _ => Self::I32,
         }
     }
@@ -73,6 +79,7 @@ impl fmt::Display for ValType {
             Self::V128 => "v128",
             Self::FuncRef => "funcref",
             Self::ExternRef => "externref",
+            Self::ExnRef => "exnref",
         })
     }
 }
@@ -85,6 +92,21 @@ pub struct FuncType<'a> {
 }
 
 impl<'a> FuncType<'a> {
+    /// A type for [`Func::new`](crate::Func::new).
+    pub const fn new(params: &'a [ValType], results: &'a [ValType]) -> Self {
+        #[allow(unsafe_code)]
+        const fn codes(types: &[ValType]) -> &[TypeCode] {
+            // SAFETY: a `ValType` is represented as its code.
+            unsafe { core::slice::from_raw_parts(types.as_ptr().cast(), types.len()) }
+        }
+        Self { params: codes(params), results: codes(results) }
+    }
+
+    /// Whether its results come back through memory, and not in a register.
+    pub(crate) fn returns_in_area(&self) -> bool {
+        !matches!(*self.results, [] | [_]) || self.results.iter().any(|&code| is_vector(code))
+    }
+
     /// The types of the parameters.
     pub fn params(&self) -> impl ExactSizeIterator<Item = ValType> + use<'a> {
         self.params.iter().map(|&code| ValType::from_code(code))
@@ -218,4 +240,6 @@ pub enum ExternType<'a> {
     Memory(MemoryType),
     /// A global.
     Global(GlobalType),
+    /// A tag, whose parameters are the values that its exceptions carry.
+    Tag(FuncType<'a>),
 }

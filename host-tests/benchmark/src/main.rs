@@ -4,6 +4,7 @@
 mod chart;
 mod checked;
 mod comparison;
+mod control;
 mod cranelift;
 mod cycles;
 mod front_ends;
@@ -67,6 +68,8 @@ enum Part {
     Cycles,
     /// The eBPF example beside native C, and what small functions cost to compile
     FrontEnds,
+    /// What interruption and fuel cost
+    Control,
     Flash,
     /// The table of passes
     Passes,
@@ -105,7 +108,7 @@ fn main() -> Result<()> {
     let architectures = or_all(&arguments.target, &Architecture::ALL);
     let every_workload = workloads::all();
     let chosen = or_all(&arguments.workload, &every_workload).iter().copied();
-    let are_used = [Part::Comparison, Part::O2, Part::Passes].into_iter().any(wants)
+    let are_used = [Part::Comparison, Part::O2, Part::Control, Part::Passes].into_iter().any(wants)
         || arguments.cranelift.is_some();
     let programs = chosen.filter(|_| are_used).map(Program::build).collect::<Result<Vec<_>>>()?;
     let show = |page, title, table: Table| {
@@ -159,6 +162,13 @@ fn main() -> Result<()> {
         let [running, compiling] = front_ends::measure(architectures)?;
         show("benchmarks.md", "## An eBPF JIT", running)?;
         show("benchmarks.md", "## Small functions", compiling)?;
+    }
+    if wants(Part::Control) {
+        show(
+            "control.md",
+            "## What they cost",
+            control::measure(thimble, &programs, architectures)?,
+        )?;
     }
     if wants(Part::Flash) {
         show("benchmarks.md", "## Flash", flash(thimble, architectures)?)?;

@@ -33,13 +33,17 @@ impl Thimble {
 
     /// `thimble run`, with the default arena.
     pub fn run(&self, board: &Board, program: &Program, level: &str) -> Result<Figures> {
+        self.run_with(board, program, &[level])
+    }
+
+    pub fn run_with(&self, board: &Board, program: &Program, options: &[&str]) -> Result<Figures> {
         let (file, size) = (program.path.to_string_lossy(), program.workload.size.to_string());
-        let key = format!("{board} {level} {file} {size}");
+        let key = format!("{board} {options:?} {file} {size}");
         if let Some(figures) = self.runs.borrow().get(&key) {
             return Ok(figures.clone());
         }
         let figures = self
-            .json("run", board, &[level, "--invoke", "run", &file, &size])?
+            .json("run", board, &[options, &["--invoke", "run", &file, &size]].concat())?
             .checked(program, "Thimble")?;
         self.runs.borrow_mut().insert(key, figures.clone());
         Ok(figures)

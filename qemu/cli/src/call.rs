@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use crate::device::Device;
 use crate::input::Input;
-use crate::protocol::{Command, Cost, Figures, Problem, Reply, Value};
+use crate::protocol::{Command, Cost, Figures, Frame, Problem, Reply, Value};
 
 /// A call that returned or trapped.
 #[derive(Debug)]
@@ -15,12 +15,17 @@ pub struct Call {
     pub outcome: Result<Vec<Value>, Trap>,
     /// Of the call alone, without instantiation and the start function.
     pub cost: Cost,
+    /// The status with which the guest ended itself. It then has no results.
+    pub exit_status: Option<u32>,
+    /// Its standard output, if the device captures that.
+    pub output: Vec<u8>,
 }
 
 #[derive(Debug, PartialEq)]
 pub struct Trap {
     pub kind: String,
     pub message: String,
+    pub backtrace: Vec<Frame>,
 }
 
 /// The device refused the program or the call.
@@ -48,20 +53,24 @@ pub fn call(device: &Device, input: Input, name: &str, arguments: Vec<Vec<Value>
     let answer = device.execute(&commands)?;
     let mut figures = Figures::default();
     for reply in answer.replies {
-        match reply {
-            Reply::Done => {}
-            Reply::Loaded { figures: loaded } => figures = *loaded,
+        let (outcome, exit_status, cost) = match reply {
+            Reply::Done => continue,
+            Reply::Loaded { figures: loaded } => {
+                figures = *loaded;
+                continue;
+            }
             Reply::Instantiated { longest_step_instructions: longest, .. } => {
                 figures.longest_step_instructions = figures.longest_step_instructions.max(longest);
+                continue;
             }
-            Reply::Returned { values, cost } => {
-                return Ok(Call { figures, outcome: Ok(values), cost });
-            }
-            Reply::Trapped { kind, message, cost } => {
-                return Ok(Call { figures, outcome: Err(Trap { kind, message }), cost });
+            Reply::Returned { values, cost } => (Ok(values), None, cost),
+            Reply::Exited { status, cost } => (Ok(Vec::new()), Some(status), cost),
+            Reply::Trapped { kind, message, cost, backtrace } => {
+                (Err(Trap { kind, message, backtrace }), None, cost)
             }
             Reply::Failed { problem, message } => bail!(CallError { problem, message }),
-        }
+        };
+        return Ok(Call { figures, outcome, cost, exit_status, output: answer.output });
     }
     bail!(answer.failure.unwrap_or("the device did not answer the call".into()))
 }

@@ -10,9 +10,12 @@ use anyhow::Result;
 use crate::board::{Architecture, Board, Model};
 use crate::emulator;
 use crate::firmware::{self, Profile, Program};
+use crate::guest::Server;
 use crate::protocol::{Command, Feature, Reply, Settings, encode, take};
 
 pub const DEFAULT_ARENA_BYTES: u64 = 64 << 10;
+/// How much longer the emulator may run, so that a guest which is late can trap.
+const INTERRUPT_GRACE: Duration = Duration::from_secs(30);
 
 /// How long one command may take by default, and how much each byte of a module adds to that.
 fn patience_of(model: Model) -> (Duration, Duration) {
@@ -36,6 +39,8 @@ pub struct Device {
     pub patience: Duration,
     /// A plug-in for QEMU, with its arguments, as QEMU's own option takes them.
     pub plug_in: Option<String>,
+    /// Keeps a guest's standard output, and does not pass it on.
+    pub captures_output: bool,
 }
 
 /// The replies of one boot.
@@ -44,6 +49,7 @@ pub struct Replies {
     pub replies: Vec<Reply>,
     /// Why it stopped early, if it did.
     pub failure: Option<String>,
+    pub output: Vec<u8>,
 }
 
 impl Device {
@@ -61,7 +67,15 @@ impl Device {
         let profile = Profile::from_environment(Profile::Release)?;
         let links_verifier = profile == Profile::Dev;
         let (patience, _) = patience_of(board.model());
-        Ok(Self { board, settings, profile, links_verifier, patience, plug_in: None })
+        Ok(Self {
+            board,
+            settings,
+            profile,
+            links_verifier,
+            patience,
+            plug_in: None,
+            captures_output: false,
+        })
     }
 
     /// Boots once, and carries out `commands` in order.
@@ -75,7 +89,9 @@ impl Device {
         let image = self.image(reads_text)?;
         let (_, patience_per_byte) = patience_of(self.board.model());
         let allowance = patience_per_byte * largest_module_bytes(commands) as u32;
-        let patience = self.patience.saturating_add(allowance);
+        let has_timer = self.settings.guest.as_ref().is_some_and(|guest| guest.has_timer);
+        let grace = if has_timer { INTERRUPT_GRACE } else { Duration::ZERO };
+        let patience = self.patience.saturating_add(allowance + grace);
         let mut command = self.board.emulator(&std::path::absolute(image)?)?;
         match (&self.plug_in, self.board.architecture()) {
             (None, _) => &mut command,
@@ -83,12 +99,15 @@ impl Device {
             (Some(plug_in), Architecture::Hexagon) => command.env("QEMU_PLUGIN", plug_in),
             (Some(plug_in), _) => command.args(["-plugin", plug_in]),
         };
-        let boot = emulator::boot_with(command, &request, &[], patience)?;
+        let boot = emulator::boot_serving(command, &request, &[], patience, |folder| {
+            let start = |_| Server::start(folder, self.captures_output, self.patience);
+            self.settings.guest.as_ref().map(start).transpose()
+        })?;
         let mut bytes = &boot.reply[..];
         let replies: Vec<Reply> = std::iter::from_fn(|| take(&mut bytes)).collect();
         let cut_short =
             || (replies.len() < commands.len()).then(|| "the emulator stopped early".into());
-        Ok(Replies { failure: boot.failure().or_else(cut_short), replies })
+        Ok(Replies { failure: boot.failure().or_else(cut_short), replies, output: boot.output })
     }
 
     /// The JIT host with no more in it than this boot needs. Cargo is asked once for each.
@@ -96,7 +115,7 @@ impl Device {
         type Variant = (&'static str, Profile, Vec<&'static str>);
         static BUILT: LazyLock<Mutex<HashMap<Variant, PathBuf>>> = LazyLock::new(Mutex::default);
 
-        let mut features = vec!["float-helpers", "o2", "panic-message", "vectors"];
+        let mut features = vec!["guests", "o2", "panic-message"];
         if self.settings.verify_each || self.links_verifier {
             features.push("verifier");
         }

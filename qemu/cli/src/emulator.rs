@@ -11,6 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use crate::board::Board;
+use crate::guest::Server;
 use crate::interruption::Deferral;
 use crate::process::Supervised;
 use crate::protocol::{FAULT_STATUS, PANIC_STATUS};
@@ -39,6 +40,8 @@ pub struct Boot {
     pub log: Vec<u8>,
     /// The emulator's own standard output and error.
     pub printed: String,
+    /// A guest's standard output, if that was captured.
+    pub output: Vec<u8>,
 }
 
 impl Boot {
@@ -72,10 +75,21 @@ pub fn boot(
 
 /// The same, given the emulator's command for an absolute path.
 pub fn boot_with(
+    qemu: Command,
+    request: &[u8],
+    arguments: &[&str],
+    patience: Duration,
+) -> Result<Boot> {
+    boot_serving(qemu, request, arguments, patience, |_| Ok(None))
+}
+
+/// The same. `serve` is given the working folder, and may start answering a guest there.
+pub fn boot_serving(
     mut qemu: Command,
     request: &[u8],
     arguments: &[&str],
     patience: Duration,
+    serve: impl FnOnce(&Path) -> Result<Option<Server>>,
 ) -> Result<Boot> {
     let _until_the_folder_is_removed = Deferral::begin();
     let folder = tempfile::Builder::new().prefix("thimble-").tempdir();
@@ -88,10 +102,11 @@ pub fn boot_with(
     let complaints = File::create(file("qemu"))?;
     qemu.current_dir(folder.path()).stdout(complaints.try_clone()?).stderr(complaints);
 
-    let mut reply_bytes = 0;
+    let (server, mut reply_bytes) = (serve(folder.path())?, 0);
     let status = Supervised::spawn(&mut qemu)?.wait(patience, || {
         let bytes = fs::metadata(file("reply")).map_or(0, |metadata| metadata.len());
         std::mem::replace(&mut reply_bytes, bytes) != bytes
+            || server.as_ref().is_some_and(Server::is_waiting)
     })?;
 
     // The firmware makes only the files that it writes to.
@@ -105,5 +120,13 @@ pub fn boot_with(
         Some((_, Some(Ok(FAULT_STATUS)))) => Ending::Faulted,
         Some((status, _)) => Ending::Crashed(format!("{status}; {}", printed.trim_end())),
     };
-    Ok(Boot { ending, reply: read("reply"), console: text("console"), log: read("log"), printed })
+    let output = server.map(Server::finish).unwrap_or_default();
+    Ok(Boot {
+        output,
+        ending,
+        reply: read("reply"),
+        console: text("console"),
+        log: read("log"),
+        printed,
+    })
 }

@@ -18,8 +18,8 @@ pub enum Contents {
     AtomicsAndCalls,
     /// Also the WebAssembly client, its runtime and the float helpers.
     Wasm,
-    /// The same with the feature `vectors`.
-    WasmWithVectors,
+    /// That, and one more of the firmware's features.
+    WasmWith(&'static str),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,7 +43,7 @@ pub fn smallest_image(board: &Board, contents: Contents, levels: Levels) -> Resu
         Contents::Specialising => ("smallest-backend", vec!["specialise"]),
         Contents::AtomicsAndCalls => ("smallest-backend", vec!["atomics-and-calls"]),
         Contents::Wasm => ("smallest-wasm", vec!["float-helpers"]),
-        Contents::WasmWithVectors => ("smallest-wasm", vec!["float-helpers", "vectors"]),
+        Contents::WasmWith(feature) => ("smallest-wasm", vec!["float-helpers", feature]),
     };
     features.extend((levels == Levels::OnlyO0).then_some("only-o0"));
     features.extend((levels == Levels::All).then_some("o2"));

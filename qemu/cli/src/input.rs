@@ -9,6 +9,7 @@ use wast::lexer::Lexer;
 use wast::parser::{self, ParseBuffer};
 
 /// A program to compile.
+#[derive(Clone)]
 pub enum Input {
     Wasm(Vec<u8>),
     Mir(String),

@@ -5,6 +5,7 @@
 
 #![doc(hidden)]
 
+pub mod backtrace;
 pub mod board;
 pub mod call;
 pub mod device;
@@ -12,6 +13,7 @@ pub mod elf;
 pub mod emulator;
 pub mod firmware;
 pub mod flash;
+pub mod guest;
 pub mod input;
 pub mod inspect;
 pub mod interruption;

@@ -1,6 +1,7 @@
 //! What the user is told on standard error while waiting.
 
 use std::io::{IsTerminal, Write, stderr};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -25,6 +26,22 @@ pub fn say(text: &str) {
     let _ = stderr().write_all(text.as_bytes());
 }
 
+static IS_HUSHED: AtomicBool = AtomicBool::new(false);
+
+/// Gives the terminal to a guest: no more progress is shown.
+pub fn hush() {
+    let _no_tick_meanwhile = stderr().lock();
+    redraw("");
+    IS_HUSHED.store(true, Ordering::Relaxed);
+}
+
+fn redraw(line: &str) {
+    let _not_hushed_meanwhile = stderr().lock();
+    if !IS_HUSHED.load(Ordering::Relaxed) && can_redraw() {
+        say(&format!("{ERASE_LINE}{line}"));
+    }
+}
+
 /// One line on a terminal that says what is going on and for how long, erased when dropped.
 /// Quick work shows nothing.
 pub struct Progress(Option<(Sender<()>, JoinHandle<()>)>);
@@ -35,9 +52,9 @@ impl Progress {
         let (start, (stop, stopped)) = (Instant::now(), channel());
         let tick = move || {
             while stopped.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-                say(&format!("{ERASE_LINE}{activity}… {} s", start.elapsed().as_secs()));
+                redraw(&format!("{activity}… {} s", start.elapsed().as_secs()));
             }
-            say(ERASE_LINE);
+            redraw("");
         };
         Self(can_redraw().then(|| (stop, std::thread::spawn(tick))))
     }

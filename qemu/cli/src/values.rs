@@ -23,7 +23,11 @@ pub fn readings(text: &str) -> Vec<Value> {
     readings.extend(double.map(|bits| Value::F64 { bits }));
     readings.extend(parse_vector(text).map(|bytes| Value::V128 { bytes }));
     if text == "null" {
-        readings.extend([Value::FuncRef { is_null: true }, Value::ExternRef { number: None }]);
+        readings.extend([
+            Value::FuncRef { is_null: true },
+            Value::ExternRef { number: None },
+            Value::ExnRef { is_null: true },
+        ]);
     } else if let Some(number) = integer.and_then(|integer| u32::try_from(integer).ok()) {
         readings.push(Value::ExternRef { number: Some(number) });
     }

@@ -14,7 +14,7 @@ use thimble_wasm::{Image, Module, Routine};
 use crate::board::{Architecture, Board};
 use crate::device::Device;
 use crate::input::Input;
-use crate::protocol::{CODE_BYTES, Figures};
+use crate::protocol::{CODE_BYTES, Figures, Settings};
 
 pub struct Compiled {
     pub code: Vec<u8>,
@@ -60,7 +60,7 @@ pub fn compile(
     let mut compiler = compiler(device)?;
     compiler.set_observer(observer);
     match input {
-        Input::Wasm(wasm) => compile_wasm(&mut compiler, wasm),
+        Input::Wasm(wasm) => compile_wasm(&mut compiler, wasm, &device.settings),
         Input::Mir(source) => compile_mir(&mut compiler, source),
     }
 }
@@ -107,12 +107,15 @@ fn compile_mir(compiler: &mut Compiler, source: &str) -> Result<Compiled> {
     Ok(Compiled { functions: named_apart(functions), code, figures })
 }
 
-fn compile_wasm(compiler: &mut Compiler, wasm: &[u8]) -> Result<Compiled> {
+fn compile_wasm(compiler: &mut Compiler, wasm: &[u8], settings: &Settings) -> Result<Compiled> {
     let mut storage = vec![0; Module::storage_bytes(wasm)?];
     let storage_bytes = storage.len();
     let mut code = vec![0; CODE_BYTES];
-    let image =
-        Image::compile(compiler, &mut code, wasm, &mut storage, thimble_wasm::Options::new());
+    let options = thimble_wasm::Options::new()
+        .interruptible(settings.interruptible)
+        .fuel(settings.fuel.is_some())
+        .partial_memory(settings.partial_memory_bytes.unwrap_or(u32::MAX));
+    let image = Image::compile(compiler, &mut code, wasm, &mut storage, options);
     let image = image.map_err(|error| match error {
         thimble_wasm::Error::Compile {
             error: thimble_core::Error::Verification { .. }, ..

@@ -26,6 +26,24 @@ pub fn read_file(name: &CStr) -> Option<Vec<u8>> {
     }
 }
 
+/// A pipe or file to read from.
+pub struct Input(usize);
+
+impl Input {
+    pub fn open(name: &CStr) -> Option<Self> {
+        host::open(name, Access::Read).map(Self)
+    }
+
+    /// Waits for all of `buffer`, unless the input ends first.
+    pub fn fill(&self, mut buffer: &mut [u8]) -> Option<()> {
+        while !buffer.is_empty() {
+            let length = Some(host::read(self.0, buffer)).filter(|&length| length != 0)?;
+            buffer = buffer.get_mut(length..)?;
+        }
+        Some(())
+    }
+}
+
 /// A file to append to, opened on first use. Nothing is buffered, so a crash loses nothing.
 pub struct Output {
     name: &'static CStr,

@@ -9,6 +9,7 @@ extern crate alloc;
 
 #[cfg(feature = "generator")]
 pub mod generator;
+mod guest;
 mod messages;
 mod value;
 
@@ -16,6 +17,7 @@ use alloc::vec::Vec;
 
 use serde::{Serialize, de::DeserializeOwned};
 
+pub use guest::*;
 pub use messages::*;
 pub use value::Value;
 

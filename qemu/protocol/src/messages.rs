@@ -10,7 +10,7 @@ use alloc::vec::Vec;
 use serde::{Deserialize, Serialize};
 use thimble_core::{Level, Options, Statistics};
 
-use crate::Value;
+use crate::{Guest, Value};
 
 /// The JIT host's code buffer, and the workstation's.
 pub const CODE_BYTES: usize = 64 << 20;
@@ -27,6 +27,16 @@ pub struct Settings {
     pub memory_bytes: Option<u64>,
     /// Whether to fill in [`Figures::passes`], which adds to the compile cost.
     pub count_passes: bool,
+    /// Modules may be lent this little for a memory that they declare larger.
+    pub partial_memory_bytes: Option<u32>,
+    /// Meters the modules, and gives each command that runs code this much.
+    pub fuel: Option<u64>,
+    pub interruptible: bool,
+    pub stub_imports: bool,
+    /// Leaves a reactor's `_initialize` uncalled.
+    pub skips_initialize: bool,
+    /// Links WASI.
+    pub guest: Option<Guest>,
 }
 
 impl Settings {
@@ -89,6 +99,10 @@ pub enum Command {
         name: String,
         arguments: Vec<Vec<Value>>,
     },
+    /// Says whether the modules that are loaded from now on may have several memories.
+    AllowMemories {
+        is_allowed: bool,
+    },
     /// Reads an exported global.
     Get {
         module: u64,
@@ -115,6 +129,11 @@ pub enum Reply {
     Trapped {
         kind: String,
         message: String,
+        cost: Cost,
+        backtrace: Vec<Frame>,
+    },
+    Exited {
+        status: u32,
         cost: Cost,
     },
     Failed {
@@ -143,6 +162,20 @@ pub struct Cost {
     pub packets: u64,
     /// Zero under QEMU.
     pub cycles: u64,
+    pub fuel: u64,
+}
+
+/// The most frames of a backtrace that are shown. One more is sent if there is one.
+pub const MOST_FRAMES: usize = 64;
+
+/// A call that was under way at a trap.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Frame {
+    pub function: u32,
+    pub name: Option<String>,
+    /// In the module, and in its code.
+    pub offset: Option<u32>,
+    pub code_offset: Option<u32>,
 }
 
 /// What compiling made and took.

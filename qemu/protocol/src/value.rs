@@ -14,6 +14,7 @@ pub enum Value {
     V128 { bytes: [u8; 16] },
     FuncRef { is_null: bool },
     ExternRef { number: Option<u32> },
+    ExnRef { is_null: bool },
 }
 
 impl Value {
@@ -26,6 +27,7 @@ impl Value {
             Self::V128 { .. } => "v128",
             Self::FuncRef { .. } => "funcref",
             Self::ExternRef { .. } => "externref",
+            Self::ExnRef { .. } => "exnref",
         }
     }
 }
@@ -51,6 +53,7 @@ impl fmt::Display for Value {
             Self::F64 { bits } => write!(f, "{:?}", f64::from_bits(bits)),
             Self::V128 { bytes } => write!(f, "{:#034x}", u128::from_le_bytes(bytes)),
             Self::FuncRef { is_null: true } | Self::ExternRef { number: None } => write!(f, "null"),
+            Self::ExnRef { is_null } => f.write_str(if is_null { "null" } else { "exception" }),
             Self::FuncRef { is_null: false } => write!(f, "function"),
             Self::ExternRef { number: Some(number) } => write!(f, "{number}"),
         }

@@ -5,7 +5,7 @@
 use super::formats::{Addressing, FORMATS, Format, Operand, condition, extend, sized};
 use super::immediates;
 use super::instructions::*;
-use super::registers::{CONTEXT, SCRATCH, SP, XZR, zero};
+use super::registers::{CONTEXT, LR, SCRATCH, SP, XZR, zero};
 use crate::shared::{Inserter, units};
 use thimble_core::error::Failure;
 use thimble_core::ir::generic::COPY;
@@ -98,6 +98,11 @@ pub fn prologue(
     layout: &FrameLayout,
 ) -> Result<(), Failure> {
     let total_bytes = frame_bytes(function.target, layout);
+    if layout.saved.touches(LR) {
+        // It is the last of the general registers.
+        let offset_bytes = 8 * (layout.saved.0[0].count_ones() as i32 - 1);
+        function.frame.link_depth_bytes = (save_bytes(layout) - offset_bytes) as u8;
+    }
     let out = &mut Inserter { function, before };
     if let Some(code) = layout.stack_check {
         out.add(LDRXui, [SCRATCH, CONTEXT], 8 * ContextHeader::STACK_LIMIT as i32)?;

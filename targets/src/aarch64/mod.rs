@@ -204,6 +204,7 @@ static BACKEND: Backend = Backend {
         patch: None,
         relink: encode::relink,
         stub: stubs::stub,
+        pauser: if thimble_core::ir::linked::CONVENTIONS { Some(stubs::pauser) } else { None },
         detours: Some(&Detours::new(alignment::detour, Some(alignment::shared_routines))),
         place_literals: Some(|function, code| {
             literals::place(function, code)?;

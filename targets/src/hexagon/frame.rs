@@ -68,6 +68,7 @@ pub fn prologue(
         check_stack(code, total_bytes, trap)?;
     }
     let Some(size) = total_bytes.checked_sub(RECORD_BYTES) else { return Ok(()) };
+    code.function.frame.link_depth_bytes = 4;
     let at_once = super::instructions::layout(S2_allocframe).holds(size as i32);
     code.add(S2_allocframe, [STACK_POINTER; 2], if at_once { size as i32 } else { 0 })?;
     if !at_once {

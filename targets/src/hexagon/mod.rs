@@ -201,6 +201,7 @@ static BACKEND: Backend = Backend {
         patch: Some(encode::patch),
         relink: encode::relink,
         stub: stubs::stub,
+        pauser: if thimble_core::ir::linked::CONVENTIONS { Some(stubs::pauser) } else { None },
         detours: Some(&Detours::new(packets::detour, None).sized_by(packets::detour_bytes)),
         place_literals: None,
     },

@@ -3,7 +3,7 @@
 //! Saved registers lie at the top of the frame: floats, then `ra`, then the other general ones.
 
 use super::instructions::*;
-use super::registers::{CONTEXT, FPR32, FPR64, GPR, SCRATCH, STACK_POINTER, ZERO};
+use super::registers::{CONTEXT, FPR32, FPR64, GPR, LINK, SCRATCH, STACK_POINTER, ZERO};
 use super::{encode::split, float_register_bytes};
 use crate::shared::{Inserter, fits_signed, units};
 use thimble_core::bits;
@@ -97,6 +97,10 @@ pub fn prologue(
     layout: &FrameLayout,
 ) -> Result<(), Failure> {
     let (first, second) = steps(function.target, layout);
+    if linked::CONVENTIONS && layout.saved.touches(LINK) {
+        let float_bytes = bits::count(layout.saved.0[1]) * float_slot_bytes(function.target);
+        function.frame.link_depth_bytes = (float_bytes + function.target.pointer_bytes()) as u8;
+    }
     let code = &mut Inserter { function, before };
     if let Some(trap) = layout.stack_check {
         check_stack(code, (first + second) as u32, Place::Trap(trap))?;

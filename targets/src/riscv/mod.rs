@@ -346,6 +346,11 @@ const fn backend<const POSSIBLE: u16>(patterns: pattern::Table) -> Backend {
             patch: None,
             relink: encode::relink,
             stub: stubs::stub::<POSSIBLE>,
+            pauser: if thimble_core::ir::linked::CONVENTIONS {
+                Some(stubs::pauser::<POSSIBLE>)
+            } else {
+                None
+            },
             detours: match linked::CONVENTIONS {
                 false => None,
                 true => Some(

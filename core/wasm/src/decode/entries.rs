@@ -1,25 +1,23 @@
 //! The entries of sections: types, imports, exports, constants and segments.
 
 use super::Reader;
-use super::opcode::{Kind, why_illegal};
-use crate::types::{Bounds, FUNC_REF, TypeCode, VECTORS, is_reference};
-use crate::{Cause, GlobalType, MemoryType, Mutability, TableType, limits};
-
-/// A longer constant expression is refused without a search for a better reason.
-const MOST_CONSTANTS: usize = 8;
+pub(crate) use super::constant::Constant;
+use crate::types::{Bounds, FUNC_REF, NULLABLE, TypeCode, VECTORS, is_reference};
+use crate::{Cause, GlobalType, MemoryType, Mutability, TableType, features, limits};
 
 /// A name that validation has checked.
 pub(crate) fn text(name: &[u8]) -> &str {
     str::from_utf8(name).unwrap_or_default()
 }
 
-/// The four index spaces that are imported and exported, in the order of their encodings.
+/// The index spaces that are imported and exported, in the order of their encodings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Space {
     Function,
     Table,
     Memory,
     Global,
+    Tag,
 }
 
 /// What an import asks for, or what a module defines.
@@ -29,9 +27,12 @@ pub(crate) enum Description {
     Table(TableType),
     Memory(MemoryType),
     Global(GlobalType),
+    Tag { type_index: usize },
 }
 
 pub(crate) struct Import<'a> {
+    /// Where its description starts in the module.
+    pub position: usize,
     pub module: &'a [u8],
     pub name: &'a [u8],
     pub space: Space,
@@ -42,15 +43,6 @@ pub(crate) struct Export<'a> {
     pub name: &'a [u8],
     pub space: Space,
     pub index: usize,
-}
-
-/// A constant expression.
-#[derive(Clone, Copy)]
-pub(crate) enum Constant {
-    /// A number, a null reference, or where a vector's bytes are in the module.
-    Bits(TypeCode, u64),
-    Function(usize),
-    Global(usize),
 }
 
 /// What becomes of a segment when its module is instantiated.
@@ -77,19 +69,54 @@ impl BlockType {
     pub const INLINE: u16 = 0xff00;
 }
 
+/// A clause of a `try_table`, up to its label.
+pub(crate) struct Catch {
+    /// `None` catches every exception.
+    pub tag: Option<usize>,
+    /// The label also gets a reference to the exception.
+    pub gives_reference: bool,
+}
+
 impl<'a> Reader<'a> {
+    pub fn catch(&mut self) -> Catch {
+        let flags = self.byte();
+        if flags > 3 {
+            self.reject(Cause::Flags);
+        }
+        Catch { tag: (flags < 2).then(|| self.index()), gives_reference: flags & 1 != 0 }
+    }
+
     pub fn value_type(&mut self) -> TypeCode {
         let code = self.byte();
         match code {
             0x7c..=0x7f | 0x6f | 0x70 => {}
             0x7b if VECTORS => {}
             0x7b => self.reject(Cause::Simd),
-            0x63 | 0x64 => self.reject(Cause::FunctionReferences),
-            0x69 | 0x74 => self.reject(Cause::Exceptions),
-            0x6a..=0x6e | 0x71..=0x73 => self.reject(Cause::GarbageCollection),
+            NULLABLE => return self.heap_type(),
+            0x64 => self.reject(Cause::FunctionReferences),
+            0x69..=0x74 => self.check_heap_type(code),
             _ => self.reject(Cause::TypeEncoding),
         }
         code
+    }
+
+    /// What `ref.null` names. It has the code of the type of its nullable references.
+    pub fn heap_type(&mut self) -> TypeCode {
+        let code = self.byte();
+        self.check_heap_type(code);
+        code
+    }
+
+    #[inline(never)]
+    fn check_heap_type(&mut self, code: TypeCode) {
+        self.reject(match code {
+            0x6f | 0x70 => return,
+            0x69 if features::EXCEPTIONS => return,
+            0x69 => Cause::Exceptions,
+            0x6a..=0x74 => Cause::GarbageCollection,
+            0x40..0x80 => Cause::TypeEncoding,
+            _ => Cause::FunctionReferences,
+        });
     }
 
     pub fn reference_type(&mut self) -> TypeCode {
@@ -124,7 +151,7 @@ impl<'a> Reader<'a> {
         (Bounds { minimum, maximum }, flags)
     }
 
-    fn memory_type(&mut self) -> MemoryType {
+    pub fn memory_type(&mut self) -> MemoryType {
         const HAS_PAGE_SIZE: u8 = 8;
         let (pages, flags) = self.bounds(1 | HAS_PAGE_SIZE);
         let page_shift = if flags & HAS_PAGE_SIZE == 0 { 16 } else { self.u32() };
@@ -149,6 +176,12 @@ impl<'a> Reader<'a> {
                 );
                 Description::Table(TableType { element, length })
             }
+            Space::Tag => {
+                if self.byte() != 0 {
+                    self.reject(Cause::Flags);
+                }
+                Description::Tag { type_index: self.index() }
+            }
             Space::Memory => Description::Memory(self.memory_type()),
             Space::Global => {
                 let content = self.value_type();
@@ -168,6 +201,7 @@ impl<'a> Reader<'a> {
             1 => Space::Table,
             2 => Space::Memory,
             3 => Space::Global,
+            4 if features::EXCEPTIONS => Space::Tag,
             other => {
                 self.reject(if other == 4 { Cause::Exceptions } else { Cause::Flags });
                 Space::Function
@@ -178,47 +212,18 @@ impl<'a> Reader<'a> {
     pub fn import(&mut self) -> Import<'a> {
         self.mark = self.position;
         let (module, name, space) = (self.sized(), self.sized(), self.space());
-        Import { module, name, space, description: self.description(space) }
+        Import {
+            position: self.position,
+            module,
+            name,
+            space,
+            description: self.description(space),
+        }
     }
 
     pub fn export(&mut self) -> Export<'a> {
         self.mark = self.position;
         Export { name: self.sized(), space: self.space(), index: self.index() }
-    }
-
-    pub fn constant(&mut self) -> Constant {
-        let mut last = None;
-        let mut count = 0;
-        loop {
-            let operator = self.operator();
-            last = Some(match operator.kind {
-                Kind::I32Const => Constant::Bits(operator.result, (self.i32() as u32).into()),
-                Kind::I64Const => Constant::Bits(operator.result, self.i64() as u64),
-                Kind::FloatConst => Constant::Bits(operator.result, self.float_bits(operator)),
-                Kind::RefNull => Constant::Bits(self.reference_type(), 0),
-                #[cfg(feature = "vectors")]
-                Kind::Vector => {
-                    let is_constant = self.vector_operator() == super::vectors::Action::Constant;
-                    self.require(is_constant, Cause::ConstantRequired);
-                    let start = self.position;
-                    self.take(16);
-                    Constant::Bits(operator.result, start as u64)
-                }
-                Kind::RefFunc => Constant::Function(self.index()),
-                Kind::GlobalGet => Constant::Global(self.index()),
-                kind => {
-                    match (kind, operator.code) {
-                        (Kind::End, _) => self.require(count == 1, Cause::TypeMismatch),
-                        (Kind::Illegal, code) => self.refuse(why_illegal(code)),
-                        (_, 0x6a..=0x6c | 0x7c..=0x7e) => self.refuse(Cause::ExtendedConstants),
-                        _ => self.refuse(Cause::ConstantRequired),
-                    }
-                    return last.unwrap_or(Constant::Bits(0, 0));
-                }
-            });
-            count += 1;
-            self.require(count <= MOST_CONSTANTS, Cause::TypeMismatch);
-        }
     }
 
     /// Reads the two flags that element and data segments share.

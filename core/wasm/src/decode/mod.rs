@@ -1,5 +1,6 @@
 //! Reads the binary format in place.
 
+pub(crate) mod constant;
 pub(crate) mod entries;
 pub(crate) mod names;
 pub(crate) mod opcode;

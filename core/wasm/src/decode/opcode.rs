@@ -1,9 +1,9 @@
 //! One row for each operator: what kind it is, and the types that it takes and gives.
 
 use super::Reader;
-use crate::Cause;
 use crate::pace::Pace;
-use crate::types::{F32, F64, I32, I64, TypeCode, VECTORS};
+use crate::types::{F32, F64, I32, I64, NULLABLE, TypeCode, VECTORS};
+use crate::{Cause, features, limits};
 
 /// Operators of one kind have the same immediates and are validated alike.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,10 +56,19 @@ pub(crate) enum Kind {
     /// Which one is its first immediate.
     #[cfg(feature = "vectors")]
     Vector,
+    ReturnCall,
+    ReturnCallIndirect,
+    Throw,
+    ThrowRef,
+    TryTable,
     Illegal,
 }
 
 impl Kind {
+    const fn only_with(self, feature: bool) -> Self {
+        if feature { self } else { Self::Illegal }
+    }
+
     /// `Block`, `Loop`, `If` or `Else`, from the two low bits of its number.
     #[inline(always)]
     pub fn of_block(bits: u32) -> Self {
@@ -79,6 +88,9 @@ const PREFIXED_COUNT: u8 = 18;
 /// Stands for all those behind the `0xfd` prefix.
 const VECTOR: u8 = PREFIXED + PREFIXED_COUNT;
 const ILLEGAL: u8 = VECTOR + VECTORS as u8;
+
+/// In the alignment of a load or store, says that a memory's index follows.
+pub(crate) const NAMES_MEMORY: u8 = 64;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(4))]
@@ -106,13 +118,19 @@ impl Operator {
 #[rustfmt::skip]
 const RUNS: &[(u8, Kind, TypeCode, TypeCode)] = {
     use Kind::*;
+    use features::{EXCEPTIONS, TAIL_CALLS};
     const P: u8 = PREFIXED;
     &[
         (0x00, Unreachable, 0, 0), (0x01, Nop, 0, 0), (0x02, Block, 0, 0), (0x03, Loop, 0, 0),
-        (0x04, If, 0, 0), (0x05, Else, 0, 0), (0x06, Illegal, 0, 0), (0x0b, End, 0, 0),
+        (0x04, If, 0, 0), (0x05, Else, 0, 0), (0x06, Illegal, 0, 0),
+        (0x08, Throw.only_with(EXCEPTIONS), 0, 0), (0x09, Illegal, 0, 0),
+        (0x0a, ThrowRef.only_with(EXCEPTIONS), 0, 0), (0x0b, End, 0, 0),
         (0x0c, Branch, 0, 0), (0x0d, BranchIf, 0, 0), (0x0e, BranchTable, 0, 0),
-        (0x0f, Return, 0, 0), (0x10, Call, 0, 0), (0x11, CallIndirect, 0, 0), (0x12, Illegal, 0, 0),
+        (0x0f, Return, 0, 0), (0x10, Call, 0, 0), (0x11, CallIndirect, 0, 0),
+        (0x12, ReturnCall.only_with(TAIL_CALLS), 0, 0),
+        (0x13, ReturnCallIndirect.only_with(TAIL_CALLS), 0, 0), (0x14, Illegal, 0, 0),
         (0x1a, Drop, 0, 0), (0x1b, Select, 0, 0), (0x1c, TypedSelect, 0, 0), (0x1d, Illegal, 0, 0),
+        (0x1f, TryTable.only_with(EXCEPTIONS), 0, 0),
         (0x20, LocalGet, 0, 0), (0x21, LocalSet, 0, 0), (0x22, LocalTee, 0, 0),
         (0x23, GlobalGet, 0, 0), (0x24, GlobalSet, 0, 0),
         (0x25, TableGet, 0, 0), (0x26, TableSet, 0, 0), (0x27, Illegal, 0, 0),
@@ -168,10 +186,11 @@ static OPERATORS: [Operator; ILLEGAL as usize + 1] = {
     rows
 };
 
-/// Names the proposal that an opcode outside WebAssembly 2.0 belongs to.
+/// Names the proposal that an illegal opcode belongs to.
 pub(crate) fn why_illegal(code: u8) -> Cause {
     match code {
-        0x06..=0x0a | 0x18 | 0x19 | 0x1f => Cause::Exceptions,
+        0x06 | 0x07 | 0x09 | 0x18 | 0x19 => Cause::LegacyExceptions,
+        0x08 | 0x0a | 0x1f => Cause::Exceptions,
         0x12 | 0x13 => Cause::TailCalls,
         0x14 | 0x15 | 0xd4..=0xd6 => Cause::FunctionReferences,
         0xd3 | 0xfb => Cause::GarbageCollection,
@@ -222,8 +241,9 @@ impl Reader<'_> {
                 pace.spend(1);
             }
         }
+        let start = self.position;
         self.skip_immediates(operator);
-        pace.spend(1)
+        pace.spend(if features::EXCEPTIONS { 1 + (self.position - start) / 8 } else { 1 })
     }
 
     /// Passes over the immediates of a valid operator, or the last label of a `br_table`.
@@ -231,9 +251,20 @@ impl Reader<'_> {
         use Kind::*;
         let integers = match operator.kind {
             Unreachable | Nop | Else | End | Return | Drop | Select | Unary | Binary
-            | RefIsNull | Illegal => return,
-            CallIndirect | TypedSelect | Load | Store | MemoryInit | MemoryCopy | TableInit
-            | TableCopy => 2,
+            | RefIsNull | ThrowRef | Illegal => return,
+            // The flags' bit lies in their first byte.
+            Load | Store if features::MULTI_MEMORY => 2 + u8::from(self.peek() & NAMES_MEMORY != 0),
+            CallIndirect | ReturnCallIndirect | Load | Store | MemoryInit | MemoryCopy
+            | TableInit | TableCopy => 2,
+            Block | Loop | If => 1 + u8::from(self.peek() == NULLABLE),
+            TypedSelect => {
+                self.u32();
+                1 + u8::from(self.peek() == NULLABLE)
+            }
+            TryTable if features::EXCEPTIONS => {
+                self.block_type();
+                return self.skip_catches();
+            }
             FloatConst => {
                 self.float_bits(operator);
                 return;
@@ -244,6 +275,14 @@ impl Reader<'_> {
         };
         for _ in 0..integers {
             while self.next_byte().is_some_and(|byte| byte >= 0x80) {}
+        }
+    }
+
+    #[inline(never)]
+    pub fn skip_catches(&mut self) {
+        for _ in 0..self.count().min(limits::CATCHES) {
+            self.catch();
+            self.u32();
         }
     }
 }

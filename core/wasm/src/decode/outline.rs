@@ -4,7 +4,9 @@ use super::Reader;
 use super::entries::Space;
 use crate::error::Refusal;
 use crate::pace::Pace;
-use crate::{Cause, limits};
+use crate::types::{NULLABLE, is_reference};
+use crate::{Cause, features, limits};
+use thimble_core::arena::span;
 
 /// In the order of their ids, from 1.
 #[derive(Clone, Copy)]
@@ -21,17 +23,19 @@ pub(crate) enum Section {
     Code,
     Data,
     DataCount,
+    Tag,
 }
 
-const SECTIONS: usize = Section::DataCount as usize + 1;
+const SECTIONS: usize = Section::Tag as usize + 1;
 /// Where each section comes in a module.
-const RANKS: [u8; SECTIONS] = [1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 10];
+const RANKS: [u8; SECTIONS] = [1, 2, 3, 4, 5, 7, 8, 9, 10, 12, 13, 11, 6];
 /// The most entries that a section may have, its imports included.
-const MOST_ENTRIES: [(Section, usize, Cause); 8] = [
+const MOST_ENTRIES: [(Section, usize, Cause); 9] = [
     (Section::Type, limits::TYPES, Cause::TooManyTypes),
     (Section::Function, limits::FUNCTIONS, Cause::TooManyFunctions),
     (Section::Table, limits::TABLES, Cause::TooManyTables),
-    (Section::Memory, 1, Cause::MultipleMemories),
+    (Section::Memory, limits::MEMORIES, Cause::TooManyMemories),
+    (Section::Tag, limits::TAGS, Cause::TooManyTags),
     (Section::Global, limits::GLOBALS, Cause::TooManyGlobals),
     (Section::Export, limits::EXPORTS, Cause::TooManyExports),
     (Section::Element, limits::SEGMENTS, Cause::TooManySegments),
@@ -53,7 +57,9 @@ struct Extent {
 #[repr(C)]
 pub(crate) struct Contents {
     extents: [Extent; SECTIONS],
-    imported: [u32; 4],
+    imported: [u32; 5],
+    /// The length of the type section, if it may spell a type in two bytes.
+    pub respelt_bytes: u32,
 }
 
 impl Contents {
@@ -70,7 +76,7 @@ impl Contents {
         while reader.remaining() > 0 && pace.spend(2) {
             reader.mark = reader.position;
             let id = usize::from(reader.byte());
-            reader.require(id != SECTIONS + 1, Cause::Exceptions);
+            reader.require(id != SECTIONS || features::EXCEPTIONS, Cause::Exceptions);
             reader.require(id <= SECTIONS, Cause::SectionId);
             let mut section = reader.part();
             reader.status()?;
@@ -114,6 +120,14 @@ impl<'a> Outline<'a> {
         pace: &Pace<'_>,
     ) -> Result<Self, Refusal> {
         contents.find_sections(wasm, pace)?;
+        let types = contents.reader(wasm, Section::Type).rest();
+        pace.in_pieces(types.len(), &mut |piece| {
+            let mut pairs = span(types, piece.start.saturating_sub(1)..piece.end).array_windows();
+            if pairs.any(|&[first, second]| first == NULLABLE && is_reference(second)) {
+                contents.respelt_bytes = types.len() as u32;
+            }
+            true
+        });
         let mut imports = contents.reader(wasm, Section::Import);
         for _ in 0..contents.extents[Section::Import as usize].number {
             imports.check_names(2, pace);
@@ -135,7 +149,7 @@ impl<'a> Outline<'a> {
         Ok(outline)
     }
 
-    fn require(&self, holds: bool, section: Section, cause: Cause) -> Result<(), Refusal> {
+    pub fn require(&self, holds: bool, section: Section, cause: Cause) -> Result<(), Refusal> {
         let start = self.contents.extents[section as usize].start;
         let offset = if start == 0 { self.wasm.len() as u32 } else { start - 1 };
         if holds { Ok(()) } else { Err(Refusal { cause, offset }) }
@@ -157,7 +171,11 @@ impl<'a> Outline<'a> {
     /// The entries of a section, and the imports that come before them in its index space.
     #[inline(never)]
     pub fn total(&self, section: Section) -> usize {
-        let space = (section as usize).wrapping_sub(Section::Function as usize);
+        let space = match section {
+            Section::Tag => Space::Tag as usize,
+            Section::Export => usize::MAX,
+            _ => (section as usize).wrapping_sub(Section::Function as usize),
+        };
         self.count(section) + self.contents.imported.get(space).map_or(0, |&count| count as usize)
     }
 

@@ -5,19 +5,22 @@
 
 use super::host::HostFunction;
 use super::state::{InstanceRef, Record};
-use super::store::{Handle, Interrupt, Object, Runtime};
+use super::store::{Handle, Object, Runtime};
+use super::tail_calls::TailCall;
 use crate::Routine;
-use crate::layout::Word;
+use crate::features::{EXCEPTIONS, TAIL_CALLS};
+use crate::layout::{TAIL_SITE, Word};
 use crate::{Error, FuncType, Instance, Trap, TrapKind};
 use core::marker::PhantomData;
-use core::{mem, ptr};
+use core::mem::{self, MaybeUninit};
+use core::ptr;
 
 /// How far down the current task's stack compiled code may go.
 ///
 /// It belongs to one stack, so it cannot be sent to another task.
 #[derive(Clone, Copy, Debug)]
 pub struct StackLimit {
-    address: usize,
+    pub(super) address: usize,
     stack: PhantomData<*const ()>,
 }
 
@@ -58,10 +61,13 @@ impl StackLimit {
 
 /// In a frame of its own, the marker lies below all of the caller's, however large that is.
 #[inline(never)]
-fn stack_pointer() -> usize {
+pub(super) fn stack_pointer() -> usize {
     let marker = 0u8;
     core::hint::black_box(&raw const marker).addr()
 }
+
+/// A module's entry routine. It calls its second argument with its third.
+pub(super) type Entry = unsafe extern "C" fn(InstanceRef, usize, *mut u64) -> *const u32;
 
 /// A function that can be called.
 #[derive(Clone, Copy)]
@@ -126,6 +132,26 @@ impl Runtime {
         stack: StackLimit,
         slots: *mut u64,
     ) -> Result<(), Error> {
+        // SAFETY: as the caller promises; and a tail call has the results of its caller.
+        unsafe {
+            self.invoke_alone(callee, caller, stack, slots)?;
+            if TAIL_CALLS && self.tail_call.is_some() {
+                return self.finish_tail_calls(stack, slots);
+            }
+        }
+        Ok(())
+    }
+
+    /// The same, but it may leave a tail call to be made.
+    #[inline]
+    pub(super) unsafe fn invoke_alone(
+        &mut self,
+        callee: Callee,
+        caller: Option<InstanceRef>,
+        stack: StackLimit,
+        slots: *mut u64,
+    ) -> Result<(), Error> {
+        self.backtrace.clear();
         // Host functions that call one another never pass a check in compiled code.
         stack.require(0)?;
         // SAFETY: as the caller promises.
@@ -149,43 +175,59 @@ impl Runtime {
         stack: StackLimit,
         slots: *mut u64,
     ) -> Result<(), Error> {
-        type Entry = unsafe extern "C" fn(InstanceRef, usize, *mut u64) -> *const u32;
-        static NEVER_RAISED: Interrupt = Interrupt::new();
         let image = instance.image();
-        self.admit(image)?;
-        let type_index = image.declarations.function(function).type_index.into();
+        self.watch.admit(image.conduct)?;
+        if image.conduct.is_watched() {
+            self.check_in(image.conduct, 1).map_err(|kind| {
+                let instance = Some(Instance(Handle::of(instance)));
+                let mut trap = Trap::new(kind);
+                (trap.function, trap.instance) = (Some(function as u32), instance);
+                trap
+            })?;
+        }
+        let inbound = Routine::Inbound(image.declarations.function(function).type_index.into());
         let address = |routine| instance.code(image.offset(routine));
-        let flag = self.interrupt.map_or(&raw const NEVER_RAISED, |(flag, _)| flag);
-        let (header, prefix) = (instance.0, instance.prefix());
+        let (header, prefix, first_frame) =
+            (instance.0, instance.prefix(), instance.word(Word::FirstFrame));
+        let outer_stack = EXCEPTIONS.then(|| self.exceptions.enter(stack));
         // SAFETY: the instance's code was compiled for this machine and is published. It checks
         // every access, and the embedder vouched for the stack. An outer entry to the same
         // instance gets its state back below.
-        let trap_code = unsafe {
-            let outer = ((*header).entry, (*header).stack_limit, (*prefix).runtime);
+        let (trap, exception) = unsafe {
+            let outer = ((*header).entry, (*header).stack_limit, (*prefix).runtime, *first_frame);
+            if image.declarations.tail_slots() != 0 {
+                *first_frame = instance.frame_bytes(inbound);
+            }
+            self.watch.lend_fuel(instance);
             (*header).stack_limit = stack.address;
-            (*prefix).runtime = self;
-            *instance.word(Word::Interrupt) = flag.expose_provenance();
+            *instance.word(Word::Interrupt) = self.watch.flag().expose_provenance();
             *instance.word(Word::Callee) = address(Routine::Function(function));
+            (*prefix).runtime = self;
             instance.refresh_memory();
             let shadow_stack_top = (*prefix).stack_pointer.as_ref().copied();
             let entry = ptr::with_exposed_provenance::<()>(address(Routine::Entry));
-            let entry = mem::transmute::<*const (), Entry>(entry);
-            let trap = entry(instance, address(Routine::Inbound(type_index)), slots);
-            ((*header).entry, (*header).stack_limit, (*prefix).runtime) = outer;
-            if trap.is_null() {
+            let trap = mem::transmute::<*const (), Entry>(entry)(instance, address(inbound), slots);
+            ((*header).entry, (*header).stack_limit, (*prefix).runtime, *first_frame) = outer;
+            self.watch.reclaim_fuel(instance);
+            if let Some(outer_stack) = outer_stack {
+                self.exceptions.stack = outer_stack;
+            }
+            let exception = if EXCEPTIONS { instance.word(Word::Exception).replace(0) } else { 0 };
+            if trap.is_null() && exception == 0 {
                 return Ok(());
             }
             // The guest's frames are gone, and their epilogues have not run.
             if let Some(top) = shadow_stack_top {
                 *(*prefix).stack_pointer = top;
             }
-            trap.read_unaligned()
+            (trap, exception)
         };
-        let (kind, offset) = TrapKind::decode(trap_code);
-        Err(self
-            .pending
-            .take()
-            .unwrap_or_else(|| located(Trap::new(kind).into(), instance, offset)))
+        if EXCEPTIONS && trap.is_null() {
+            return Err(self.uncaught(exception));
+        }
+        // SAFETY: the entry routine gave the address of a trap's code.
+        let (kind, offset) = TrapKind::decode(unsafe { trap.read_unaligned() });
+        Err(located(self.pending.take().unwrap_or(Trap::new(kind).into()), instance, offset))
     }
 }
 
@@ -205,28 +247,46 @@ pub(crate) fn located(mut error: Error, instance: InstanceRef, offset: u32) -> E
 /// # Safety
 ///
 /// The instance is running, its callee word holds a reference, and `slots` holds arguments of the
-/// type `type_index` and has room for its results.
+/// type `type_index` and has room for its results. Only a tail call needs the adapter's stack pointer.
 pub(crate) unsafe extern "C" fn call_out(
     instance: InstanceRef,
     slots: *mut u64,
     type_index: usize,
+    stack_pointer: MaybeUninit<usize>,
 ) -> u32 {
     // SAFETY: the entry that is running lent its runtime, and waits for this to return. The
     // callee's type is compared with that of the slots before it sees them.
     unsafe {
         let runtime = &mut *(*instance.prefix()).runtime;
         let record = ptr::with_exposed_provenance(*instance.word(Word::Callee));
-        let site = *instance.word(Word::CallSite) as u32;
+        let (site, module) = (*instance.word(Word::CallSite), &instance.image().declarations);
+        let (offset, is_tail) = ((site & !TAIL_SITE) as u32, TAIL_CALLS && site & TAIL_SITE != 0);
         let stack = StackLimit::new((*instance.0).stack_limit);
+        runtime.watch.reclaim_fuel(instance);
         let outcome = runtime.callee(record).and_then(|callee| {
-            if callee.signature() != instance.image().declarations.signature(type_index) {
+            if callee.signature() != module.signature(type_index) {
                 return Err(Trap::new(TrapKind::SignatureMismatch).into());
+            } else if is_tail {
+                let call = TailCall { callee, caller: instance, offset };
+                let adapter = (type_index, stack_pointer.assume_init());
+                return runtime.tail_call_out(call, adapter, stack, slots);
             }
             runtime.invoke(callee, Some(instance), stack, slots)
         });
+        runtime.watch.lend_fuel(instance);
         instance.refresh_memory();
         let Err(error) = outcome else { return 0 };
-        runtime.pending = Some(located(error, instance, site));
+        if module.catches()
+            && let Some(trap) =
+                error.as_trap().filter(|it| it.kind() == TrapKind::UncaughtException)
+            && runtime.throw_again(instance, trap.detail).is_some()
+        {
+            return 0;
+        }
+        // A backtrace reads it, and a call back into the instance may have changed it.
+        *instance.word(Word::CallSite) = if is_tail { 0 } else { site };
+        runtime.fail(error);
+        runtime.pending = Some(located(error, instance, offset));
         1
     }
 }

@@ -4,13 +4,13 @@ use super::call::Callee;
 use super::store::{AsStore, Handle, Runtime, runtime, runtime_mut};
 use super::value::MOST_TYPED;
 use super::{StackLimit, Val, WasmTypes};
-use crate::layout::{WIDEST, slots_each};
+use crate::layout::{WIDEST, slots_each, slots_of};
 use crate::{Error, FuncType, limits};
 use core::fmt;
 use core::marker::PhantomData;
 
 /// Enough for any typed call.
-const FEW_SLOTS: usize = WIDEST * MOST_TYPED;
+pub(super) const FEW_SLOTS: usize = WIDEST * MOST_TYPED;
 
 /// A function in a store: an instance's or the host's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,8 +36,7 @@ impl Func {
         if signature.params.len() != params.len() || signature.results.len() != call.results.len() {
             return Err(Error::TypeMismatch);
         }
-        let slots = |codes: &[u8]| codes.len() * slots_each(codes);
-        match slots(signature.params).max(slots(signature.results)) {
+        match slots_of(signature.params).max(slots_of(signature.results)) {
             ..=FEW_SLOTS => return call.with_slots::<FEW_SLOTS>(runtime),
             count if WIDEST > 1 && count > limits::PARAMETERS => {
                 stack.require(size_of::<[u64; WIDEST * limits::PARAMETERS]>())?;

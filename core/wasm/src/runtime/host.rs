@@ -10,10 +10,10 @@ use core::marker::PhantomData;
 
 /// What a host function can reach: the host's data, the calling instance, and the rest of the store.
 pub struct Caller<'a, T> {
-    runtime: &'a mut Runtime,
-    instance: Option<InstanceRef>,
-    stack: StackLimit,
-    data: PhantomData<&'a mut T>,
+    pub(super) runtime: &'a mut Runtime,
+    pub(super) instance: Option<InstanceRef>,
+    pub(super) stack: StackLimit,
+    pub(super) data: PhantomData<&'a mut T>,
 }
 
 impl<T> Caller<'_, T> {
@@ -28,7 +28,7 @@ impl<T> Caller<'_, T> {
         self.memory_and_data().1
     }
 
-    /// The calling instance's linear memory, exported or not. It is empty if there is none.
+    /// The calling instance's first linear memory, exported or not. It is empty if there is none.
     pub fn memory(&mut self) -> &mut [u8] {
         self.memory_and_data().0
     }
@@ -102,9 +102,24 @@ const _: () = assert!(
 
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct Closure<Body> {
-    function: HostFunction,
-    body: Body,
+pub(super) struct Closure<Body> {
+    pub function: HostFunction,
+    pub body: Body,
+}
+
+impl Runtime {
+    /// `invoke` must take the function for the start of a `Closure<Body>`.
+    pub(super) fn add_function<Body: Copy>(
+        &mut self,
+        signature: FuncType<'static>,
+        invoke: Invoke,
+        body: Body,
+    ) -> Result<Func, Error> {
+        let record = Record { key: 0, code: 0, entry: self.next_entry(), function: 0 };
+        let closure =
+            self.place(Closure { function: HostFunction { record, signature, invoke }, body })?;
+        self.register(Object::Function(closure.cast())).map(Func)
+    }
 }
 
 pub trait Outcome {
@@ -241,16 +256,8 @@ impl Func {
         store: &mut Store<'s, T>,
         body: Function,
     ) -> Result<Self, Error> {
-        let runtime = &mut store.runtime;
-        let function = HostFunction {
-            record: Record { key: 0, code: 0, entry: runtime.next_entry(), function: 0 },
-            signature: FuncType {
-                params: Function::Params::CODES,
-                results: Function::Results::CODES,
-            },
-            invoke: invoke::<T, Shape, Function>,
-        };
-        let closure = runtime.place(Closure { function, body })?;
-        runtime.register(Object::Function(closure.cast())).map(Self)
+        let signature =
+            FuncType { params: Function::Params::CODES, results: Function::Results::CODES };
+        store.runtime.add_function(signature, invoke::<T, Shape, Function>, body)
     }
 }

@@ -3,7 +3,7 @@
 use super::instantiate::instantiate;
 use super::state::InstanceRef;
 use super::store::{AsStore, Handle, Object, Runtime, Store, runtime, runtime_mut};
-use super::{Func, Global, Memory, StackLimit, Table, TypedFunc, WasmTypes};
+use super::{Func, Global, Memory, StackLimit, Table, Tag, TypedFunc, WasmTypes};
 use crate::decode::entries::Space;
 use crate::decode::outline::Section;
 use crate::error::Refusal;
@@ -22,6 +22,8 @@ pub enum Extern {
     Memory(Memory),
     /// A global.
     Global(Global),
+    /// A tag.
+    Tag(Tag),
 }
 
 macro_rules! extern_kinds {
@@ -56,6 +58,7 @@ extern_kinds! {
     Table into_table get_table "table";
     Memory into_memory get_memory "memory";
     Global into_global get_global "global";
+    Tag into_tag get_tag "tag";
 }
 
 /// An instance of a module, in a store.
@@ -64,10 +67,12 @@ extern_kinds! {
 pub struct Instance(pub(crate) Handle);
 
 impl Instance {
-    /// Instantiates a module with its imports in order, and runs its start function.
+    /// Instantiates a module with its imports in order, and runs its start function. Then it runs
+    /// the export `_initialize`, if there is one, in which a reactor has its constructors.
     ///
     /// If the module defines a memory, it lives in `memory` and can grow until it fills it. Up to
-    /// 7 bytes are lost unless `memory` starts on an 8-byte boundary.
+    /// 7 bytes are lost unless `memory` starts on an 8-byte boundary. Several memories each take
+    /// their minimum of it, and an equal share of the rest.
     ///
     /// After an error the store has its storage back, and any handle that a host function took from
     /// the instance gives [`Error::ForeignHandle`]. The half-made instance stays only if its segments
@@ -112,6 +117,7 @@ impl Instance {
             Space::Table => Extern::Table(Table(handle)),
             Space::Memory => Extern::Memory(Memory(handle)),
             Space::Global => Extern::Global(Global(handle)),
+            Space::Tag => Extern::Tag(Tag(handle)),
         }))
     }
 

@@ -1,11 +1,14 @@
 //! Makes an instance: links its imports, lays out its context, and runs its segments and start.
 
+use super::backtrace::observe_trap;
 use super::call::{Callee, call_out, located};
+use super::exceptions;
 use super::reclaim::reclaim;
 use super::services::{memory_copy, memory_fill, service};
 use super::stamp::Stamp;
 use super::state::{InstanceRef, MemoryState, Prefix, Record, TableState, clear, prefix_bytes};
 use super::store::{Object, Runtime};
+use super::watch::pause;
 use super::{Extern, Instance, StackLimit};
 use crate::declarations::TypeRow;
 use crate::decode::entries::{Constant, Description, Mode, Space};
@@ -13,9 +16,9 @@ use crate::decode::outline::Section;
 use crate::error::Refusal;
 use crate::layout::{Word, closed_key};
 use crate::pace::Pace;
-use crate::storage::GRAIN;
+use crate::storage::{self, GRAIN};
 use crate::types::is_vector;
-use crate::{Cause, Error, MemoryType, Module, Trap, TrapKind};
+use crate::{Cause, Error, FuncType, MemoryType, Module, Trap, TrapKind, features};
 use crate::{Image, Routine};
 use core::ptr;
 
@@ -24,6 +27,10 @@ type Imports<'a> = dyn FnMut(&Runtime, [&[u8]; 2], &Pace<'_>) -> Result<Option<E
 
 /// What one instance takes of a store's storage, on the machine that the image is for.
 pub(crate) fn instance_bytes(image: &Image<'_>) -> usize {
+    own_bytes(image).saturating_add(exceptions::default_bytes(&image.declarations))
+}
+
+fn own_bytes(image: &Image<'_>) -> usize {
     let (declarations, word_bytes) = (&image.declarations, image.layout.word_bytes);
     let directory_entry = 2 * word_bytes;
     let fixed = prefix_bytes(word_bytes) + image.layout.total_bytes + directory_entry;
@@ -52,8 +59,10 @@ pub(super) unsafe fn instantiate(
     if !module.is_native {
         return Err(Error::WrongTarget);
     }
-    runtime.admit(image)?;
-    runtime.require(instance_bytes(image))?;
+    runtime.watch.admit(image.conduct)?;
+    runtime.backtrace.clear();
+    runtime.reserve_exceptions(&image.declarations)?;
+    runtime.require(own_bytes(image))?;
     let (used_bytes, callback) = (runtime.used_bytes, runtime.step_callback());
     let pace = &Pace::new(&callback);
     // SAFETY: each step initialises what the next one reads, and the caller promises the rest.
@@ -74,7 +83,7 @@ pub(super) unsafe fn instantiate(
     }
 }
 
-/// Copies the active segments, and runs the start function.
+/// Copies the active segments, and runs the start function and `_initialize`.
 ///
 /// # Safety
 ///
@@ -85,23 +94,68 @@ pub(super) unsafe fn start(
     stack: StackLimit,
     pace: &Pace<'_>,
 ) -> Result<(), Error> {
-    let outline = &instance.image().declarations.outline;
-    // SAFETY: validation checked that the start function exists, and takes and gives nothing.
+    let Image { declarations, conduct, .. } = instance.image();
+    let outline = &declarations.outline;
+    let initialize = declarations.export(b"_initialize", pace).filter(|export| {
+        export.space == Space::Function
+            && declarations.function_signature(export.index) == FuncType::default()
+            && !conduct.skips_initialize
+    });
+    let start = outline.has(Section::Start).then(|| outline.count(Section::Start));
+    // SAFETY: both functions exist and can be entered, and they take and give nothing.
     unsafe {
         run_segments(instance, pace)?;
         pace.step();
         pace.status()?;
-        if !outline.has(Section::Start) {
-            return Ok(());
+        for function in [start, initialize.map(|export| export.index)].into_iter().flatten() {
+            let callee = if function < outline.imported(Space::Function) {
+                runtime.callee(instance.record(function))?
+            } else {
+                Callee::Compiled(instance, function)
+            };
+            runtime.invoke(callee, Some(instance), stack, ptr::dangling_mut())?;
         }
-        let function = outline.count(Section::Start);
-        let callee = if function < outline.imported(Space::Function) {
-            runtime.callee(instance.record(function))?
-        } else {
-            Callee::Compiled(instance, function)
-        };
-        runtime.invoke(callee, Some(instance), stack, ptr::dangling_mut())
     }
+    Ok(())
+}
+
+/// Gives each memory that the module defines its least size of the buffer, and a share of the rest.
+///
+/// # Safety
+///
+/// The instance is allocated, and the buffer outlives it.
+unsafe fn lend_memories(
+    instance: InstanceRef,
+    buffer: &mut [u8],
+    pace: &Pace<'_>,
+) -> Result<(), Error> {
+    let (module, mut rest) = (&instance.image().declarations, storage::aligned(buffer));
+    let (defined, mut needed_bytes) = (module.defined_memories(), module.least_buffer_bytes());
+    if needed_bytes > rest.len() as u64 {
+        return Err(Error::Memory { needed_bytes, lent_bytes: rest.len() });
+    }
+    for index in defined.clone() {
+        let Some(declared) = module.memory_type(index) else { continue };
+        let (least_bytes, mut bytes) = (module.least_bytes_of(index) as usize, rest.len());
+        if features::MULTI_MEMORY && index + 1 != defined.end {
+            let can_grow = |it: MemoryType| it.pages.minimum != it.pages.most();
+            let later = (index + 1..defined.end).filter_map(|index| module.memory_type(index));
+            let share =
+                (bytes - needed_bytes as usize) / (1 + later.filter(|&it| can_grow(it)).count());
+            let most_bytes =
+                declared.maximum_bytes().unwrap_or(u64::MAX).min(bytes as u64) as usize;
+            let least_bytes = least_bytes.next_multiple_of(GRAIN);
+            bytes = (least_bytes + share / GRAIN * GRAIN).min(most_bytes.next_multiple_of(GRAIN));
+            needed_bytes -= least_bytes as u64;
+            pace.spend(defined.len());
+        }
+        let (own, others) = rest.split_at_mut_checked(bytes).unwrap_or_default();
+        let state = MemoryState::new(declared, least_bytes as u64, own, pace)?;
+        // SAFETY: the instance has a place for each memory that it defines.
+        unsafe { instance.memory_at(index).write(state) };
+        rest = others;
+    }
+    Ok(())
 }
 
 /// Takes the instance's storage, and sets its memory and the words that every instance has.
@@ -112,10 +166,9 @@ unsafe fn allocate(
     pace: &Pace<'_>,
 ) -> Result<InstanceRef, Error> {
     let image = &module.image;
-    let defines_memory = image.declarations.outline.count(Section::Memory) != 0;
-    let own_type = image.declarations.memory.filter(|_| defines_memory);
-    let own_memory =
-        MemoryState::new(own_type.unwrap_or(MemoryType::new(0, Some(0))), memory, pace)?;
+    let declared = MemoryType::new(0, Some(0));
+    let own_memory = MemoryState { items: ptr::dangling_mut(), length: 0, capacity: 0, declared };
+    let defines_memory = image.declarations.defined_memories().contains(&0);
     let bytes = size_of::<Prefix>() + image.layout.total_bytes as usize;
     let prefix = runtime.allocate(bytes)?.cast::<Prefix>();
     // SAFETY: the bytes are ours, and hold the prefix and the whole context.
@@ -136,11 +189,13 @@ unsafe fn allocate(
         let instance = InstanceRef(prefix.add(1).cast());
         (*instance.0).helpers = thimble_core::semantics::helpers::table();
         (*instance.0).target_routine = image.target_routine;
+        (*instance.0).trap_observer = observe_trap;
+        (*instance.0).pause_handler = Some(pause);
         *instance.word(Word::Service) = service as *const () as usize;
         *instance.word(Word::MemoryCopy) = memory_copy as *const () as usize;
         *instance.word(Word::MemoryFill) = memory_fill as *const () as usize;
         *instance.word(Word::CallOut) = call_out as *const () as usize;
-        Ok(instance)
+        lend_memories(instance, memory, pace).map(|()| instance)
     }
 }
 
@@ -153,7 +208,7 @@ unsafe fn link(
 ) -> Result<(), Error> {
     let Image { declarations, layout, .. } = instance.image();
     let mut reader = declarations.outline.reader(Section::Import);
-    let mut linked = [0; 4];
+    let mut linked = [0; 5];
     for _ in 0..declarations.outline.count(Section::Import) {
         let import = reader.import();
         let refusal = |cause| Error::from(Refusal { cause, offset: reader.mark as u32 });
@@ -179,7 +234,10 @@ unsafe fn link(
                 }
                 (Description::Memory(wanted), Extern::Memory(memory)) => {
                     let state = memory.state(runtime)?;
-                    (*instance.prefix()).memory = state;
+                    match index {
+                        0 => (*instance.prefix()).memory = state,
+                        _ => *instance.at(layout.memory(index)) = state,
+                    }
                     let found = (*state).present_type();
                     found.page_shift == wanted.page_shift && found.pages.satisfies(wanted.pages)
                 }
@@ -187,6 +245,12 @@ unsafe fn link(
                     let (bits, found) = global.state(runtime)?;
                     *instance.at(layout.global(index)) = bits;
                     found == wanted
+                }
+                (Description::Tag { type_index }, Extern::Tag(tag)) if features::EXCEPTIONS => {
+                    let (identity, found) = tag.identity(runtime)?;
+                    *instance.at(layout.tag(index)) = identity;
+                    pace.spend(found.params.len() / 16);
+                    found == declarations.signature(type_index)
                 }
                 _ => false,
             }
@@ -198,7 +262,7 @@ unsafe fn link(
     Ok(())
 }
 
-/// Initialises the records, tables and globals that the module defines.
+/// Initialises the records, tables, tags and globals that the module defines.
 unsafe fn define(
     runtime: &mut Runtime,
     instance: InstanceRef,
@@ -230,6 +294,11 @@ unsafe fn define(
         for table in outline.imported(Space::Table)..declarations.tables.len() {
             instance.table(table).write(TableState::new(declarations.table(table), runtime, pace)?);
         }
+        for tag in outline.imported(Space::Tag)..declarations.tag_count() {
+            pace.spend(1);
+            let word = instance.at::<usize>(layout.tag(tag));
+            *word = word.addr();
+        }
         initialise_globals(instance, pace);
         if let Some(global) = image.stack_pointer(pace) {
             (*instance.prefix()).stack_pointer = instance.global(global).cast();
@@ -253,13 +322,15 @@ pub(super) unsafe fn initialise_globals(instance: InstanceRef, pace: &Pace<'_>) 
             if is_vector(declarations.global(global).content) {
                 let bytes = match constant {
                     Constant::Global(import) => instance.global(import).cast(),
-                    _ => {
-                        declarations.outline.wasm.as_ptr().add(instance.evaluate(constant) as usize)
-                    }
+                    _ => declarations
+                        .outline
+                        .wasm
+                        .as_ptr()
+                        .add(instance.evaluate_plain(constant) as usize),
                 };
                 ptr::copy(bytes, place.cast(), 16);
             } else {
-                *place = instance.evaluate(constant);
+                *place = instance.evaluate(constant, pace);
             }
         }
     }
@@ -269,7 +340,7 @@ pub(super) unsafe fn initialise_globals(instance: InstanceRef, pace: &Pace<'_>) 
 unsafe fn run_segments(instance: InstanceRef, pace: &Pace<'_>) -> Result<(), Error> {
     let Image { declarations, layout, .. } = instance.image();
     let trap = |kind, offset| located(Trap::new(kind).into(), instance, offset as u32);
-    let evaluate = |start| instance.evaluate(start) as u32 as usize;
+    let evaluate = |start| instance.evaluate(start, pace) as u32 as usize;
     // SAFETY: validation checked each segment's target and type, and the layout has its flag.
     unsafe {
         let mut reader = declarations.outline.reader(Section::Element);
@@ -285,7 +356,7 @@ unsafe fn run_segments(instance: InstanceRef, pace: &Pace<'_>) -> Result<(), Err
             for index in (0..count).take_while(|_| pace.spend(1)) {
                 let item = reader.element_item(header.expressions);
                 if let Some(elements) = elements {
-                    *elements.add(index) = instance.evaluate(item) as usize;
+                    *elements.add(index) = instance.evaluate_plain(item) as usize;
                 }
             }
             if !pace.spend(2) {
@@ -295,8 +366,8 @@ unsafe fn run_segments(instance: InstanceRef, pace: &Pace<'_>) -> Result<(), Err
         let mut reader = declarations.outline.reader(Section::Data);
         for segment in 0..declarations.data.len() {
             let (offset, mode, bytes) = (reader.position, reader.data_header(), reader.sized());
-            if let Mode::Active { start, .. } = mode {
-                let to = (*instance.memory()).span(evaluate(start), bytes.len());
+            if let Mode::Active { target, start } = mode {
+                let to = (*instance.memory_at(target)).span(evaluate(start), bytes.len());
                 let to = to.ok_or_else(|| trap(TrapKind::MemoryOutOfBounds, offset))?;
                 pace.in_pieces(bytes.len(), &mut |piece| {
                     ptr::copy(bytes.as_ptr().add(piece.start), to.add(piece.start), piece.len());

@@ -1,10 +1,10 @@
 //! Finds a module's imports by name.
 
 use super::instantiate::instantiate;
-use super::store::{Runtime, runtime_mut};
-use super::{Extern, Func, Instance, IntoFunc, StackLimit, Store};
+use super::store::{Runtime, runtime, runtime_mut};
+use super::{Caller, Extern, Func, Instance, IntoFunc, StackLimit, Store, Val};
 use crate::pace::Pace;
-use crate::{Error, Module};
+use crate::{Error, ExternType, FuncType, ImportType, Module, Trap, TrapKind};
 
 #[derive(Clone, Copy, Debug)]
 enum Definition<'n> {
@@ -56,6 +56,68 @@ impl<'n, const CAPACITY: usize> Linker<'n, CAPACITY> {
         self.define(module, name, Func::wrap(store, body)?)
     }
 
+    /// Defines one import as a host function whose type is known only at run time: see [`Func::new`].
+    pub fn func_new<'s, T>(
+        &mut self,
+        store: &mut Store<'s, T>,
+        module: &'n str,
+        name: &'n str,
+        ty: FuncType<'s>,
+        body: impl Fn(Caller<'_, T>, &[Val], &mut [Val]) -> Result<(), Error> + Copy + Send + 's,
+    ) -> Result<&mut Self, Error> {
+        if self.definitions.is_full() {
+            return Err(Error::LinkerFull);
+        }
+        self.define(module, name, Func::new(store, ty, body)?)
+    }
+
+    /// Defines each function that `module` imports and the linker lacks, as one that traps with
+    /// [`TrapKind::UnknownImport`]. Each takes a definition, and one of the host's objects in the store.
+    pub fn stub_unknown_imports<'s, 'm: 'n + 's, T>(
+        &mut self,
+        store: &mut Store<'s, T>,
+        module: &Module<'m>,
+    ) -> Result<&mut Self, Error> {
+        for (index, import) in (0..).zip(module.imports()) {
+            if let ExternType::Func(ty) = import.ty()
+                && self.get(store, &import)?.is_none()
+            {
+                self.func_new(store, import.module(), import.name(), ty, move |_, _, _| {
+                    Err(Trap::with_detail(TrapKind::UnknownImport, index).into())
+                })?;
+            }
+        }
+        Ok(self)
+    }
+
+    /// What an import would be given, whether or not its type fits.
+    pub fn get<T>(
+        &self,
+        store: &Store<'_, T>,
+        import: &ImportType<'_>,
+    ) -> Result<Option<Extern>, Error> {
+        let names = [import.module(), import.name()].map(str::as_bytes);
+        self.find(runtime(store), names, &Pace::unwatched())
+    }
+
+    fn find(
+        &self,
+        runtime: &Runtime,
+        [wanted_module, wanted_name]: [&[u8]; 2],
+        pace: &Pace<'_>,
+    ) -> Result<Option<Extern>, Error> {
+        pace.spend(self.definitions.len() / 2);
+        let mut candidates = self.definitions.iter().rev();
+        let found = candidates.find_map(|&(module, definition)| match definition {
+            _ if module.as_bytes() != wanted_module => None,
+            Definition::Item(name, item) => (name.as_bytes() == wanted_name).then_some(Ok(item)),
+            Definition::Exports(instance) => {
+                instance.export(runtime, wanted_name, pace).transpose()
+            }
+        });
+        found.transpose()
+    }
+
     /// Defines every export of an instance under the name `module`. That counts as one definition.
     pub fn instance(&mut self, module: &'n str, instance: Instance) -> Result<&mut Self, Error> {
         self.add(module, Definition::Exports(instance))
@@ -69,21 +131,9 @@ impl<'n, const CAPACITY: usize> Linker<'n, CAPACITY> {
         module: &'s Module<'_>,
         memory: &'s mut [u8],
     ) -> Result<Instance, Error> {
-        let find =
-            &mut |runtime: &Runtime, [wanted_module, wanted_name]: [&[u8]; 2], pace: &Pace<'_>| {
-                pace.spend(self.definitions.len() / 2);
-                let mut candidates = self.definitions.iter().rev();
-                let found = candidates.find_map(|&(module, definition)| match definition {
-                    _ if module.as_bytes() != wanted_module => None,
-                    Definition::Item(name, item) => {
-                        (name.as_bytes() == wanted_name).then_some(Ok(item))
-                    }
-                    Definition::Exports(instance) => {
-                        instance.export(runtime, wanted_name, pace).transpose()
-                    }
-                });
-                found.transpose()
-            };
+        let find = &mut |runtime: &Runtime, names: [&[u8]; 2], pace: &Pace<'_>| {
+            self.find(runtime, names, pace)
+        };
         // SAFETY: the module and the memory are lent for as long as the store lives.
         unsafe { instantiate(runtime_mut(store), stack, module, find, memory) }
     }

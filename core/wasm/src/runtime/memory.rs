@@ -6,50 +6,59 @@ use crate::pace::Pace;
 use crate::{Error, MemoryType, limits, storage};
 
 impl MemoryState {
-    /// Clears only the initial size, so that spare room costs no time until it is grown into.
+    /// Clears only the initial size, so that spare room costs no time until it is grown into. The
+    /// buffer may be too small for that size, if it has `least_bytes`.
     pub(super) fn new(
         declared: MemoryType,
+        least_bytes: u64,
         buffer: &mut [u8],
         pace: &Pace<'_>,
     ) -> Result<Self, Error> {
         // Compiled code takes an aligned index to mean an aligned address.
         let buffer = storage::aligned(buffer);
         let capacity = buffer.len().min(limits::MEMORY_BYTES);
-        let mut memory = Self { items: buffer.as_mut_ptr(), length: 0, capacity, declared };
-        match memory.grow_at_pace(declared.pages.minimum, pace) {
-            Some(_) => Ok(memory),
-            None if declared.pages.minimum <= declared.pages.most() => {
-                Err(Error::Memory { needed_bytes: declared.minimum_bytes(), lent_bytes: capacity })
-            }
-            None => Err(Error::CannotGrow),
+        if declared.pages.minimum > declared.pages.most() {
+            return Err(Error::CannotGrow);
+        } else if (capacity as u64) < least_bytes {
+            return Err(Error::Memory { needed_bytes: least_bytes, lent_bytes: capacity });
         }
+        let mut memory = Self { items: buffer.as_mut_ptr(), length: 0, capacity, declared };
+        memory.restart(declared.pages.minimum, pace);
+        Ok(memory)
     }
 
-    fn pages(&self) -> u32 {
-        (self.length >> self.declared.page_shift) as u32
+    /// Makes it so many pages of zeros, or as much of them as was lent. It has never been smaller, or
+    /// is new, so it stays sound even if `pace` gives up.
+    pub(super) fn restart(&mut self, pages: u32, pace: &Pace<'_>) {
+        let bytes = u64::from(pages) * u64::from(self.declared.page_bytes());
+        self.length = bytes.min(self.capacity as u64) as usize;
+        // SAFETY: the bytes lie within the lent buffer.
+        unsafe { clear(self.items, self.length, pace) };
     }
 
-    /// The declared type, with the present size as its minimum.
+    /// The declared type, with the whole pages that it has as its minimum.
     pub(super) fn present_type(&self) -> MemoryType {
         let mut present = self.declared;
-        present.pages.minimum = self.pages();
+        present.pages.minimum = (self.length >> self.declared.page_shift) as u32;
         present
     }
 
-    /// Gives the old size in pages.
-    pub(super) fn grow(&mut self, pages: u32) -> Option<u32> {
-        self.grow_at_pace(pages, &Pace::unwatched())
-    }
-
-    /// If `pace` gives up, the size stays as it is.
-    #[inline(never)]
-    pub(super) fn grow_at_pace(&mut self, pages: u32, pace: &Pace<'_>) -> Option<u32> {
-        let (old_pages, shift) = (self.pages(), self.declared.page_shift);
-        let most = ((self.capacity >> shift) as u32).min(self.declared.pages.most());
-        let length = (old_pages.checked_add(pages).filter(|&new| new <= most)? as usize) << shift;
-        // SAFETY: the new pages lie within the lent buffer.
-        unsafe { clear(self.items.add(self.length), length - self.length, pace) }.then_some(())?;
-        self.length = length;
+    /// Gives the old size in pages. `clear` is given the new bytes, and may refuse them.
+    #[inline]
+    pub(super) fn grow(
+        &mut self,
+        pages: u32,
+        clear: impl FnOnce(*mut u8, usize) -> Option<()>,
+    ) -> Option<u32> {
+        let old_pages = self.present_type().pages.minimum.max(self.declared.pages.minimum);
+        if pages != 0 {
+            let shift = self.declared.page_shift;
+            let most = ((self.capacity >> shift) as u32).min(self.declared.pages.most());
+            let length =
+                (old_pages.checked_add(pages).filter(|&new| new <= most)? as usize) << shift;
+            clear(self.items.wrapping_add(self.length), length - self.length)?;
+            self.length = length;
+        }
         Some(old_pages)
     }
 
@@ -72,14 +81,22 @@ impl Memory {
         ty: MemoryType,
         buffer: &'s mut [u8],
     ) -> Result<Self, Error> {
-        let state = store.runtime.place(MemoryState::new(ty, buffer, &Pace::unwatched())?)?;
+        let state = store.runtime.place(MemoryState::new(
+            ty,
+            ty.minimum_bytes(),
+            buffer,
+            &Pace::unwatched(),
+        )?)?;
         store.runtime.register(Object::Memory(state)).map(Self)
     }
 
     pub(super) fn state(self, runtime: &Runtime) -> Result<*mut MemoryState, Error> {
+        let index = self.0.index as usize;
         match runtime.object(self.0)? {
             Object::Memory(state) => Ok(state),
-            Object::Instance(instance) if !instance.memory().is_null() => Ok(instance.memory()),
+            Object::Instance(instance) if index < instance.image().declarations.memory_count() => {
+                Ok(instance.memory_at(index))
+            }
             _ => Err(Error::ForeignHandle),
         }
     }
@@ -105,7 +122,10 @@ impl Memory {
 
     /// Adds pages of zeros, and gives the old number of pages.
     pub fn grow(&self, store: &mut impl AsStore, pages: u32) -> Result<u32, Error> {
-        // SAFETY: the store is borrowed exclusively.
-        unsafe { &mut *self.state(runtime_mut(store))? }.grow(pages).ok_or(Error::CannotGrow)
+        // SAFETY: the store is borrowed exclusively, and the new bytes lie within the lent buffer.
+        unsafe {
+            let zero = |start, bytes| clear(start, bytes, &Pace::unwatched()).then_some(());
+            (*self.state(runtime_mut(store))?).grow(pages, zero).ok_or(Error::CannotGrow)
+        }
     }
 }

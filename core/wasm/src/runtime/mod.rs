@@ -7,7 +7,10 @@
 
 #![allow(unsafe_code)]
 
+mod backtrace;
 mod call;
+mod dynamic;
+mod exceptions;
 mod func;
 mod global;
 mod host;
@@ -22,17 +25,24 @@ mod stamp;
 mod state;
 mod store;
 mod table;
+mod tail_calls;
 mod value;
+mod watch;
 
+pub use backtrace::Frame;
 pub use call::StackLimit;
+pub use exceptions::{ExnRef, Tag};
 pub use func::{Func, TypedFunc};
 pub use global::Global;
 pub use host::{Caller, HostResult, IntoFunc};
 pub use instance::{Extern, Instance};
 pub use linker::Linker;
 pub use memory::Memory;
-pub use store::{AsStore, Interrupt, InterruptAnswer, Store};
+pub use store::{AsStore, Store};
 pub use table::Table;
 pub use value::{ExternRef, Val, WasmType, WasmTypes};
+#[cfg(feature = "fuel")]
+pub use watch::FuelAnswer;
+pub use watch::{Interrupt, InterruptAnswer};
 
 pub(crate) use instantiate::instance_bytes;

@@ -1,11 +1,12 @@
 //! Gives back the storage of an instance whose segments or start function failed.
 //!
 //! No code is running by then, and a host function cannot add objects to a store. So all that can
-//! still point into the instance is an older table or global. A handle to it may remain too, but
+//! still point into the instance is an older table or global, or an exception. A handle to it may remain too, but
 //! has its stamp, which no later instance will.
 
 use super::state::{InstanceRef, TableState};
 use super::store::{Object, Runtime};
+use crate::features;
 use crate::pace::Pace;
 use crate::types::{FUNC_REF, TypeCode};
 use core::ops::Range;
@@ -21,6 +22,9 @@ pub(super) unsafe fn reclaim(runtime: &mut Runtime, instance: InstanceRef, pace:
     // SAFETY: these are the store's older objects, and only they could point to what is freed.
     unsafe {
         if !(0..runtime.next_entry() - 1).any(|entry| taken.is_used_by(runtime.at(entry))) {
+            if features::EXCEPTIONS {
+                runtime.exceptions.forget(&taken.addresses);
+            }
             runtime.remove_last(start);
         }
     }
@@ -34,37 +38,59 @@ struct Taken<'p> {
 
 impl Taken<'_> {
     unsafe fn is_used_by(&self, object: Object) -> bool {
-        // SAFETY: the object is initialised, and each index is one of its module's.
+        // A table that grew meanwhile may itself lie here.
+        let lies_here = |table: &TableState| {
+            table.items.wrapping_add(table.capacity).addr() > self.addresses.start
+        };
+        // SAFETY: the object is initialised.
         unsafe {
-            match object {
-                Object::Function(_) | Object::Memory(_) => false,
-                Object::Table(table) => self.is_used_by_table(&*table),
-                Object::Global(global) => {
-                    self.holds((*global).declared.content, (*global).bits[0] as usize)
-                }
-                Object::Instance(older) => {
-                    let module = &older.image().declarations;
-                    let mut globals = module.globals.iter().enumerate();
-                    globals
-                        .any(|(index, row)| self.holds(row.content, *older.global(index) as usize))
-                        || (0..module.tables.len())
-                            .any(|index| self.is_used_by_table(&*older.table(index)))
-                }
-            }
+            object.tables().any(|table| lies_here(&*table))
+                || object.any_reference(FUNC_REF, &mut |bits| {
+                    self.pace.spend(1);
+                    self.addresses.contains(&bits)
+                })
         }
     }
+}
 
-    /// A table that grew meanwhile may itself lie here.
-    #[inline(never)]
-    fn is_used_by_table(&self, table: &TableState) -> bool {
-        // SAFETY: the elements below the length are initialised.
-        let element = |index| unsafe { *table.items.add(index) };
-        table.items.wrapping_add(table.capacity).addr() > self.addresses.start
-            || (0..table.length).any(|index| self.holds(table.declared.element, element(index)))
+impl Object {
+    /// The table that it is, or those that it defines or imports.
+    fn tables(self) -> impl Iterator<Item = *mut TableState> {
+        (0..).map_while(move |index| match self {
+            Self::Table(table) if index == 0 => Some(table),
+            Self::Instance(it) if index < it.image().declarations.tables.len() => {
+                Some(it.table(index))
+            }
+            _ => None,
+        })
     }
 
-    fn holds(&self, code: TypeCode, bits: usize) -> bool {
-        self.pace.spend(1);
-        code == FUNC_REF && self.addresses.contains(&bits)
+    /// Whether a reference of this type, in one of its globals or tables, passes `test`.
+    ///
+    /// # Safety
+    ///
+    /// The object is initialised.
+    #[inline(never)]
+    pub(super) unsafe fn any_reference(
+        self,
+        code: TypeCode,
+        test: &mut dyn FnMut(usize) -> bool,
+    ) -> bool {
+        // SAFETY: as the caller promises, and each index is one of its module's.
+        unsafe {
+            let is_in_global = match self {
+                Self::Global(it) => (*it).declared.content == code && test((*it).bits[0] as usize),
+                Self::Instance(instance) => {
+                    let mut rows = instance.image().declarations.globals.iter().enumerate();
+                    rows.any(|(index, row)| {
+                        row.content == code && test(*instance.global(index) as usize)
+                    })
+                }
+                _ => false,
+            };
+            let mut tables =
+                self.tables().map(|table| &*table).filter(|it| it.declared.element == code);
+            is_in_global || tables.any(|it| (0..it.length).any(|index| test(*it.items.add(index))))
+        }
     }
 }

@@ -13,7 +13,7 @@ impl Instance {
     ///
     /// The memory, tables and globals that its module defines get their first sizes and contents,
     /// and dropped segments come back. Then the active segments are copied and the start function
-    /// runs, as at instantiation. What it imports is not its own, and changes only by those two.
+    /// and `_initialize` run, as at instantiation. What it imports is not its own, and changes only by those two.
     ///
     /// A memory or table stays as large as the minimum with which any instance has imported it.
     /// After a trap in the start function, or if it is abandoned, the instance can be reset again.
@@ -29,16 +29,15 @@ impl Instance {
 unsafe fn reset(runtime: &mut Runtime, handle: Instance, stack: StackLimit) -> Result<(), Error> {
     let instance = handle.state(runtime)?;
     let image = instance.image();
-    runtime.admit(image)?;
+    runtime.watch.admit(image.conduct)?;
     let (declarations, layout) = (&image.declarations, &image.layout);
     let callback = runtime.step_callback();
     let pace = &Pace::new(&callback);
     // SAFETY: these are the instance's own. Nothing becomes smaller than any code takes it to be.
     unsafe {
-        let memory = &raw mut (*instance.prefix()).own_memory;
-        // It has never been smaller, so it stays sound even if the clearing is abandoned.
-        (*memory).length = (least_pages(runtime, memory) as usize) << (*memory).declared.page_shift;
-        clear((*memory).items, (*memory).length, pace);
+        for memory in declarations.defined_memories().map(|index| instance.memory_at(index)) {
+            (*memory).restart(least_pages(runtime, memory), pace);
+        }
         for index in declarations.outline.imported(Space::Table)..declarations.tables.len() {
             let table = instance.table(index);
             (*table).length = least_elements(runtime, table) as usize;
@@ -61,9 +60,12 @@ fn instances(runtime: &Runtime) -> impl Iterator<Item = InstanceRef> {
 
 /// Code leaves out the checks that the minimum of its own module's declaration covers.
 fn least_pages(runtime: &Runtime, memory: *mut MemoryState) -> u32 {
-    let users = instances(runtime).filter(|user| user.memory() == memory);
-    let declared = users.filter_map(|user| user.image().declarations.memory);
-    declared.fold(0, |least, declared| least.max(declared.pages.minimum))
+    instances(runtime).fold(0, |least, user| {
+        let module = &user.image().declarations;
+        let indices = (0..module.memory_count()).filter(|&index| user.memory_at(index) == memory);
+        let declared = indices.filter_map(|index| module.memory_type(index));
+        declared.fold(least, |least, declared| least.max(declared.pages.minimum))
+    })
 }
 
 /// The same for a table.

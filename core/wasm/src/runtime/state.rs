@@ -2,11 +2,11 @@
 
 use super::stamp::Stamp;
 use super::store::Runtime;
-use crate::Image;
+use crate::decode::Reader;
 use crate::decode::entries::{Constant, Space};
-use crate::layout::{self, FIXED_WORDS, Layout, Word};
+use crate::layout::{self, Layout, Word};
 use crate::pace::Pace;
-use crate::{GlobalType, MemoryType, TableType};
+use crate::{GlobalType, Image, MemoryType, TableType, features};
 use core::mem::offset_of;
 use core::ops::Range;
 use thimble_core::sandbox::ContextHeader;
@@ -77,7 +77,7 @@ pub(crate) struct Record {
 pub(crate) struct Prefix {
     pub image: *const Image<'static>,
     pub code_address: usize,
-    /// Null if the module has no memory.
+    /// The first memory, or null.
     pub memory: *mut MemoryState,
     /// Only valid while the instance is running.
     pub runtime: *mut Runtime,
@@ -98,8 +98,9 @@ pub(crate) const fn prefix_bytes(word_bytes: u32) -> u32 {
 const _: () = {
     assert!(size_of::<Prefix>() == prefix_bytes(WORD_BYTES) as usize);
     assert!(size_of::<TableState>() == layout::growable_bytes(WORD_BYTES) as usize);
+    assert!(size_of::<MemoryState>() <= size_of::<TableState>());
     assert!(size_of::<Record>() == layout::record_bytes(WORD_BYTES) as usize);
-    assert!(size_of::<ContextHeader>() < (FIXED_WORDS * WORD_BYTES) as usize);
+    assert!(size_of::<ContextHeader>() == (ContextHeader::WORDS * WORD_BYTES) as usize);
     assert!(offset_of!(TableState, items) == (layout::TABLE_ELEMENTS * WORD_BYTES) as usize);
     assert!(offset_of!(TableState, length) == (layout::TABLE_LENGTH * WORD_BYTES) as usize);
     assert!(offset_of!(Record, key) == (layout::RECORD_KEY * WORD_BYTES) as usize);
@@ -147,6 +148,13 @@ impl InstanceRef {
         unsafe { (*self.prefix()).memory }
     }
 
+    pub fn memory_at(self, index: usize) -> *mut MemoryState {
+        if index == 0 || !features::MULTI_MEMORY {
+            return self.memory();
+        }
+        self.own_or_imported(Space::Memory, index, self.layout().memory(index))
+    }
+
     /// Tells compiled code where its memory is and how large, which others may have changed.
     #[inline(never)]
     pub fn refresh_memory(self) {
@@ -192,8 +200,24 @@ impl InstanceRef {
     }
 
     /// The bits of a valid constant expression.
-    pub fn evaluate(self, constant: Constant) -> u64 {
+    pub fn evaluate(self, constant: Constant, pace: &Pace<'_>) -> u64 {
         match constant {
+            Constant::Extended(position) if features::EXTENDED_CONSTANTS => {
+                let mut reader = Reader::new(self.image().declarations.outline.wasm, position);
+                let bits = reader.fold_constant(&mut |next| {
+                    pace.spend(1);
+                    next.map_or_else(|(it, a, b)| it.apply(a, b), |it| self.evaluate_plain(it))
+                });
+                bits.unwrap_or(0)
+            }
+            plain => self.evaluate_plain(plain),
+        }
+    }
+
+    /// The same for one without arithmetic, as a reference is.
+    pub fn evaluate_plain(self, constant: Constant) -> u64 {
+        match constant {
+            Constant::Extended(_) => 0,
             Constant::Bits(_, bits) => bits,
             Constant::Function(function) => self.record(function).expose_provenance() as u64,
             // SAFETY: validation checked the index, and the global is an import, so it is set.

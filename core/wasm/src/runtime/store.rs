@@ -1,54 +1,20 @@
 //! The store, which holds instances and the objects that the host defines.
 
+use super::backtrace::Backtrace;
+use super::exceptions::Exceptions;
 use super::host::HostFunction;
 use super::stamp::Stamp;
 use super::state::{GlobalState, InstanceRef, MemoryState, TableState};
+use super::tail_calls::TailCall;
+use super::watch::Watch;
 use crate::storage::GRAIN;
-use crate::{Error, Image, limits};
+use crate::{Error, limits};
 use core::marker::PhantomData;
 use core::mem::{self, MaybeUninit};
 use core::ops::ControlFlow;
-use core::sync::atomic::{AtomicBool, Ordering};
 use core::{fmt, ptr};
 
-/// A flag that stops or pauses running code. It may be raised from an interrupt or another core.
-///
-/// Modules loaded with [`Options::interruptible`](crate::Options::interruptible) test it, once it
-/// has been given to [`Store::set_interrupt`].
-#[derive(Debug, Default)]
-#[repr(transparent)]
-pub struct Interrupt(AtomicBool);
-
-impl Interrupt {
-    /// A flag that is not raised.
-    pub const fn new() -> Self {
-        Self(AtomicBool::new(false))
-    }
-
-    /// Makes running code call the store's callback at its next loop head or function entry.
-    pub fn raise(&self) {
-        self.0.store(true, Ordering::Release);
-    }
-
-    /// Lowers the flag. The runtime does this itself just before it calls the callback.
-    pub fn lower(&self) {
-        self.0.store(false, Ordering::SeqCst);
-    }
-}
-
-/// What interrupted code should do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum InterruptAnswer {
-    /// Carry on.
-    Continue,
-    /// Stop with [`TrapKind::Interrupted`](crate::TrapKind::Interrupted).
-    Trap,
-}
-
-/// An interrupt callback, which takes the store's `T`.
-type Callback = fn(*mut ()) -> InterruptAnswer;
-/// The same for the steps of instantiation.
+/// The callback for the steps of instantiation, which takes the store's `T`.
 type Step = fn(*mut ()) -> ControlFlow<()>;
 
 /// What a handle can name.
@@ -101,7 +67,11 @@ pub struct Runtime {
     pub(crate) data: *mut (),
     /// Why a call out of compiled code failed, while that code unwinds.
     pub(crate) pending: Option<Error>,
-    pub(crate) interrupt: Option<(*const Interrupt, Callback)>,
+    pub(crate) watch: Watch,
+    pub(crate) backtrace: Backtrace,
+    pub(crate) exceptions: Exceptions,
+    /// The call that an instance has left to be made in its place.
+    pub(crate) tail_call: Option<TailCall>,
     pub(crate) table_limit: Option<u32>,
     step: Option<Step>,
 }
@@ -213,18 +183,20 @@ impl Runtime {
         object.filter(|&object| self.stamp_of(object) == handle.stamp).ok_or(Error::ForeignHandle)
     }
 
+    /// Leaves the error with which compiled code is about to trap.
+    #[cold]
+    pub(crate) fn fail(&mut self, error: Error) {
+        // One that has a place comes from further in, and has its frames so far.
+        if error.as_trap().is_none_or(|trap| trap.instance.is_none()) {
+            self.backtrace.clear();
+        }
+        self.pending = Some(error);
+    }
+
     /// What a [`Pace`](crate::pace::Pace) calls. It is good for as long as `self.data` is.
     pub(crate) fn step_callback(&self) -> impl Fn() -> bool + use<> {
         let (step, data) = (self.step, self.data);
         move || step.is_none_or(|step| step(data).is_continue())
-    }
-
-    /// Refuses to run code that the store's flag is meant to stop, and could not.
-    pub(crate) fn admit(&self, image: &Image<'_>) -> Result<(), Error> {
-        if self.interrupt.is_some() && image.lacks_interrupt_checks {
-            return Err(Error::NotInterruptible);
-        }
-        Ok(())
     }
 }
 
@@ -277,7 +249,10 @@ impl<'s, T> Store<'s, T> {
             entries: 0,
             data: ptr::null_mut(),
             pending: None,
-            interrupt: None,
+            watch: Watch::NONE,
+            backtrace: Backtrace::NONE,
+            exceptions: Exceptions::NONE,
+            tail_call: None,
             table_limit: None,
             step: None,
         };
@@ -304,23 +279,11 @@ impl<'s, T> Store<'s, T> {
         self.runtime.free_bytes()
     }
 
-    /// Makes interruptible code watch `flag`, and call `callback` when it is raised.
-    ///
-    /// From now on, a module that was loaded without
-    /// [`Options::interruptible`](crate::Options::interruptible) gives [`Error::NotInterruptible`]
-    /// when it is instantiated, and so does every call into an instance that it already has.
-    pub fn set_interrupt(&mut self, flag: &'s Interrupt, callback: fn(&mut T) -> InterruptAnswer) {
-        // SAFETY: thin pointers and references are passed alike, and it only ever gets our `T`.
-        let callback =
-            unsafe { mem::transmute::<fn(&mut T) -> InterruptAnswer, Callback>(callback) };
-        self.runtime.interrupt = Some((flag, callback));
-    }
-
     /// Calls `step` after each bounded amount of work while an instance is made or reset, as
     /// [`Options::on_step`](crate::Options::on_step) does while a module loads. If it breaks, that
     /// is abandoned. A start function is guest code: see [`Self::set_interrupt`].
     pub fn set_on_step(&mut self, step: fn(&mut T) -> ControlFlow<()>) {
-        // SAFETY: as in `set_interrupt`.
+        // SAFETY: thin pointers and references are passed alike, and it only ever gets our `T`.
         self.runtime.step =
             Some(unsafe { mem::transmute::<fn(&mut T) -> ControlFlow<()>, Step>(step) });
     }

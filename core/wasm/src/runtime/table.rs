@@ -40,14 +40,13 @@ impl TableState {
         Some(())
     }
 
-    /// Takes at most `room_bytes` of the storage. Gives the old length.
-    pub(super) fn grow(
+    /// Makes room for `count` more elements, in at most `room_bytes` of the storage. Gives the first.
+    pub(super) fn reserve(
         &mut self,
         runtime: &mut Runtime,
         room_bytes: usize,
         count: u32,
-        value: usize,
-    ) -> Option<u32> {
+    ) -> Option<*mut usize> {
         let old_length = self.length;
         let limit = runtime.table_limit.unwrap_or(limits::TABLE_ELEMENTS as u32);
         let most = limit.min(self.declared.length.most()) as usize;
@@ -56,9 +55,7 @@ impl TableState {
         if length > self.capacity {
             self.enlarge(runtime, room_bytes, length, most)?;
         }
-        self.length = length;
-        self.fill(old_length, count as usize, value)?;
-        Some(old_length as u32)
+        Some(self.items.wrapping_add(old_length))
     }
 
     /// Extends the elements where they lie if nothing follows them. Otherwise moves them, with
@@ -152,6 +149,10 @@ impl Table {
         // SAFETY: the store is borrowed exclusively.
         let table = unsafe { &mut *self.state(runtime)? };
         let value = value.to_slot(table.declared.element, runtime)? as usize;
-        table.grow(runtime, runtime.free_bytes(), count, value).ok_or(Error::CannotGrow)
+        table.reserve(runtime, runtime.free_bytes(), count).ok_or(Error::CannotGrow)?;
+        let old_length = table.length;
+        table.length += count as usize;
+        table.fill(old_length, count as usize, value);
+        Ok(old_length as u32)
     }
 }

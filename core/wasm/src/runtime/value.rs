@@ -1,10 +1,10 @@
 //! Values on the host's side, and their bits in a slot.
 
-use super::Func;
 use super::state::Record;
 use super::store::Runtime;
+use super::{ExnRef, Func};
 use crate::layout::slots_each;
-use crate::types::{EXTERN_REF, F32, F64, FUNC_REF, I32, I64, TypeCode};
+use crate::types::{EXN_REF, EXTERN_REF, F32, F64, FUNC_REF, I32, I64, TypeCode};
 use crate::{Error, ValType};
 use core::num::NonZeroU32;
 use core::ptr;
@@ -44,6 +44,8 @@ pub enum Val {
     FuncRef(Option<Func>),
     /// A number of the host's, or null.
     ExternRef(Option<ExternRef>),
+    /// An exception that a guest has caught, or null.
+    ExnRef(Option<ExnRef>),
 }
 
 impl Val {
@@ -58,6 +60,7 @@ impl Val {
             Self::V128(_) => ValType::V128,
             Self::FuncRef(_) => ValType::FuncRef,
             Self::ExternRef(_) => ValType::ExternRef,
+            Self::ExnRef(_) => ValType::ExnRef,
         }
     }
 
@@ -73,6 +76,7 @@ impl Val {
             Self::V128(value) => value.to_slot(runtime),
             Self::FuncRef(value) => value.to_slot(runtime),
             Self::ExternRef(value) => value.to_slot(runtime),
+            Self::ExnRef(value) => value.to_slot(runtime),
         }
     }
 
@@ -90,6 +94,7 @@ impl Val {
                 #[cfg(feature = "vectors")]
                 ValType::V128 => Self::V128(Slot::from_slot(slot, runtime)),
                 ValType::FuncRef => Self::FuncRef(Slot::from_slot(slot, runtime)),
+                ValType::ExnRef => Self::ExnRef(Slot::from_slot(slot, runtime)),
                 ValType::ExternRef => Self::ExternRef(Slot::from_slot(slot, runtime)),
             }
         }
@@ -191,7 +196,7 @@ impl Slot for u128 {
 }
 
 /// A Rust type that stands for a WebAssembly type: `i32`, `u32`, `i64`, `u64`, `f32`, `f64`,
-/// `Option<Func>` or `Option<ExternRef>`; and with the feature `vectors`, `u128`.
+/// `Option<Func>`, `Option<ExternRef>` or `Option<ExnRef>`; and with the feature `vectors`, `u128`.
 pub trait WasmType: Slot {}
 
 impl<V: Slot> WasmType for V {}
@@ -224,6 +229,8 @@ plain_slots! {
     f64, F64, |value| value.to_bits(), |slot| f64::from_bits(slot);
     Option<ExternRef>, EXTERN_REF, |value| value.map_or(0, |number| number.0.get().into()),
         |slot| NonZeroU32::new(slot as u32).map(ExternRef);
+    Option<ExnRef>, EXN_REF, |value| value.map_or(0, |reference| reference.0.get().into()),
+        |slot| NonZeroU32::new(slot as u32).map(ExnRef);
 }
 
 impl Slot for Option<Func> {

@@ -25,7 +25,7 @@ impl Environment<'_> {
             if is_inbound {
                 self.inbound(builder, &convention);
             } else {
-                self.outbound(builder, &convention, type_index);
+                self.outbound(builder, &convention, type_index, module.tail_slots() != 0);
             }
         })
     }
@@ -48,20 +48,28 @@ impl Environment<'_> {
     }
 
     /// Has the runtime call the reference in the context's callee word.
-    fn outbound(&self, builder: &mut Builder<'_>, convention: &Convention<'_>, type_index: usize) {
-        let slots = if convention.has_area {
-            builder.parameter(0)
-        } else {
+    fn outbound(
+        &self,
+        builder: &mut Builder<'_>,
+        convention: &Convention<'_>,
+        type_index: usize,
+        may_be_tail: bool,
+    ) {
+        // It lies at the stack pointer, by which the runtime tells what is left below a tail call.
+        let own = (may_be_tail || !convention.has_area).then(|| {
             let own = builder.stack_slot(convention.direct.max(1) as u32 * SLOT_BYTES, SLOT_BYTES);
             builder.stack_address(own)
-        };
+        });
+        let slots = own.filter(|_| !convention.has_area).unwrap_or_else(|| builder.parameter(0));
         for index in 0..convention.direct {
             let value = builder.parameter(usize::from(convention.has_area) + index);
             builder.store(slot(convention.wasm.params, index), slots, value);
         }
         let call_out = self.load_word(builder, Word::CallOut);
-        let arguments = [builder.context(), slots, builder.constant(Type::Ptr, type_index as u64)];
-        let failed = builder.call(call_out, &arguments, Some(Type::I32)).unwrap_or(Value::NONE);
+        let type_index = builder.constant(Type::Ptr, type_index as u64);
+        let arguments = [builder.context(), slots, type_index, own.unwrap_or(slots)];
+        let arguments = &arguments[..3 + usize::from(may_be_tail)];
+        let failed = builder.call(call_out, arguments, Some(Type::I32)).unwrap_or(Value::NONE);
         builder.trap_if(failed, TrapKind::Host.at(0));
         builder.reload_memory_size();
         let result =

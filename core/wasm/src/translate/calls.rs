@@ -4,16 +4,16 @@ use super::convention::{Convention, REGISTER_WORDS};
 use super::{Translator, at, machine_type};
 use crate::decode::entries::{BlockType, Space};
 use crate::decode::opcode::Kind;
-use crate::layout::{RECORD_CODE, RECORD_KEY, SLOT_BYTES, Word, closed_key};
+use crate::layout::{RECORD_CODE, RECORD_KEY, SLOT_BYTES, TAIL_SITE, Word, closed_key};
 use crate::types::{TypeCode, is_vector};
 use crate::validate::trace::Row;
-use crate::{Routine, TrapKind};
+use crate::{Routine, TrapKind, features};
 use thimble_core::arena::{self, span_mut};
 use thimble_core::compiler::optimiser_is_linked;
 use thimble_core::{Access, IntCondition, StackSlot, Type, Value, Variable};
 
 /// Points to the caller's area, in a function that has one.
-const CALLER_AREA: Variable = Variable::from_index(0);
+pub(super) const CALLER_AREA: Variable = Variable::from_index(0);
 
 /// About what passing a value through the area adds to a region's weight.
 const WEIGHT_PER_VALUE: usize = 4;
@@ -21,7 +21,7 @@ const WEIGHT_PER_VALUE: usize = 4;
 /// Every target's loads and stores reach this many slots from one pointer.
 const SLOTS_PER_PIECE: usize = 256;
 
-enum Callee {
+pub(super) enum Callee {
     Routine(Routine),
     Address(Value),
 }
@@ -30,6 +30,8 @@ impl<'t> Translator<'t, '_, '_> {
     /// Declares the variables, and reads the parameters that are in the caller's area.
     #[inline(never)]
     pub(super) fn enter(&mut self, convention: &Convention<'_>) {
+        #[cfg(feature = "tail-calls")]
+        self.builder.reserve_tail_exits(self.tail_exits.into());
         let locals = &self.body.locals;
         for &code in locals.residents.iter().skip(convention.direct) {
             self.builder.variable(machine_type(code));
@@ -52,24 +54,48 @@ impl<'t> Translator<'t, '_, '_> {
         self.builder.set_position(self.reader.mark as u32);
         self.foresee_reach();
         for index in convention.direct..self.body.parameters.min(self.plain_locals) {
-            let value = self.load_parameter(index);
+            let value = self.load_argument(index);
             self.builder.set(self.variables.resident(index), value);
         }
-        self.test_interrupt();
+        if self.module.tail_slots() != 0 {
+            self.vacate_area(convention);
+        }
+        if self.body.summary.makes_calls {
+            self.check_in();
+        }
+    }
+
+    /// Reads a parameter from `plain_locals` up.
+    pub(super) fn load_parameter(&mut self, index: usize) -> Value {
+        if !self.keeps_parameters() {
+            return self.load_argument(index);
+        }
+        let params = self.module.function_signature(self.body.function).params;
+        let (area, of) = (self.area(), machine_type(*arena::at(params, index)));
+        self.builder.load_from(area, self.kept_parameter_offset(index), of)
     }
 
     /// Reads a parameter from the caller's area.
     #[inline(never)]
-    pub(super) fn load_parameter(&mut self, index: usize) -> Value {
+    pub(super) fn load_argument(&mut self, index: usize) -> Value {
         let params = self.module.function_signature(self.body.function).params;
         let piece = self.piece_of_area(params, index);
         self.builder.load(self.slot_in_piece(params, index), piece)
     }
 
     pub(super) fn store_parameter(&mut self, index: usize, value: Value) {
+        if self.keeps_parameters() {
+            let area = self.area();
+            return self.builder.store_in(area, self.kept_parameter_offset(index), value);
+        }
         let params = self.module.function_signature(self.body.function).params;
         let piece = self.piece_of_area(params, index);
         self.builder.store(self.slot_in_piece(params, index), piece, value);
+    }
+
+    /// Where the value at `index` of one of the module's lists lies in an area.
+    pub(super) fn slot(&self, codes: &[TypeCode], index: usize) -> Access {
+        at(machine_type(*arena::at(codes, index)), index as u32 * self.module.slot_bytes(codes))
     }
 
     #[inline(never)]
@@ -114,12 +140,15 @@ impl<'t> Translator<'t, '_, '_> {
     /// This function's area.
     #[inline(never)]
     fn area(&mut self) -> StackSlot {
-        let bytes = self.body.summary.widest_call as u32 * SLOT_BYTES;
+        let bytes = match self.keeps_parameters() {
+            true => self.kept_parameter_offset(self.body.parameters),
+            false => self.body.summary.widest_call as u32 * SLOT_BYTES,
+        };
         *self.area.get_or_insert_with(|| self.builder.stack_slot(bytes, SLOT_BYTES))
     }
 
     /// Stores the arguments that go through the area. `above` more operands lie on top of them.
-    fn prepare(&mut self, type_index: usize, above: usize) -> Convention<'t> {
+    fn prepare(&mut self, type_index: usize, above: usize, is_tail: bool) -> Convention<'t> {
         let signature = self.module.signature(type_index);
         let convention = Convention::new(signature, self.environment.target);
         let first = self.height - above - signature.params.len();
@@ -130,6 +159,11 @@ impl<'t> Translator<'t, '_, '_> {
         }
         for index in convention.direct..signature.params.len() {
             self.make_room();
+            if features::TAIL_CALLS && is_tail {
+                let (area, value) = (self.tail_area(), self.peek(first + index));
+                self.builder.store(self.slot(signature.params, index), area, value);
+                continue;
+            }
             let (area, value) = (self.area(), self.peek(first + index));
             self.builder.store_in(
                 area,
@@ -141,11 +175,14 @@ impl<'t> Translator<'t, '_, '_> {
     }
 
     /// Makes a prepared call, and replaces its arguments with its results.
-    fn complete(&mut self, convention: &Convention<'_>, callee: Callee) {
+    fn complete(&mut self, convention: &Convention<'_>, callee: Callee, is_tail: bool) {
+        let is_tail = features::TAIL_CALLS && is_tail;
         let first = self.height - convention.wasm.params.len();
         let mut arguments = [Value::NONE; REGISTER_WORDS];
         let skipped = usize::from(convention.has_area);
-        if convention.has_area {
+        if convention.has_area && is_tail {
+            arguments[0] = self.tail_area();
+        } else if convention.has_area {
             let area = self.area();
             arguments[0] = self.builder.stack_address(area);
         }
@@ -154,6 +191,9 @@ impl<'t> Translator<'t, '_, '_> {
             *argument = self.peek(first + index);
         }
         self.lower(first);
+        if is_tail {
+            return self.jump_to_callee(convention, callee, arguments);
+        }
         let result = match callee {
             Callee::Address(address) => self.builder.call(address, arguments, convention.result),
             Callee::Routine(routine) => {
@@ -161,6 +201,9 @@ impl<'t> Translator<'t, '_, '_> {
                 self.builder.call_symbol(symbol, arguments, convention.result)
             }
         };
+        if self.module.catches() {
+            self.test_for_exception();
+        }
         if let Some(result) = result {
             self.push(result);
         }
@@ -176,35 +219,34 @@ impl<'t> Translator<'t, '_, '_> {
         }
     }
 
-    pub(super) fn call(&mut self) {
+    pub(super) fn call(&mut self, is_tail: bool) {
         let (module, function) = (self.module, self.reader.index());
-        if self.builder.is_thorough() && self.inline(function) {
+        if self.builder.is_thorough() && !is_tail && self.inline(function) {
             return;
         }
         let type_index = module.function(function).type_index.into();
-        let convention = self.prepare(type_index, 0);
+        let convention = self.prepare(type_index, 0, is_tail);
         let mut routine = Routine::Function(function);
         if function < module.outline.imported(Space::Function) {
             let record = self.function_reference(function);
-            self.aim_outbound(record);
+            self.aim_outbound(record, is_tail);
             routine = Routine::Outbound(type_index);
         }
-        self.complete(&convention, Callee::Routine(routine));
+        self.complete(&convention, Callee::Routine(routine), is_tail);
     }
 
     /// Tells the outbound adapter what to call, and from where.
-    fn aim_outbound(&mut self, record: Value) {
-        let site = self.builder.constant(Type::Ptr, self.reader.mark as u64);
-        for (word, value) in [(Word::Callee, record), (Word::CallSite, site)] {
-            let place = at(Type::Ptr, self.environment.layout.word(word));
-            self.builder.store(place, self.context, value);
-        }
+    fn aim_outbound(&mut self, record: Value, is_tail: bool) {
+        let site = self.reader.mark | if is_tail { TAIL_SITE } else { 0 };
+        let site = self.builder.constant(Type::Ptr, site as u64);
+        self.store_word(Word::Callee, record);
+        self.store_word(Word::CallSite, site);
     }
 
-    pub(super) fn call_indirect(&mut self) {
+    pub(super) fn call_indirect(&mut self, is_tail: bool) {
         let (module, layout) = (self.module, self.environment.layout);
         let (type_index, table) = (module.canonical(self.reader.index()), self.reader.index());
-        let convention = self.prepare(type_index, 1);
+        let convention = self.prepare(type_index, 1, is_tail);
         let index = self.pop();
         let element = self.element_address(table, index, TrapKind::UndefinedElement);
         let record = self.builder.load(at(Type::Ptr, 0), element);
@@ -219,7 +261,7 @@ impl<'t> Translator<'t, '_, '_> {
             self.builder.set(chosen, address);
             self.builder.branch_if(is_own, ready);
             self.builder.mark_cold();
-            self.aim_outbound(record);
+            self.aim_outbound(record, is_tail);
             let adapter = self.builder.load(at(Type::Ptr, 0), type_word);
             self.builder.set(chosen, adapter);
             self.builder.bind(ready);
@@ -228,7 +270,7 @@ impl<'t> Translator<'t, '_, '_> {
             let expected = closed_key(type_index) as u64;
             self.trap_when(key, IntCondition::NotEqual, expected, TrapKind::SignatureMismatch);
         }
-        self.complete(&convention, Callee::Address(address));
+        self.complete(&convention, Callee::Address(address), is_tail);
     }
 
     pub(super) fn function_reference(&mut self, function: usize) -> Value {

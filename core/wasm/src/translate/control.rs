@@ -7,12 +7,11 @@ use super::labels::Destination;
 use super::nesting::{Frame, NOT_TAKEN};
 use crate::decode::entries::BlockType;
 use crate::decode::opcode::Kind;
-use crate::layout::{Service, Word};
 use crate::validate::trace::Row;
-use crate::{FuncType, TrapKind};
+use crate::{FuncType, features};
+use thimble_core::Label;
 use thimble_core::arena::at;
 use thimble_core::compiler::optimiser_is_linked;
-use thimble_core::{Access, Label, Type};
 
 impl<'t> Translator<'t, '_, '_> {
     fn signature(&self, block_type: BlockType) -> FuncType<'t> {
@@ -51,24 +50,9 @@ impl<'t> Translator<'t, '_, '_> {
             self.progress.open_loops += 1;
             let head = self.label_of(0);
             self.builder.bind_loop(head);
-            self.test_interrupt();
+            self.check_in();
         }
         self.ask_for_cut_unless(!self.nesting.is_full());
-    }
-
-    pub(super) fn test_interrupt(&mut self) {
-        if !self.environment.interruptible {
-            return;
-        }
-        let flag = self.environment.load_word(self.builder, Word::Interrupt);
-        let raised = self.builder.load(Access::new(Type::I32).narrow(1).volatile(), flag);
-        let carry_on = self.builder.label();
-        self.builder.branch_unless(raised, carry_on);
-        self.builder.mark_cold();
-        let zero = self.builder.i32(0);
-        let status = self.service(Service::Interrupt.with(0, 0), [zero; 3]);
-        self.trap_if(status, TrapKind::Interrupted);
-        self.builder.bind(carry_on);
     }
 
     pub(super) fn second_arm(&mut self) {
@@ -88,7 +72,7 @@ impl<'t> Translator<'t, '_, '_> {
     }
 
     /// The results are already at the depths where the block's end expects them.
-    fn finish_arm(&mut self) {
+    pub(super) fn finish_arm(&mut self) {
         if self.builder.is_reachable() {
             self.save();
             let end = self.label_of(0);
@@ -97,6 +81,9 @@ impl<'t> Translator<'t, '_, '_> {
     }
 
     pub(super) fn close(&mut self) {
+        if features::EXCEPTIONS && self.body.summary.has_tries {
+            self.add_handler();
+        }
         let frame = self.nesting.frame(0);
         let target = frame.target.into();
         if frame.kind == Kind::Loop {
@@ -122,6 +109,9 @@ impl<'t> Translator<'t, '_, '_> {
         if self.nesting.depth == 1 && self.builder.is_reachable() {
             self.leave();
         }
+        if self.nesting.depth == 1 && self.module.catches() {
+            self.add_last_handler();
+        }
         self.nesting.pop();
     }
 
@@ -131,7 +121,7 @@ impl<'t> Translator<'t, '_, '_> {
         loop {
             let operator = self.reader.operator();
             match operator.kind {
-                Kind::Block | Kind::Loop | Kind::If => {
+                Kind::Block | Kind::Loop | Kind::If | Kind::TryTable => {
                     depth += 1;
                     let Row(row) = &mut self.progress.next_row;
                     *row = row.wrapping_add(1 + u16::from(operator.kind == Kind::If));

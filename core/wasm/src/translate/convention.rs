@@ -5,15 +5,15 @@
 //! that still fit registers leave their slots unused, and a lone result is in a register. A vector never
 //! is, and a list that has one takes two slots for each value.
 //! The runtime lays out its slots alike, so an adapter passes them on as they are.
+//!
+//! A tail call has no frame to keep an area in: see [`super::tail_calls`].
 
 use super::{at, machine_type};
 use crate::FuncType;
+pub(super) use crate::layout::REGISTER_WORDS;
 use crate::layout::{SLOT_BYTES, slots_each};
 use crate::types::{TypeCode, VECTORS, is_vector};
 use thimble_core::{Access, Signature, Target, Type, arena};
-
-/// Every target has this many argument registers.
-pub(super) const REGISTER_WORDS: usize = 6;
 
 pub(super) struct Convention<'a> {
     pub wasm: FuncType<'a>,

@@ -109,7 +109,7 @@ fn measure(
                 }
                 _ = levels.push(Level::LOOP);
             }
-            Kind::Block | Kind::If => {
+            Kind::Block | Kind::If | Kind::TryTable => {
                 let second_arm = if operator.kind == Kind::If { frequency / 2 } else { 0 };
                 frequency -= second_arm;
                 _ = levels.push(Level { arriving: 0, second_arm });
@@ -141,7 +141,12 @@ fn measure(
                 frequency = if operator.kind == Kind::BranchIf { frequency } else { 0 };
                 continue;
             }
-            Kind::Return | Kind::Unreachable => frequency = 0,
+            Kind::Return
+            | Kind::Unreachable
+            | Kind::ReturnCall
+            | Kind::ReturnCallIndirect
+            | Kind::Throw
+            | Kind::ThrowRef => frequency = 0,
             Kind::Illegal => break,
             _ => {}
         }

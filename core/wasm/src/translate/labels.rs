@@ -2,8 +2,9 @@
 //!
 //! Memory: 22 bytes for each label, the builder's included, and a twentieth of the arena at most.
 
-use super::Translator;
-use crate::validate::Summary;
+use super::{Body, Translator};
+use crate::declarations::Declarations;
+use crate::features;
 use crate::validate::trace::Row;
 use thimble_core::Label;
 use thimble_core::arena::{at, at_mut};
@@ -45,9 +46,15 @@ impl Loan {
         Self { label: Label::NONE, destination: Destination::UNKNOWN, slot: NO_SLOT };
 
     /// Each level has an end, a second arm and a landing, and one more that the last cut left.
-    pub fn capacity(summary: &Summary, free_bytes: usize) -> usize {
+    pub fn capacity(
+        body: &Body<'_, '_>,
+        module: &Declarations<'_>,
+        tail_exits: u16,
+        free_bytes: usize,
+    ) -> usize {
         let share = (free_bytes / ARENA_BYTES_PER_LABEL).clamp(6, 2048);
-        (4 * (summary.deepest + 1)).min(share) + BUILDERS_LABELS + SPARE_LABELS
+        let for_exits = usize::from(tail_exits) + usize::from(module.catches());
+        (4 * (body.summary.deepest + 1)).min(share) + for_exits + BUILDERS_LABELS + SPARE_LABELS
     }
 
     /// The label that is lent to a slot with this word.
@@ -83,7 +90,8 @@ impl Translator<'_, '_, '_> {
 
     /// Whether an empty region would.
     pub(super) fn could_have_labels_for(&self, count: usize) -> bool {
-        BUILDERS_LABELS + count + SPARE_LABELS <= self.loans.len()
+        let tail_exits = if features::TAIL_CALLS { self.tail_exits.into() } else { 0 };
+        BUILDERS_LABELS + tail_exits + count + SPARE_LABELS <= self.loans.len()
     }
 
     /// Takes back a slot's label, if it has one, and leaves the slot as the region found it.

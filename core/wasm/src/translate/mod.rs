@@ -7,6 +7,7 @@ mod adapters;
 mod calls;
 mod control;
 mod convention;
+mod exceptions;
 mod flow;
 pub(crate) mod hot_locals;
 mod inlining;
@@ -21,9 +22,11 @@ mod short_ranges;
 pub(crate) mod stack_pointer;
 mod switch;
 mod tables;
+mod tail_calls;
 mod variables;
 #[cfg(feature = "vectors")]
 mod vectors;
+mod watch;
 mod wide_product;
 
 pub(crate) use flow::Flow;
@@ -34,11 +37,12 @@ use crate::decode::Reader;
 use crate::decode::opcode::{Kind, Operator};
 use crate::layout::{Layout, Word};
 use crate::locals::Locals;
+use crate::options::Conduct;
 use crate::pace::Pace;
 use crate::types::{F32, F64, I32, I64, TypeCode};
 use crate::validate::Summary;
 use crate::validate::trace::Row;
-use crate::{Routine, TrapKind, limits};
+use crate::{Routine, TrapKind, features};
 use convention::Convention;
 use hot_locals::HotLocals;
 use labels::{BUILDERS_LABELS, Loan};
@@ -101,8 +105,8 @@ impl<'m> Body<'_, 'm> {
     }
 
     pub fn nesting_bytes(&self) -> usize {
-        let Summary { deepest, most_first_arms, tables_carry_values, .. } = self.summary;
-        nesting_bytes(deepest, most_first_arms, tables_carry_values)
+        let Summary { deepest, most_first_arms, tables_carry_values, has_tries, .. } = self.summary;
+        nesting_bytes(deepest, most_first_arms, tables_carry_values, has_tries)
     }
 
     pub fn operand_bytes(&self) -> usize {
@@ -114,7 +118,7 @@ impl<'m> Body<'_, 'm> {
 pub(crate) struct Environment<'a> {
     pub layout: &'a Layout,
     pub target: &'a Target,
-    pub interruptible: bool,
+    pub conduct: Conduct,
     /// A global that is always a multiple of 8.
     pub stack_pointer: Option<usize>,
     pub pace: &'a Pace<'a>,
@@ -132,10 +136,9 @@ impl Environment<'_> {
     ) -> Request<'a> {
         let (offset, hot_locals) =
             body.map_or((0, 0), |it| (it.reader.position, it.hot_locals.len()));
-        let minimum = module.memory.map_or(0, |memory| memory.minimum_bytes());
         let can_grow = |memory: crate::MemoryType| memory.pages.most() != memory.pages.minimum;
         let sandbox = Sandbox {
-            minimum_memory_bytes: minimum.min(limits::MEMORY_BYTES as u64) as u32,
+            minimum_memory_bytes: module.least_memory_bytes,
             memory_can_grow: module.memory.is_some_and(can_grow),
             stack_overflow_code: Some(TrapKind::StackOverflow.at(offset)),
             register_homes: hot_locals as u8,
@@ -147,6 +150,7 @@ impl Environment<'_> {
             labels: Some(0),
             trusted: true,
             specialises: false,
+            describes_frame: true,
             ..Request::new(signature)
         }
     }
@@ -161,7 +165,7 @@ impl Environment<'_> {
         flow: &mut Flow<'a>,
     ) -> Result<Compiled, thimble_core::Error> {
         let convention = Convention::new(module.function_signature(body.function), self.target);
-        let mut tables = Tables::new(body, &convention, flow, self.target, arena);
+        let mut tables = Tables::new(body, module, &convention, flow, self.target, arena);
         let Ok(tables) = &mut tables else {
             return Err(Failure::from(Exhausted).during(Pass::Build));
         };
@@ -191,6 +195,7 @@ impl Environment<'_> {
                 start: Start::Entry,
                 area: None,
                 copied_loop: None,
+                tail_exits: tables.tail_exits,
                 environment: self,
                 module,
                 body,
@@ -243,6 +248,7 @@ struct Tables<'a> {
     nesting: Nesting<'a>,
     variables: Variables<'a>,
     loans: &'a mut [Loan],
+    tail_exits: u16,
 }
 
 impl<'a> Tables<'a> {
@@ -250,17 +256,21 @@ impl<'a> Tables<'a> {
     #[inline(never)]
     fn new(
         body: &Body<'_, '_>,
+        module: &Declarations<'_>,
         convention: &Convention<'_>,
         flow: &Flow<'_>,
         target: &Target,
         arena: &mut Arena<'a>,
     ) -> Result<Self, Exhausted> {
+        let tail_exits = body.tail_exits(module, arena.free_bytes());
         Ok(Self {
             values: arena.slice(WINDOW, Value::NONE)?.first_chunk_mut().ok_or(Exhausted)?,
             types: arena.slice(2 * body.summary.most_operands, Type::I32)?,
             nesting: Nesting::new(&body.summary, flow.has_rows(), arena)?,
             variables: Variables::new(body, convention.has_area.into(), target, arena)?,
-            loans: arena.slice(Loan::capacity(&body.summary, arena.free_bytes()), Loan::NONE)?,
+            loans: arena
+                .slice(Loan::capacity(body, module, tail_exits, arena.free_bytes()), Loan::NONE)?,
+            tail_exits,
         })
     }
 }
@@ -304,6 +314,8 @@ struct Translator<'t, 'b, 'a> {
     area: Option<StackSlot>,
     /// The open loop that `-O2` may copy: how many are around it, and the region's weight before it.
     copied_loop: Option<(u16, u16)>,
+    /// How many of the builder's labels are kept for tail calls.
+    tail_exits: u16,
 }
 
 impl Translator<'_, '_, '_> {
@@ -382,8 +394,13 @@ impl Translator<'_, '_, '_> {
             Kind::Return => self.leave(),
             Kind::BranchIf => self.branch_if(),
             Kind::Unreachable => self.builder.trap(self.trap_code(TrapKind::Unreachable)),
-            Kind::Call => self.call(),
-            Kind::CallIndirect => self.call_indirect(),
+            Kind::Call | Kind::ReturnCall => self.call(operator.kind == Kind::ReturnCall),
+            Kind::CallIndirect | Kind::ReturnCallIndirect => {
+                self.call_indirect(operator.kind == Kind::ReturnCallIndirect)
+            }
+            Kind::TryTable if features::EXCEPTIONS => self.open_try(),
+            Kind::Throw if features::EXCEPTIONS => self.throw(),
+            Kind::ThrowRef if features::EXCEPTIONS => self.throw_again(),
             Kind::BranchTable | Kind::Illegal => return false,
             _ => {
                 if let Some(result) = self.data(operator) {
@@ -470,6 +487,10 @@ impl Translator<'_, '_, '_> {
     fn trap_when(&mut self, value: Value, condition: IntCondition, bits: u64, kind: TrapKind) {
         let holds = self.compare_with(condition, value, bits);
         self.trap_if(holds, kind);
+    }
+
+    fn store_word(&mut self, word: Word, value: Value) {
+        self.builder.store(at(Type::Ptr, self.environment.layout.word(word)), self.context, value);
     }
 
     /// The address of a place in the context.

@@ -4,25 +4,33 @@
 //! the label, which is zero until something branches there.
 //!
 //! Memory: 8 bytes for each level and 4 for each `if` in its first arm. A level takes 4 more if
-//! liveness is known, and 4 more if some `br_table` carries values.
+//! liveness is known or 8 more if the function has a `try_table`, and 4 more if some `br_table`
+//! carries values.
 
 use crate::decode::entries::BlockType;
 use crate::decode::opcode::Kind;
-use crate::limits;
 use crate::validate::Summary;
 use crate::validate::trace::Row;
+use crate::{features, limits};
 use thimble_core::arena::{Arena, Exhausted, at, at_mut};
 
-/// The words of a level. The last two are there only if they are needed.
+/// The words of a level. Those from the third on are there only if they are needed: a landing, and
+/// then either a row, or a handler's slot and a word that says which level is the innermost `try_table`.
 const SHAPE: usize = 0;
 const TARGET: usize = 1;
 const LANDING: usize = 2;
 
 /// The slot of the label after a `br_if` that moves values.
 pub(super) const NOT_TAKEN: usize = 0;
+/// The slot of the function's last handler.
+pub(super) const UNCAUGHT: usize = 1;
+
+/// In the last word of a `try_table`'s level, above the position of its clauses. Any other level has
+/// there how many levels further out the nearest is, or zero.
+const IS_TRY: u32 = 1 << 31;
 
 const ARENA_BYTES_PER_SPARE_LEVEL: usize = 1024;
-const MOST_SPARE_LEVELS: usize = 1024;
+const MOST_SPARE_LEVELS: usize = 512;
 
 #[derive(Clone, Copy)]
 pub(super) struct Frame {
@@ -55,8 +63,8 @@ struct Stack {
     limit: u16,
 }
 
-/// A level has at most four words, and an arm one.
-const _: () = assert!(5 * (limits::NESTING + MOST_SPARE_LEVELS + 3) < u16::MAX as usize);
+/// A level has at most five words, and an arm one.
+const _: () = assert!(6 * (limits::NESTING + MOST_SPARE_LEVELS + 3) < u16::MAX as usize);
 
 impl Stack {
     fn new(bottom: u16, stride: usize, capacity: usize) -> Self {
@@ -102,14 +110,24 @@ pub(super) struct Nesting<'a> {
     /// The slots of the second arms that have not begun.
     arms: Stack,
     has_rows: bool,
+    has_tries: bool,
     /// How many blocks are open, the function's own included.
     pub depth: usize,
     depth_at_cut: usize,
 }
 
 /// What the tables of a function take at least.
-pub(crate) fn nesting_bytes(deepest: usize, first_arms: usize, has_landings: bool) -> usize {
-    4 * (deepest * (LANDING + usize::from(has_landings)) + first_arms)
+pub(crate) fn nesting_bytes(
+    deepest: usize,
+    first_arms: usize,
+    has_landings: bool,
+    has_tries: bool,
+) -> usize {
+    4 * (deepest * level_words(has_landings, has_tries) + first_arms)
+}
+
+fn level_words(has_landings: bool, has_tries: bool) -> usize {
+    LANDING + usize::from(has_landings) + if features::EXCEPTIONS && has_tries { 2 } else { 0 }
 }
 
 impl<'a> Nesting<'a> {
@@ -120,17 +138,19 @@ impl<'a> Nesting<'a> {
     ) -> Result<Self, Exhausted> {
         let most_spare = (arena.free_bytes() / ARENA_BYTES_PER_SPARE_LEVEL).min(MOST_SPARE_LEVELS);
         let with_gap = |entries: usize| entries + entries.min(most_spare) + 1;
-        let stride = LANDING + usize::from(summary.tables_carry_values) + usize::from(has_rows);
-        let levels = Stack::new(NOT_TAKEN as u16 + 1, stride, with_gap(summary.deepest + 1));
+        let has_tries = summary.has_tries;
+        let stride = level_words(summary.tables_carry_values, has_tries) + usize::from(has_rows);
+        let levels = Stack::new(UNCAUGHT as u16 + 1, stride, with_gap(summary.deepest + 1));
         let arms = Stack::new(levels.limit, 1, with_gap(summary.most_first_arms));
         let words = arena.slice(arms.limit.into(), 0)?;
-        Ok(Self { words, levels, arms, has_rows, depth: 0, depth_at_cut: 0 })
+        Ok(Self { words, levels, arms, has_rows, has_tries, depth: 0, depth_at_cut: 0 })
     }
 
     pub fn clear(&mut self) {
         self.levels.empty_gap_at(self.levels.bottom);
         self.arms.empty_gap_at(self.arms.bottom);
         (self.depth, *at_mut(self.words, NOT_TAKEN)) = (0, 0);
+        *at_mut(self.words, UNCAUGHT) = 0;
     }
 
     /// Whether a cut must close the gaps before another block opens.
@@ -151,7 +171,36 @@ impl<'a> Nesting<'a> {
             *at_mut(self.words, usize::from(self.levels.top) - 1) = frame.row.0.into();
         }
         self.depth += 1;
+        if features::EXCEPTIONS && self.has_tries {
+            let distance = self.innermost_try(1).unwrap_or(0);
+            *at_mut(self.words, usize::from(self.levels.top) - 1) = distance as u32;
+        }
         first + TARGET
+    }
+
+    /// Makes the block that has just been opened a `try_table`, whose clauses lie at `position`.
+    pub fn mark_as_try(&mut self, position: usize) {
+        *at_mut(self.words, usize::from(self.levels.top) - 1) = IS_TRY | position as u32;
+    }
+
+    /// The slot of the handler of a `try_table`.
+    pub fn handler(&self, frame: &Frame) -> usize {
+        usize::from(frame.target) - TARGET + usize::from(self.levels.stride) - 2
+    }
+
+    /// Where a block's clauses lie, if it is a `try_table`. The function must have one.
+    pub fn clauses(&self, frame: &Frame) -> Option<usize> {
+        Some(at(self.words, self.handler(frame) + 1).checked_sub(IS_TRY)? as usize)
+    }
+
+    /// The depth of the nearest `try_table`, from the block at `depth` outward.
+    pub fn innermost_try(&self, depth: usize) -> Option<usize> {
+        (self.has_tries && depth < self.depth).then_some(())?;
+        match *at(self.words, self.handler(&self.frame(depth)) + 1) {
+            0 => None,
+            IS_TRY.. => Some(depth),
+            distance => Some(depth + distance as usize),
+        }
     }
 
     pub fn pop(&mut self) {

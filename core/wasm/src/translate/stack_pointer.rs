@@ -11,6 +11,7 @@ use crate::declarations::Declarations;
 use crate::decode::entries::{Constant, Space};
 use crate::decode::opcode::Kind;
 use crate::decode::outline::Section;
+use crate::features;
 use crate::pace::Pace;
 use crate::types::I32;
 use thimble_core::arena::{Arena, List};
@@ -108,6 +109,13 @@ pub(crate) fn survey(
 }
 
 impl Survey<'_> {
+    fn branch(&mut self, depth: usize, aligned: u8) -> Option<()> {
+        let frame = self.frames.iter_mut().nth_back(depth)?;
+        frame.at_end &= aligned;
+        self.broken |= if frame.is_loop { frame.at_start & !aligned } else { 0 };
+        Some(())
+    }
+
     fn scan(&mut self, body: &Body<'_, '_>, pace: &Pace<'_>) -> Option<()> {
         let mut reader = body.reader.clone();
         let (mut aligned, mut operands, trusted) = (0u8, 0, !self.broken);
@@ -176,6 +184,17 @@ impl Survey<'_> {
                         .ok()
                         .map(|_| 0)?
                 }
+                // Its clauses are reached from anywhere inside, so they get only what always holds.
+                Kind::TryTable if features::EXCEPTIONS => {
+                    reader.block_type();
+                    for _ in 0..reader.count() {
+                        pace.spend(1).then_some(())?;
+                        reader.catch();
+                        self.branch(reader.index(), aligned & trusted)?;
+                    }
+                    let frame = Frame { is_loop: false, at_start: u8::MAX, at_end: u8::MAX };
+                    self.frames.push(frame).ok().map(|_| 0)?
+                }
                 Kind::Else => {
                     let frame = self.frames.last_mut()?;
                     frame.at_end &= aligned;
@@ -185,6 +204,7 @@ impl Survey<'_> {
                 Kind::End => {
                     let frame = self.frames.pop()?;
                     if self.frames.is_empty() {
+                        self.broken |= if body.summary.has_tries { self.found.spoilt } else { 0 };
                         return Some(());
                     }
                     aligned &= if frame.is_loop { u8::MAX } else { frame.at_start & frame.at_end };
@@ -195,15 +215,19 @@ impl Survey<'_> {
                         if operator.kind == Kind::BranchTable { reader.index() } else { 0 };
                     for case in 0..=others {
                         (case == 0 || pace.spend(1)).then_some(())?;
-                        let frame = self.frames.iter_mut().nth_back(reader.index())?;
-                        frame.at_end &= aligned;
-                        self.broken |= if frame.is_loop { frame.at_start & !aligned } else { 0 };
+                        self.branch(reader.index(), aligned)?;
                     }
                     // Anything holds of code that is never reached.
                     aligned |= if operator.kind == Kind::BranchIf { 0 } else { u8::MAX };
                     0
                 }
-                Kind::Return | Kind::Unreachable => {
+                Kind::Return
+                | Kind::Unreachable
+                | Kind::ReturnCall
+                | Kind::ReturnCallIndirect
+                | Kind::Throw
+                | Kind::ThrowRef => {
+                    reader.skip_immediates(operator);
                     aligned = u8::MAX;
                     0
                 }

@@ -57,9 +57,7 @@ impl Translator<'_, '_, '_> {
             }
             Kind::TableGrow => {
                 let (count, value) = (self.pop(), self.pop());
-                return Some(
-                    self.service(Service::TableGrow.with(first, 0), [count, value, count]),
-                );
+                return Some(self.grow(Service::TableGrow.with(first, 0), value, count));
             }
             Kind::ElementDrop => {
                 self.drop_segment(self.environment.layout.element_dropped(first));

@@ -12,7 +12,7 @@ use super::labels::Destination;
 use super::operands::WINDOW;
 use super::{Body, Flow, Translator, machine_type};
 use crate::locals::TEMPORARIES;
-use crate::types::{EXTERN_REF, F32, F64, FUNC_REF, I32, I64, V128, VECTORS};
+use crate::types::{EXN_REF, EXTERN_REF, F32, F64, FUNC_REF, I32, I64, V128, VECTORS};
 use crate::validate::trace::Row;
 use thimble_core::arena::{Arena, Exhausted, List, at, at_mut};
 use thimble_core::{Builder, StackSlot, Target, Type, Value, Variable, bits};
@@ -60,7 +60,7 @@ impl<'a> Variables<'a> {
     ) -> Result<Self, Exhausted> {
         let Body { summary, locals, .. } = body;
         let (mut types, mut place_bytes) = (0, 4);
-        for &code in &[I32, I64, F32, F64, FUNC_REF, EXTERN_REF] {
+        for &code in &[I32, I64, F32, F64, FUNC_REF, EXTERN_REF, EXN_REF] {
             if summary.types_seen >> (code % 32) & 1 != 0 {
                 types |= 1 << machine_type(code) as u8;
                 let is_wide = machine_type(code) == Type::Ptr && target.pointer_bytes() == 8;

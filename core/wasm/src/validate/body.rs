@@ -11,14 +11,14 @@ use super::weights::{Dispatch, LoopWeights};
 use crate::declarations::{Declarations, TypeRow};
 use crate::decode::Reader;
 use crate::decode::entries::{BlockType, Space};
-use crate::decode::opcode::{Kind, Operator, why_illegal};
+use crate::decode::opcode::{Kind, NAMES_MEMORY, Operator, why_illegal};
 use crate::decode::outline::Section;
 use crate::error::Refusal;
-use crate::layout::SLOT_BYTES;
+use crate::layout::{REGISTER_WORDS, SLOT_BYTES};
 use crate::locals::Locals;
 use crate::pace::Pace;
-use crate::types::{FUNC_REF, I32, TypeCode, is_reference};
-use crate::{Cause, Mutability};
+use crate::types::{EXN_REF, F32, F64, FUNC_REF, I32, I64, TypeCode, is_reference};
+use crate::{Cause, FuncType, Mutability, features, limits};
 use thimble_core::arena::Arena;
 use thimble_core::compiler::optimiser_is_linked;
 
@@ -44,6 +44,10 @@ pub(crate) struct Summary {
     pub widest_call: usize,
     /// Whether it names the first global that the module defines.
     pub uses_first_global: bool,
+    pub makes_calls: bool,
+    pub has_tries: bool,
+    /// How many tail calls it has, or all ones.
+    pub tail_calls: u16,
 }
 
 /// What validation notes for the cuts of a long function.
@@ -184,14 +188,26 @@ impl<'m> Body<'_, '_, '_, '_, '_, 'm> {
         let reader = &mut self.stacks.reader;
         let alignment = reader.u32();
         if alignment > shift {
-            reader.refuse(match alignment {
+            self.unusual_access(shift, alignment);
+        }
+        let reader = &mut self.stacks.reader;
+        reader.u32();
+        reader.require(self.module.memory.is_some(), Cause::UnknownMemory);
+    }
+
+    #[cold]
+    fn unusual_access(&mut self, shift: u32, mut flags: u32) {
+        if features::MULTI_MEMORY && self.module.takes_memories && flags >> 6 == 1 {
+            flags -= u32::from(NAMES_MEMORY);
+            self.memory(true);
+        }
+        if flags > shift {
+            self.stacks.reader.refuse(match flags {
                 ..32 => Cause::Alignment,
                 64..128 => Cause::MultipleMemories,
                 _ => Cause::Flags,
             });
         }
-        reader.u32();
-        reader.require(self.module.memory.is_some(), Cause::UnknownMemory);
     }
 
     /// False at the end of the function.
@@ -238,8 +254,12 @@ impl<'m> Body<'_, '_, '_, '_, '_, 'm> {
         self.module.table(table).element
     }
 
-    /// Reads a memory's index. Only the bulk operators may pad it, as with `wasmparser`.
+    /// Reads a memory's index. With one memory only the bulk operators may pad it, as with `wasmparser`.
     fn memory(&mut self, may_be_padded: bool) {
+        if features::MULTI_MEMORY && self.module.takes_memories {
+            self.index(self.module.memory_count(), Cause::UnknownMemory);
+            return;
+        }
         let reader = &mut self.stacks.reader;
         match if may_be_padded { reader.u32() } else { reader.byte().into() } {
             0 => reader.require(self.module.memory.is_some(), Cause::UnknownMemory),
@@ -248,7 +268,7 @@ impl<'m> Body<'_, '_, '_, '_, '_, 'm> {
         }
     }
 
-    fn call(&mut self, type_index: usize, may_leave: bool) {
+    fn call(&mut self, type_index: usize, may_leave: bool, is_tail: bool) {
         if may_leave {
             self.module.need_adapter(type_index, TypeRow::OUTBOUND);
         }
@@ -257,12 +277,61 @@ impl<'m> Body<'_, '_, '_, '_, '_, 'm> {
             codes.len() * (self.module.slot_bytes(codes) / SLOT_BYTES) as usize
         };
         let width = slots(signature.params).max(slots(signature.results));
-        self.summary.widest_call = self.summary.widest_call.max(width);
+        self.summary.makes_calls = true;
         self.stacks.pop_all(signature.params);
+        if features::TAIL_CALLS && is_tail {
+            return self.tail_call(signature, width, may_leave);
+        }
+        self.summary.widest_call = self.summary.widest_call.max(width);
         self.stacks.push_all(signature.results);
     }
 
-    fn open(&mut self, kind: Kind) {
+    fn tail_call(&mut self, signature: FuncType<'_>, width: usize, may_leave: bool) {
+        self.stacks.reader.require(signature.results == self.results, Cause::TypeMismatch);
+        self.stacks.pace.spend(signature.results.len() / 16);
+        self.summary.tail_calls = self.summary.tail_calls.saturating_add(1);
+        // On any target, a pair of registers wastes at most one more.
+        let words = signature.params.iter().take(REGISTER_WORDS + 1).map(|&code| match code {
+            I64 | F64 => 3,
+            _ if code == I32 || code == F32 || is_reference(code) => 1,
+            _ => REGISTER_WORDS + 1,
+        });
+        if may_leave || signature.returns_in_area() || words.sum::<usize>() > REGISTER_WORDS {
+            let widest = &mut self.module.widest_tail_call;
+            *widest = (width as u16).max(*widest).max(1);
+        }
+        self.stacks.mark_unreachable();
+    }
+
+    /// Reads a tag's index, and gives the types that its exceptions carry.
+    fn payload(&mut self, tag: usize) -> &'m [TypeCode] {
+        self.stacks.reader.require(tag < self.module.tag_count(), Cause::UnknownTag);
+        self.module.payload(tag)
+    }
+
+    /// Checks the clauses of a `try_table`, whose labels lie outside it.
+    #[inline(never)]
+    fn catches(&mut self) {
+        // The trace has no room for a branch from each call to each clause.
+        self.stacks.trace.give_up();
+        (self.summary.has_tries, self.module.may_catch) = (true, true);
+        let count = self.stacks.reader.count();
+        self.stacks.reader.require(count <= limits::CATCHES, Cause::TooManyCatches);
+        for _ in 0..count.min(limits::CATCHES) {
+            self.stacks.pace.spend(2);
+            let catch = self.stacks.reader.catch();
+            let payload = catch.tag.map_or(&[][..], |tag| self.payload(tag));
+            let reference: &[_] = if catch.gives_reference { &[EXN_REF] } else { &[] };
+            let carried = self.label();
+            let fits = carried.strip_suffix(reference) == Some(payload);
+            self.stacks.reader.require(fits, Cause::TypeMismatch);
+            // The translator puts them on the stack.
+            self.stacks.push_all(carried);
+            self.stacks.pop_all(carried);
+        }
+    }
+
+    fn open(&mut self, mut kind: Kind) {
         let block_type = self.stacks.reader.block_type();
         let is_known = !(self.module.types.len() as u16..BlockType::INLINE).contains(&block_type.0);
         self.stacks.reader.require(is_known, Cause::UnknownType);
@@ -282,6 +351,10 @@ impl<'m> Body<'_, '_, '_, '_, '_, 'm> {
         }
         let params = self.module.block_signature(block_type).params;
         self.stacks.pop_all(params);
+        if features::EXCEPTIONS && kind == Kind::TryTable {
+            self.catches();
+            kind = Kind::Block;
+        }
         self.stacks.open(kind, block_type, self.next_row.take());
         self.stacks.push_all(params);
     }
@@ -311,7 +384,17 @@ impl<'m> Body<'_, '_, '_, '_, '_, 'm> {
         match operator.kind {
             Kind::Nop => {}
             Kind::Unreachable => self.stacks.mark_unreachable(),
-            Kind::Block | Kind::Loop | Kind::If => self.open(operator.kind),
+            Kind::Block | Kind::Loop | Kind::If | Kind::TryTable => self.open(operator.kind),
+            Kind::Throw | Kind::ThrowRef if features::EXCEPTIONS => {
+                let mut taken: &[_] = &[EXN_REF];
+                if operator.kind == Kind::Throw {
+                    let tag = self.stacks.reader.index();
+                    taken = self.payload(tag);
+                }
+                self.module.may_catch = true;
+                self.stacks.pop_all(taken);
+                self.stacks.mark_unreachable();
+            }
             Kind::Else => {
                 let frame = self.stacks.innermost;
                 if frame.kind != Kind::If {
@@ -341,17 +424,19 @@ impl<'m> Body<'_, '_, '_, '_, '_, 'm> {
                 self.stacks.push_all(carried);
             }
             Kind::BranchTable => self.branch_table(),
-            Kind::Call => {
+            Kind::Call | Kind::ReturnCall => {
                 let function = self.index(self.module.functions.len(), Cause::UnknownFunction);
                 let is_imported = function < self.module.outline.imported(Space::Function);
-                self.call(self.module.function(function).type_index.into(), is_imported);
+                let type_index = self.module.function(function).type_index.into();
+                self.call(type_index, is_imported, operator.kind == Kind::ReturnCall);
             }
-            Kind::CallIndirect => {
+            Kind::CallIndirect | Kind::ReturnCallIndirect => {
                 let type_index = self.index(self.module.types.len(), Cause::UnknownType);
                 let holds_functions = self.table() == FUNC_REF;
                 self.stacks.reader.require(holds_functions, Cause::TypeMismatch);
                 self.stacks.pop(I32);
-                self.call(self.module.canonical(type_index), self.module.open);
+                let is_tail = operator.kind == Kind::ReturnCallIndirect;
+                self.call(self.module.canonical(type_index), self.module.open, is_tail);
             }
             _ => return self.data(operator),
         }
@@ -392,7 +477,7 @@ impl<'m> Body<'_, '_, '_, '_, '_, 'm> {
                 self.stacks.reader.require(is_mutable, Cause::ImmutableGlobal);
                 self.stacks.pop(global.content);
             }
-            Kind::RefNull => return Some(reader.reference_type()),
+            Kind::RefNull => return Some(reader.heap_type()),
             Kind::RefIsNull => {
                 let found = self.stacks.pop(ANY);
                 self.stacks

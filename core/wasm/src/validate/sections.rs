@@ -8,18 +8,21 @@ use crate::decode::entries::{Constant, Description, Mode, Space};
 use crate::decode::outline::Section;
 use crate::error::Refusal;
 use crate::interning;
+use crate::layout::slots_of;
 use crate::pace::Pace;
 use crate::types::{FUNC_REF, I32, TypeCode};
-use crate::{Cause, FuncType, Mutability, limits};
+use crate::{Cause, FuncType, Mutability, features, limits};
 use thimble_core::arena::at_mut;
 
-const UNKNOWN: [Cause; 4] =
-    [Cause::UnknownFunction, Cause::UnknownTable, Cause::UnknownMemory, Cause::UnknownGlobal];
+const UNKNOWN: [Cause; 5] = {
+    use Cause::*;
+    [UnknownFunction, UnknownTable, UnknownMemory, UnknownGlobal, UnknownTag]
+};
 
 /// The sections that are checked here, in an order in which each needs only those before it.
-const ORDER: [Section; 9] = {
+const ORDER: [Section; 10] = {
     use Section::*;
-    [Type, Import, Function, Table, Memory, Global, Export, Element, Data]
+    [Type, Import, Function, Table, Memory, Tag, Global, Export, Element, Data]
 };
 
 /// `type_slots` are zeros, more of them than there are types. If `pace` gives up, so does this.
@@ -28,11 +31,13 @@ pub(crate) fn validate_sections(
     type_slots: &mut [u32],
     pace: &Pace<'_>,
 ) -> Result<(), Refusal> {
+    let has_few = module.takes_memories || module.outline.total(Section::Memory) <= 1;
+    module.outline.require(has_few, Section::Memory, Cause::MultipleMemories)?;
     let seed = |section| interning::hash(0, module.outline.reader(section).rest(), pace);
     let type_seed = seed(Section::Type);
     module.export_seed = seed(Section::Export);
     let reader = module.outline.reader(Section::Type);
-    let mut checker = Checker { module, reader, type_slots, type_seed, declared: [0; 4], pace };
+    let mut checker = Checker { module, reader, type_slots, type_seed, declared: [0; 5], pace };
     for section in ORDER {
         checker.reader = checker.module.outline.reader(section);
         for index in 0..checker.module.outline.count(section) {
@@ -70,7 +75,7 @@ struct Checker<'c, 'm> {
     type_slots: &'c mut [u32],
     type_seed: u32,
     /// How many entries each index space has so far.
-    declared: [usize; 4],
+    declared: [usize; 5],
     pace: &'c Pace<'c>,
 }
 
@@ -89,25 +94,35 @@ impl Checker<'_, '_> {
             Section::Function => Space::Function,
             Section::Table => Space::Table,
             Section::Memory => Space::Memory,
+            Section::Tag if features::EXCEPTIONS => Space::Tag,
             _ => Space::Global,
         };
-        let description = self.reader.description(space);
-        self.declare(space, description);
+        let (position, description) = (self.reader.position, self.reader.description(space));
         if let Description::Global(global) = description {
             let first_value = self.reader.constant();
             self.constant(first_value, global.content);
         }
+        self.declare(space, description, position);
     }
 
-    /// Gives where the types start, and how many there are.
-    fn value_types(&mut self) -> (usize, usize) {
+    /// Gives where the types start, and how many there are. In the section's copy they follow
+    /// `after`, or else start as far from its end as they do in the module.
+    fn value_types(&mut self, after: Option<usize>) -> (usize, usize) {
         let count = self.reader.count();
         self.reader.require(count <= limits::PARAMETERS, Cause::TooManyParameters);
-        let start = self.reader.position;
+        let respelt_bytes = self.module.outline.contents.respelt_bytes as usize;
+        let start = match (respelt_bytes, after) {
+            (0, _) => self.reader.position,
+            (_, Some(after)) => after,
+            (_, None) => respelt_bytes.saturating_sub(self.reader.remaining()),
+        };
         self.count_work(count / 4);
-        for _ in 0..count.min(limits::PARAMETERS) {
+        for position in start..start + count.min(limits::PARAMETERS) {
             let code = self.reader.value_type();
             self.module.open |= code == FUNC_REF;
+            if respelt_bytes != 0 {
+                self.module.respell(position, code);
+            }
             #[cfg(feature = "vectors")]
             {
                 self.module.passes_vectors |= code == crate::types::V128;
@@ -122,8 +137,8 @@ impl Checker<'_, '_> {
             0x4e..=0x50 | 0x5e | 0x5f => self.reader.reject(Cause::GarbageCollection),
             _ => self.reader.reject(Cause::TypeEncoding),
         }
-        let (offset, params) = self.value_types();
-        let (results_offset, results) = self.value_types();
+        let (offset, params) = self.value_types(None);
+        let (results_offset, results) = self.value_types(Some(offset + params));
         if self.reader.failed() {
             return;
         }
@@ -145,7 +160,7 @@ impl Checker<'_, '_> {
         at_mut(self.module.types, index).canonical = first as u16 - 1;
     }
 
-    fn declare(&mut self, space: Space, description: Description) {
+    fn declare(&mut self, space: Space, description: Description, position: usize) {
         let index = self.declared[space as usize];
         self.declared[space as usize] += 1;
         let module = &mut *self.module;
@@ -155,7 +170,16 @@ impl Checker<'_, '_> {
                 at_mut(module.functions, index).type_index = module.canonical(type_index) as u16;
             }
             Description::Table(table) => *at_mut(module.tables, index) = table.into(),
-            Description::Memory(memory) => module.memory = Some(memory),
+            Description::Memory(memory) => module.set_memory(index, memory, position),
+            Description::Tag { .. } if !features::EXCEPTIONS => {}
+            Description::Tag { type_index } => {
+                self.reader.require(type_index < module.types.len(), Cause::UnknownType);
+                let FuncType { params, results } = module.signature(type_index);
+                self.reader.require(results.is_empty(), Cause::TagResults);
+                module.widest_tag = module.widest_tag.max(slots_of(params) as u16);
+                self.pace.spend(params.len() / 16);
+                module.set_tag(index, module.canonical(type_index));
+            }
             Description::Global(global) => {
                 let mutable = (global.mutability == Mutability::Var).into();
                 *at_mut(module.globals, index) = GlobalRow { content: global.content, mutable };
@@ -174,7 +198,7 @@ impl Checker<'_, '_> {
 
     fn import(&mut self) {
         let import = self.reader.import();
-        self.declare(import.space, import.description);
+        self.declare(import.space, import.description, import.position);
         self.share(import.description);
     }
 
@@ -240,21 +264,53 @@ impl Checker<'_, '_> {
 
     fn constant(&mut self, constant: Constant, wanted: TypeCode) {
         let found = match constant {
+            Constant::Extended(position) if features::EXTENDED_CONSTANTS => {
+                self.type_of_extended(position)
+            }
+            plain => self.type_of_plain(plain),
+        };
+        self.reader.require(found == wanted, Cause::TypeMismatch);
+    }
+
+    #[inline(never)]
+    fn type_of_extended(&mut self, position: usize) -> TypeCode {
+        // It has been read to its end, unless the reader has failed.
+        self.reader.status().map_or(0, |()| {
+            let found =
+                Reader::new(self.module.outline.wasm, position).fold_constant(&mut |next| {
+                    self.count_work(1);
+                    u64::from(match next {
+                        Ok(plain) => self.type_of_plain(plain),
+                        Err((operator, left, right)) => {
+                            let fit = [left, right] == [operator.operand.into(); 2];
+                            self.reader.require(fit, Cause::TypeMismatch);
+                            operator.result
+                        }
+                    })
+                });
+            found.inspect_err(|&cause| self.reader.refuse(cause)).unwrap_or(0) as TypeCode
+        })
+    }
+
+    fn type_of_plain(&mut self, constant: Constant) -> TypeCode {
+        match constant {
             Constant::Bits(found, _) => found,
+            Constant::Extended(_) => 0,
             Constant::Function(function) => {
                 self.refer_to(function);
                 FUNC_REF
             }
             Constant::Global(index) => {
                 let is_imported = index < self.module.outline.imported(Space::Global);
-                self.reader.require(is_imported, Cause::UnknownGlobal);
+                self.reader
+                    .require(index < self.declared[Space::Global as usize], Cause::UnknownGlobal);
                 let global = self.module.global(index);
                 self.reader
                     .require(global.mutability == Mutability::Const, Cause::ConstantRequired);
+                self.reader.require(is_imported, Cause::OwnGlobalInConstant);
                 global.content
             }
-        };
-        self.reader.require(found == wanted, Cause::TypeMismatch);
+        }
     }
 
     fn element_segment(&mut self, index: usize) {

@@ -77,6 +77,11 @@ impl<'a> Trace<'a> {
         Self { room, depth: 0, latest_event, is_whole: is_wanted, seen: 0, start, next_checkpoint }
     }
 
+    /// Lets everything count as live.
+    pub(super) fn give_up(&mut self) {
+        self.is_whole = false;
+    }
+
     /// The events, last first. They mean nothing if the rows went past [`event::INDEX_LIMIT`].
     pub fn events(&self) -> Option<&[u16]> {
         self.room.get(self.latest_event..).filter(|_| self.is_whole)

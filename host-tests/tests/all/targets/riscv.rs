@@ -232,10 +232,17 @@ fn stubs_are_what_they_say() {
     for (target, arguments) in variants() {
         let (size, next) = if target.pointer_bytes() == 4 { ('w', 4) } else { ('d', 8) };
         let entry = |access| format!("{access}{size} sp, 0(s11); {access}{size} ra, {next}(s11)");
+        let call = |word| format!("l{size} t6, {}(s11); jalr t6", word * next);
         let shortest_call = if arguments == RV32_ALL { "c.jal" } else { "jal" };
         let stubs = [
             (Stub::Enter, format!("{}; jr a1", entry('s'))),
-            (Stub::Unwind, format!("mv a0, ra; {}; ret", entry('l'))),
+            (Stub::Unwind, format!("l{size} t6, {}(s11); jr t6", 10 * next)),
+            (
+                Stub::Leave,
+                format!("mv a0, ra; mv a2, sp; mv a3, s11; {}; {}; ret", call(8), entry('l')),
+            ),
+            (Stub::KeepLink, "mv a1, ra".into()),
+            (Stub::Pause, format!("s{size} ra, {}(s11); {}", 12 * next, call(11))),
             (Stub::Trap(-2048), format!("{shortest_call} HERE-2048")),
             (Stub::Trap(-2050), "jal HERE-2050".into()),
             (Stub::Trap(-NEAR_BYTES - 2), far_jump("ra", "ra", -NEAR_BYTES - 2)),

@@ -16,6 +16,8 @@ pub enum Expectation {
 /// A result. The NaN classes name their type.
 pub enum Pattern {
     Exactly(Value),
+    /// Of any type.
+    Null,
     /// Either sign, and a payload of just the quiet bit.
     CanonicalNan(&'static str),
     /// Either sign, and any payload with the quiet bit.
@@ -45,6 +47,7 @@ impl Pattern {
                     })
                 })
             }
+            Self::Null => value.to_string() == "null",
             Self::CanonicalNan(name) => value.type_name() == name && magnitude == canonical,
             Self::ArithmeticNan(name) => value.type_name() == name && magnitude >= canonical,
         }
@@ -56,6 +59,7 @@ impl fmt::Display for Pattern {
         match self {
             Self::Exactly(value) => write!(f, "{} {value}", value.type_name()),
             Self::Lanes(patterns) => write!(f, "v128 {}", list(patterns.iter())),
+            Self::Null => write!(f, "null"),
             Self::CanonicalNan(name) => write!(f, "{name} nan:canonical"),
             Self::ArithmeticNan(name) => write!(f, "{name} nan:arithmetic"),
         }
@@ -63,6 +67,14 @@ impl fmt::Display for Pattern {
 }
 
 impl Expectation {
+    /// Whether it is what a script for WebAssembly 2.0 says of a module that needs a later proposal.
+    pub fn is_met_by_lacking(&self, need: &str) -> bool {
+        match self {
+            Self::Refusal(Problem::Invalid, _) => need == super::scope::GLOBALS_IN_CONSTANTS,
+            other => matches!(other, Self::Refusal(Problem::Malformed, _)),
+        }
+    }
+
     /// Judges the replies to one directive's commands by the first that went wrong, or the last.
     pub fn judge(&self, replies: &[Reply]) -> Result<(), String> {
         let went_wrong =
@@ -112,6 +124,7 @@ fn describe(reply: &Reply) -> String {
     match reply {
         Reply::Done | Reply::Loaded { .. } | Reply::Instantiated { .. } => "success".into(),
         Reply::Returned { values, .. } => list(values.iter().cloned().map(Pattern::Exactly)),
+        Reply::Exited { status, .. } => format!("an exit with status {status}"),
         Reply::Trapped { message, .. } => format!("the trap `{message}`"),
         Reply::Failed { message, .. } => format!("the error `{message}`"),
     }

@@ -5,6 +5,7 @@
 
 mod expectation;
 mod plan;
+mod scope;
 
 use std::fmt;
 use std::ops::AddAssign;
@@ -23,7 +24,7 @@ pub struct Tally {
     pub passed: usize,
     /// Each is `FILE:LINE: what went wrong`.
     pub failures: Vec<String>,
-    /// Directives of later proposals that the runner does not know, in the same form.
+    /// Directives that need a proposal which Thimble does not take, in the same form.
     pub skips: Vec<String>,
     /// The verifier's checks that found no room, in all the modules.
     pub skipped_checks: u64,
@@ -62,7 +63,10 @@ impl Script {
     }
 
     pub fn run(&self, device: &Device) -> Result<Tally> {
+        let mut device = device.clone();
+        device.settings.skips_initialize = true;
         let answer = device.execute(&self.plan.commands)?;
+        let needs = scope::needs(&self.plan.commands, &answer.replies);
         let mut stop = answer.failure;
         let mut tally = Tally::default();
         for reply in &answer.replies {
@@ -75,11 +79,17 @@ impl Script {
             let place = |message: &str| format!("{}:{}: {message}", self.name, directive.line);
             let verdict = match &directive.step {
                 Step::Skipped(reason) => {
-                    tally.skips.push(place(reason));
+                    tally.skips.push(place(&format!("{}: {reason}", directive.name)));
                     continue;
                 }
                 Step::Decided(verdict) => verdict.clone(),
                 Step::OnDevice { commands, expectation } => {
+                    let need =
+                        needs.get(commands.clone()).and_then(|all| all.iter().find_map(|&it| it));
+                    if let Some(need) = need.filter(|need| !expectation.is_met_by_lacking(need)) {
+                        tally.skips.push(place(&format!("{} needs {need}", directive.name)));
+                        continue;
+                    }
                     match answer.replies.get(commands.clone()) {
                         Some(replies) => expectation.judge(replies),
                         None => Err(stop.take().unwrap_or(NOT_RUN.into())),

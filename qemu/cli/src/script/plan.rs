@@ -26,6 +26,8 @@ pub struct Plan {
 
 pub struct Directive {
     pub line: usize,
+    /// Its keyword, and the name that it has or calls.
+    pub name: String,
     pub is_assertion: bool,
     pub step: Step,
 }
@@ -45,7 +47,7 @@ fn failed(message: impl Into<String>) -> Step {
 }
 
 fn beyond_scope(what: &str) -> Step {
-    Step::Skipped(format!("{what} is not part of scalar WebAssembly 2.0"))
+    Step::Skipped(format!("{what} belongs to a proposal that is not supported"))
 }
 
 impl Plan {
@@ -61,12 +63,13 @@ impl Plan {
                     | WastDirective::Register { .. }
                     | WastDirective::Invoke(_)
             );
+            let name = name_of(&directive);
             let (first, loads_before) = (plan.commands.len(), plan.loads);
             let step = plan.add(directive).map_or_else(
                 |step| step,
                 |expectation| Step::OnDevice { commands: first..plan.commands.len(), expectation },
             );
-            plan.directives.push(Directive { line, is_assertion, step });
+            plan.directives.push(Directive { line, name, is_assertion, step });
             if plan.loads != loads_before {
                 plan.retire_unnamed();
             }
@@ -117,19 +120,26 @@ impl Plan {
                 self.execute(WastExecute::Invoke(call))?;
                 Expectation::Trap(thimble_wasm::TrapKind::StackOverflow.message().into())
             }
+            WastDirective::AssertException { exec, .. } => {
+                self.execute(exec)?;
+                Expectation::Trap(thimble_wasm::TrapKind::UncaughtException.message().into())
+            }
             WastDirective::AssertMalformed { module, message, .. } => {
-                self.load(encode(module).map_err(|_| Step::Decided(Ok(())))?);
+                self.load_to_refuse(encode(module).map_err(|_| Step::Decided(Ok(())))?, message);
                 Expectation::Refusal(Problem::Malformed, message.into())
             }
             WastDirective::AssertInvalid { module, message, .. } => {
-                self.load(encode(module).map_err(|error| failed(error.message()))?);
+                self.load_to_refuse(
+                    encode(module).map_err(|error| failed(error.message()))?,
+                    message,
+                );
                 Expectation::Refusal(Problem::Invalid, message.into())
             }
             WastDirective::AssertUnlinkable { module, message, .. } => {
                 self.instantiate(QuoteWat::Wat(module))?;
                 Expectation::Refusal(Problem::Unlinkable, message.into())
             }
-            _ => return Err(beyond_scope("this directive")),
+            _ => return Err(beyond_scope("it")),
         })
     }
 
@@ -144,6 +154,15 @@ impl Plan {
         self.commands.push(Command::Load { bytes });
         self.loads += 1;
         self.loads - 1
+    }
+
+    /// A script that expects these words was written before multiple memories, and is judged without.
+    fn load_to_refuse(&mut self, bytes: Vec<u8>, words: &str) {
+        let has_one = ["multiple memories", "zero byte expected"].contains(&words);
+        let allow = |is_allowed| has_one.then_some(Command::AllowMemories { is_allowed });
+        self.commands.extend(allow(false));
+        self.load(bytes);
+        self.commands.extend(allow(true));
     }
 
     fn instantiate(&mut self, module: QuoteWat) -> Result<u64, Step> {
@@ -179,6 +198,29 @@ impl Plan {
     }
 }
 
+fn name_of(directive: &WastDirective) -> String {
+    fn called<'a>(action: &WastExecute<'a>) -> Option<&'a str> {
+        match action {
+            WastExecute::Invoke(call) => Some(call.name),
+            WastExecute::Get { global, .. } => Some(global),
+            WastExecute::Wat(_) => None,
+        }
+    }
+    let (keyword, name) = match directive {
+        WastDirective::Module(module) => ("module", module.name().map(|id| id.name())),
+        WastDirective::Register { name, .. } => ("register", Some(*name)),
+        WastDirective::Invoke(call) => ("invoke", Some(call.name)),
+        WastDirective::AssertReturn { exec, .. } => ("assert_return", called(exec)),
+        WastDirective::AssertTrap { exec, .. } => ("assert_trap", called(exec)),
+        WastDirective::AssertException { exec, .. } => ("assert_exception", called(exec)),
+        WastDirective::AssertExhaustion { call, .. } => ("assert_exhaustion", Some(call.name)),
+        WastDirective::AssertInvalid { message, .. } => ("assert_invalid", Some(*message)),
+        WastDirective::AssertUnlinkable { message, .. } => ("assert_unlinkable", Some(*message)),
+        _ => ("directive", None),
+    };
+    name.map_or(keyword.into(), |name| format!("{keyword} {name:?}"))
+}
+
 fn encode(mut module: QuoteWat) -> Result<Vec<u8>, wast::Error> {
     let span = module.span();
     match module.to_test()? {
@@ -195,6 +237,7 @@ fn null(heap_type: &HeapType) -> Option<Value> {
     match ty {
         AbstractHeapType::Func => Some(Value::FuncRef { is_null: true }),
         AbstractHeapType::Extern => Some(Value::ExternRef { number: None }),
+        AbstractHeapType::Exn => Some(Value::ExnRef { is_null: true }),
         _ => None,
     }
 }
@@ -247,6 +290,7 @@ fn result_pattern(result: &WastRet) -> Option<Pattern> {
         WastRetCore::F32(float) => return Some(single(float)),
         WastRetCore::F64(float) => return Some(double(float)),
         WastRetCore::V128(ref lanes) => return Some(vector(lanes)),
+        WastRetCore::RefNull(None) => return Some(Pattern::Null),
         WastRetCore::I32(value) => Value::I32 { bits: value as u32 },
         WastRetCore::I64(value) => Value::I64 { bits: value as u64 },
         WastRetCore::RefNull(Some(ref heap_type)) => null(heap_type)?,

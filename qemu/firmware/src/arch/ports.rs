@@ -9,6 +9,8 @@ const REQUEST: usize = 0xf000_0000;
 const REPLY: usize = 0xf000_0004;
 const CONSOLE: usize = 0xf000_0008;
 const EXIT: usize = 0xf000_000c;
+const QUESTIONS: usize = 0xf000_0010;
+const ANSWERS: usize = 0xf000_0014;
 
 /// The handle is the file's port. The board has no other files.
 pub fn open(name: &CStr, access: Access) -> Option<usize> {
@@ -16,6 +18,8 @@ pub fn open(name: &CStr, access: Access) -> Option<usize> {
         (b"request", Access::Read) => Some(REQUEST),
         (b"reply", Access::Append) => Some(REPLY),
         (b"console", Access::Append) => Some(CONSOLE),
+        (b"questions", Access::Append) => Some(QUESTIONS),
+        (b"answers", Access::Read) => Some(ANSWERS),
         _ => None,
     }
 }

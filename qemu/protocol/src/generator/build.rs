@@ -47,7 +47,7 @@ pub fn compile(
         builder.ret(Some(null));
     })?;
     let entry_routine = match program.sandbox {
-        Some(_) => Some(session.entry_routine(&mut arena)?.entry),
+        Some(_) => Some(session.entry_routine(&mut arena, false)?.entry),
         None => None,
     };
     Ok(Layout { start: start.entry, entry_routine, length: session.finish()? as u32 })

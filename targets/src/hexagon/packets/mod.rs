@@ -34,7 +34,7 @@ use super::layout::CONTROL;
 use super::registers::{ALIGNED, SCRATCH};
 use super::usage::{Demand, Usage};
 use flow::needs_and_changes;
-use packet::{Candidate, Form, Packet};
+use packet::{Candidate, Form, Packet, pauses};
 use reach::Reach;
 use rules::{Set, set_of_units};
 use thimble_core::arena::Arena;
@@ -192,7 +192,8 @@ impl Scheduler<'_, '_, '_> {
     fn place(&mut self, id: InstId, candidate: &Candidate) -> Result<(), Failure> {
         let (mut number, mut oldest) = (self.end, self.oldest);
         if candidate.row.has(CONTROL) {
-            if candidate.row.has(flag::BRANCHES) && self.fuse_with_compare(id).is_some() {
+            if candidate.row.has(flag::BRANCHES) && self.fuse_with_compare(id, candidate).is_some()
+            {
                 return Ok(());
             }
             // Of all that changes control, only a second exit can stand in another block.
@@ -214,7 +215,9 @@ impl Scheduler<'_, '_, '_> {
                 self.oldest = self.oldest.max(self.end.saturating_sub(WINDOW));
             }
             let packet = self.packet(number);
-            let form = if passed && packet.takes_plainly(candidate) {
+            let form = if !packet.admits(candidate) {
+                None
+            } else if passed && packet.takes_plainly(candidate) {
                 Some(Form::Plain)
             } else {
                 packet.form_for(self.function, candidate, passed)
@@ -280,6 +283,9 @@ impl Scheduler<'_, '_, '_> {
         packet.usage = usage;
         packet.record(inst, id, reads, writes);
         packet.observable |= writes & self.pinned != 0;
+        if pauses(function, inst) {
+            packet.note_pause();
+        }
         if row.has(flag::BRANCHES) {
             packet.needed_outside |= match (inst.place(), &self.flow) {
                 (Place::Trap(_), _) => self.pinned,
@@ -294,12 +300,13 @@ impl Scheduler<'_, '_, '_> {
     /// If the newest packet is only a compare that waits for the one before, and this jump is its
     /// only reader, deletes it and makes the jump compare the new value in that earlier packet.
     #[inline(never)]
-    fn fuse_with_compare(&mut self, id: InstId) -> Option<()> {
+    fn fuse_with_compare(&mut self, id: InstId, candidate: &Candidate) -> Option<()> {
         let number = self.end.checked_sub(2).filter(|&number| number >= self.oldest)?;
         let (producer, newest) = (self.packet(number), self.packet(number + 1));
         let jump = &self.function[id];
         let compare = &self.function[newest.first];
         if number < self.first_of_block
+            || !producer.admits(candidate)
             || newest.first != newest.last
             || compare.slots[0] != jump.slots[0]
         {

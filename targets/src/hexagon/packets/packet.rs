@@ -35,6 +35,8 @@ pub struct Candidate {
     pub writes: Set,
     /// It is an access whose alignment is tested, so it needs a jump to its detour.
     pub is_tested: bool,
+    /// It is a trap that may come back, to the end of its packet.
+    pauses: bool,
     /// It may run on a path that did not ask for it, if its result is not needed there.
     harmless: bool,
     /// See [`Packet::accesses`].
@@ -44,6 +46,11 @@ pub struct Candidate {
 #[inline(always)]
 fn accesses(inst: &Inst, row: &Row) -> u16 {
     if inst.is(Mark::VOLATILE) { ACCESSES } else { row.flags & ACCESSES }
+}
+
+#[inline(always)]
+pub fn pauses(function: &Function, inst: &Inst) -> bool {
+    inst.is(Mark::TRAPS) && function.convention().pauses(inst.immediate as u32)
 }
 
 impl Candidate {
@@ -57,7 +64,8 @@ impl Candidate {
             && (!row.has(flag::LOADS) || is_harmless(function, inst));
         let (reads, accesses) = (reads(inst), accesses(inst, row));
         let writes = writes(inst) | if is_tested { set_of(SCRATCH) } else { 0 };
-        Self { inst: inst.detached(), row, reads, writes, is_tested, harmless, accesses }
+        let pauses = pauses(function, inst);
+        Self { inst: inst.detached(), row, reads, writes, is_tested, pauses, harmless, accesses }
     }
 }
 
@@ -123,6 +131,7 @@ pub struct Packet {
     /// The condition under which its tested accesses need no detour.
     aligned: Option<Condition>,
     branches: bool,
+    pauses: bool,
     /// Whether it loads and whether it stores, as flags. A volatile access counts as both.
     accesses: u16,
     /// Something in it must have happened by the time of a later trap.
@@ -144,6 +153,7 @@ impl Packet {
             goes_on: None,
             aligned: None,
             branches: false,
+            pauses: false,
             accesses: 0,
             observable: false,
         }
@@ -176,6 +186,20 @@ impl Packet {
             self.read_last |= reads;
             self.exit = if self.exit == InstId::NONE { id } else { self.exit };
         }
+    }
+
+    /// Notes that its last branch may come back. All that joins or passes it then runs before the
+    /// pause, which overwrites the scratch register.
+    pub fn note_pause(&mut self) {
+        (self.pauses, self.goes_on) = (true, None);
+        self.needed_outside |= set_of(SCRATCH);
+    }
+
+    /// Only one of a packet's jumps is taken. So a pause would skip a later one, and a detour a pause.
+    #[inline(always)]
+    pub fn admits(&self, candidate: &Candidate) -> bool {
+        !(self.pauses && (candidate.row.has(CONTROL) || candidate.is_tested)
+            || candidate.pauses && (self.aligned.is_some() || self.writes & set_of(SCRATCH) != 0))
     }
 
     /// Whether a candidate can run whichever way this packet's branches go.
@@ -215,7 +239,10 @@ impl Packet {
             return false;
         }
         let is_free = if candidate.row.has(CONTROL | flag::EFFECTS) {
-            candidate.inst.is(Mark::TRAPS) && !candidate.row.has(flag::BARRIER) && !self.observable
+            candidate.inst.is(Mark::TRAPS)
+                && !candidate.row.has(flag::BARRIER)
+                && !self.observable
+                && !candidate.pauses
         } else {
             self.can_speculate(candidate)
         };

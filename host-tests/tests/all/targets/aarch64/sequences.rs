@@ -110,7 +110,15 @@ fn relinking_sets_the_distance_and_gives_the_old_one() {
 fn stubs_are_what_they_say() {
     let stubs = [
         (Stub::Enter, "mov x16, sp; stp x16, x30, [x28]; br x1".into()),
-        (Stub::Unwind, "mov x0, x30; ldp x16, x30, [x28]; mov sp, x16; ret".into()),
+        (Stub::Unwind, "ldr x16, [x28, #80]; br x16".into()),
+        (
+            Stub::Leave,
+            "mov x0, x30; mov x2, sp; mov x3, x28; ldr x16, [x28, #64]; blr x16; \
+             ldp x16, x30, [x28]; mov sp, x16; ret"
+                .into(),
+        ),
+        (Stub::KeepLink, "mov x1, x30".into()),
+        (Stub::Pause, "str x30, [x28, #96]; ldr x16, [x28, #88]; blr x16".into()),
         (Stub::Trap(-JUMP_BYTES), format!("bl HERE-{JUMP_BYTES}")),
         (Stub::Trap(-JUMP_BYTES - 4), far_jump("blr", -JUMP_BYTES - 4)),
         (Stub::Halt, "brk #1".into()),

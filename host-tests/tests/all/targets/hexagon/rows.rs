@@ -265,7 +265,15 @@ fn relinking_finds_the_jump_in_its_packet() {
 #[test]
 fn stubs_are_legal_packets() {
     let target = target();
-    for stub in [Stub::Enter, Stub::Unwind, Stub::Trap(-20), Stub::Halt] {
+    for stub in [
+        Stub::Enter,
+        Stub::Unwind,
+        Stub::Leave,
+        Stub::KeepLink,
+        Stub::Pause,
+        Stub::Trap(-20),
+        Stub::Halt,
+    ] {
         let mut bytes = Encoding::new();
         (target.backend().encoder.stub)(&target, stub, &mut bytes);
         assert!(!bytes.is_empty());

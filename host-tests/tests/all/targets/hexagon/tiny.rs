@@ -90,7 +90,15 @@ fn a_multiplication_comes_first_in_its_packet() {
 
 #[test]
 fn the_stubs_are_legal() {
-    for stub in [Stub::Enter, Stub::Unwind, Stub::Trap(-8), Stub::Halt] {
+    for stub in [
+        Stub::Enter,
+        Stub::Unwind,
+        Stub::Leave,
+        Stub::KeepLink,
+        Stub::Pause,
+        Stub::Trap(-8),
+        Stub::Halt,
+    ] {
         let mut bytes = Encoding::new();
         (tiny().backend().encoder.stub)(&tiny(), stub, &mut bytes);
         assert_eq!(judge_tiny(&split(&bytes)), Ok(()), "{stub:?}");

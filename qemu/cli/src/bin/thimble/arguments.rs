@@ -40,9 +40,42 @@ const COMPILER_OPTIONS: [&str; 2] = ["-O", "--arena"];
 
 /// Each command, and the options that it takes beyond the common ones.
 const VERBS: [(&str, Verb, &[&str]); 5] = [
-    ("run", Verb::Run, &["--invoke", "--board", "--json", "--stats", "--memory", "--timeout"]),
-    ("wast", Verb::Wast, &["--board", "--json", "--memory", "--timeout"]),
-    ("compile", Verb::Compile, &["--emit", "-o", "--json", "--stats", "--least-arena"]),
+    (
+        "run",
+        Verb::Run,
+        &[
+            "--invoke",
+            "--board",
+            "--json",
+            "--stats",
+            "--memory",
+            "--timeout",
+            "--partial-memory",
+            "--fuel",
+            "--interruptible",
+            "--stub-imports",
+            "--env",
+        ],
+    ),
+    (
+        "wast",
+        Verb::Wast,
+        &["--board", "--json", "--memory", "--timeout", "--fuel", "--interruptible"],
+    ),
+    (
+        "compile",
+        Verb::Compile,
+        &[
+            "--emit",
+            "-o",
+            "--json",
+            "--stats",
+            "--least-arena",
+            "--partial-memory",
+            "--fuel",
+            "--interruptible",
+        ],
+    ),
     ("opt", Verb::Opt, &["--passes", "--print-after-all", "--print-intervals", "-o"]),
     ("size", Verb::Size, &["--json"]),
 ];
@@ -58,7 +91,9 @@ pub struct Arguments {
     pub device: Device,
     pub files: Vec<PathBuf>,
     /// What follows the file in `run`.
-    pub values: Vec<String>,
+    pub values: Vec<OsString>,
+    /// Each is `NAME=value`.
+    pub variables: Vec<OsString>,
     pub invoke: Option<String>,
     pub emit: Option<String>,
     pub passes: Option<String>,
@@ -92,8 +127,19 @@ pub fn parse(mut parser: Parser) -> Result<Request> {
             given.positional.push(number);
             continue;
         }
+        if verb == Verb::Run
+            && !given.positional.is_empty()
+            && let Some(word) = foreign_option(&mut parser, &options)
+        {
+            given.foreign.get_or_insert(word.clone());
+            given.positional.push(word);
+            continue;
+        }
         let option = match parser.next()? {
-            None => return Ok(Request::Work(Box::new(given.check(&name, verb)?))),
+            None => match given.foreign.as_ref().filter(|_| given.text("--invoke").is_some()) {
+                Some(word) => word.to_string_lossy().into_owned(),
+                None => return Ok(Request::Work(Box::new(given.check(&name, verb)?))),
+            },
             Some(Arg::Short('h') | Arg::Long("help")) => return Ok(Request::Help),
             Some(Arg::Value(value)) => {
                 given.positional.push(value);
@@ -109,6 +155,8 @@ pub fn parse(mut parser: Parser) -> Result<Request> {
             option,
             "--verify-each"
                 | "--json"
+                | "--interruptible"
+                | "--stub-imports"
                 | "--stats"
                 | "--least-arena"
                 | "--print-after-all"
@@ -127,8 +175,22 @@ fn negative_number(parser: &mut Parser) -> Option<OsString> {
     })
 }
 
+/// Takes the next word if it is an option, but none of these, and so perhaps the guest's. After `--`
+/// it takes nothing that would not have been a plain word anyway.
+fn foreign_option(parser: &mut Parser, own: &[&str]) -> Option<OsString> {
+    parser.try_raw_args()?.next_if(|word| {
+        let word = word.to_string_lossy();
+        let name = if word.starts_with("-O") { "-O" } else { word.split('=').next().unwrap_or("") };
+        word.starts_with('-')
+            && !own.contains(&name)
+            && !["-", "--", "-h", "--help"].contains(&name)
+    })
+}
+
 #[derive(Default)]
 struct Given {
+    /// The first of the positional words that looks like an option.
+    foreign: Option<OsString>,
     options: Vec<(&'static str, OsString)>,
     positional: Vec<OsString>,
 }
@@ -175,6 +237,16 @@ impl Given {
         settings.verify_each = self.text("--verify-each").is_some();
         settings.arena_bytes = self.size("--arena")?.unwrap_or(settings.arena_bytes);
         settings.memory_bytes = self.size("--memory")?;
+        let partial_bytes = self.size("--partial-memory")?;
+        settings.partial_memory_bytes =
+            partial_bytes.map(|bytes| bytes.try_into().unwrap_or(u32::MAX));
+        let count = |text: String| {
+            parse_size(&text)
+                .with_context(|| format!("--fuel takes a number of units, not `{text}`"))
+        };
+        settings.fuel = self.text("--fuel").map(count).transpose()?;
+        settings.interruptible = self.text("--interruptible").is_some();
+        settings.stub_imports = self.text("--stub-imports").is_some();
         if let Some(text) = self.text("--timeout") {
             let seconds = text.trim_end_matches('s').parse().ok().filter(|&seconds| seconds > 0.0);
             let patience = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
@@ -196,11 +268,16 @@ impl Given {
         if let Some(surplus) = rest.first().filter(|_| verb != Verb::Run) {
             bail!("`{name}` has no use for `{}`", surplus.display());
         }
+        let is_nameless = |it: &&OsString| it.to_string_lossy().find('=').is_none_or(|at| at == 0);
+        if let Some(variable) = self.all("--env").find(is_nameless) {
+            bail!("--env takes NAME=VALUE, not `{}`", variable.display());
+        }
         Ok(Arguments {
             verb,
             device,
             files: self.positional.iter().map(PathBuf::from).collect(),
-            values: rest.iter().map(|value| value.to_string_lossy().into_owned()).collect(),
+            values: rest,
+            variables: self.all("--env").cloned().collect(),
             invoke: self.text("--invoke"),
             emit: self.text("--emit"),
             passes: self.text("--passes"),

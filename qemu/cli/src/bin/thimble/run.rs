@@ -1,46 +1,63 @@
-//! `thimble run`: compiles a file on the device and calls one of its functions.
+//! `thimble run`: compiles a file on the device and runs it, or calls one of its functions.
 
+use std::ffi::OsStr;
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
+use serde_json::json;
+use thimble_cli::backtrace::{Backtrace, Entry};
 use thimble_cli::board::{Architecture, Model};
 use thimble_cli::call::{Call, CallError, call};
+use thimble_cli::device::Device;
 use thimble_cli::input::{Input, in_file};
 use thimble_cli::progress::{Progress, say};
-use thimble_cli::protocol::{Figures, Problem};
+use thimble_cli::protocol::{Figures, Guest, Problem, Value};
 use thimble_cli::values::{readings, to_json};
 
 use crate::arguments::{Arguments, Usage};
 use crate::output;
 
 pub fn command(arguments: &Arguments) -> Result<ExitCode> {
-    let Some(name) = &arguments.invoke else {
-        bail!(Usage("--invoke is missing: it names the function to call".into()))
+    let (name, values) = match &arguments.invoke {
+        Some(name) => (&name[..], numbers(arguments)?),
+        None => ("_start", Vec::new()),
     };
-    let values: Vec<_> = arguments.values.iter().map(|text| readings(text)).collect();
-    if let Some(index) = values.iter().position(Vec::is_empty) {
-        bail!(Usage(format!("the argument `{}` is not a number", arguments.values[index])));
-    }
     let file = &arguments.files[0];
     let input = Input::read(file)?;
+    if arguments.invoke.is_none() && matches!(input, Input::Mir(_)) {
+        bail!(Usage("--invoke is missing: it names the function to call".into()))
+    }
     let mut device = arguments.device.clone();
+    device.captures_output = arguments.json;
+    device.settings.guest = Some(guest(arguments));
+    device.settings.skips_initialize = name == "_initialize";
     device.settings.count_passes = arguments.stats;
 
     let progress = Progress::show(&format!("running on {}", device.board));
-    let outcome = call(&device, input, name, values);
+    let outcome = call(&device, input.clone(), name, values);
     drop(progress);
-    let Call { figures, outcome, cost } = outcome.map_err(|error| match error.downcast() {
-        Ok(CallError { problem: Problem::Usage, message }) => Usage(message).into(),
-        Ok(CallError { message, .. }) => in_file(file, message),
-        Err(error) => error,
-    })?;
+    let Call { figures, outcome, cost, exit_status, output } =
+        outcome.map_err(|error| match error.downcast() {
+            Ok(CallError { problem: Problem::Usage, message }) => Usage(message).into(),
+            Ok(CallError { message, .. }) => in_file(file, message),
+            Err(error) => error,
+        })?;
 
     output::warn_of_skipped_checks(figures.skipped_checks);
     if arguments.stats {
         say(&pass_table(&figures));
     }
+    let frames = outcome.as_ref().err().map_or(&[][..], |trap| &trap.backtrace);
+    let backtrace = Backtrace::new(frames, &device, &input, figures.code_hash);
     if arguments.json {
         let mut report = output::report(&figures);
+        report["backtrace"] = backtrace.entries.iter().map(frame_report).collect();
+        report["stdout"] = String::from_utf8_lossy(&output).into();
+        report["exit_status"] = exit_status.or(outcome.is_ok().then_some(0)).into();
+        if device.settings.fuel.is_some() {
+            report["fuel_used"] = cost.fuel.into();
+        }
         match &outcome {
             Ok(results) => report["results"] = results.iter().map(to_json).collect(),
             Err(trap) => report["trap"] = trap.message.clone().into(),
@@ -65,10 +82,56 @@ pub fn command(arguments: &Arguments) -> Result<ExitCode> {
         output::print(results.iter().map(|value| format!("{value}\n")).collect::<String>())?;
     }
     if let Err(trap) = outcome {
-        say(&format!("trap: {}\n", trap.message));
+        say(&format!("trap: {}\n{backtrace}", trap.message));
         return Ok(ExitCode::FAILURE);
     }
-    Ok(ExitCode::SUCCESS)
+    // A process's status has eight bits, and a failure must not turn into success.
+    Ok(match exit_status.unwrap_or(0) {
+        status @ 256.. if status as u8 == 0 => ExitCode::FAILURE,
+        status => ExitCode::from(status as u8),
+    })
+}
+
+fn numbers(arguments: &Arguments) -> Result<Vec<Vec<Value>>> {
+    let read = |text: &OsStr| match readings(&text.to_string_lossy()) {
+        none if none.is_empty() => {
+            bail!(Usage(format!("the argument `{}` is not a number", text.display())))
+        }
+        some => Ok(some),
+    };
+    arguments.values.iter().map(|text| read(text)).collect()
+}
+
+/// It learns the file's name, but not where that lies.
+fn guest(arguments: &Arguments) -> Guest {
+    let bytes = |text: &OsStr| text.as_encoded_bytes().to_vec();
+    let words = arguments.values.iter().filter(|_| arguments.invoke.is_none());
+    let name = arguments.files[0].file_name().unwrap_or_default();
+    let Device { board, settings, .. } = &arguments.device;
+    Guest {
+        arguments: [name].into_iter().chain(words.map(|word| &**word)).map(bytes).collect(),
+        variables: arguments.variables.iter().map(|variable| bytes(variable)).collect(),
+        is_terminal: [
+            io::stdin().is_terminal(),
+            io::stdout().is_terminal() && !arguments.json,
+            io::stderr().is_terminal(),
+        ],
+        // The timer and the handler each need the board's vectors.
+        has_timer: settings.interruptible
+            && board.model() == Model::Qemu
+            && !board.has("misaligned-handler"),
+    }
+}
+
+fn frame_report(Entry { function, name, offset, source }: &Entry) -> serde_json::Value {
+    json!({
+        "function": function,
+        "name": name,
+        "offset": offset,
+        "file": source.as_ref().map(|source| &source.file),
+        "line": source.as_ref().map(|source| source.line),
+        "column": source.as_ref().and_then(|source| source.column),
+    })
 }
 
 fn pass_table(figures: &Figures) -> String {

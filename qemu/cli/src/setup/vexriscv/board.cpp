@@ -12,7 +12,7 @@ namespace {
 // The core caches only addresses whose top bit is clear.
 constexpr uint32_t RAM_START = 0x40000000, RAM_BYTES = 0x40000000;
 constexpr uint32_t REQUEST = 0xf0000000, REPLY = 0xf0000004, CONSOLE = 0xf0000008,
-                   EXIT = 0xf000000c;
+                   EXIT = 0xf000000c, QUESTIONS = 0xf0000010, ANSWERS = 0xf0000014;
 constexpr int FAULT_STATUS = 102;
 
 uint32_t *ram;
@@ -67,9 +67,19 @@ uint32_t *in_ram(uint32_t address) {
 uint32_t read_data(uint32_t address) {
     if (const uint32_t *word = in_ram(address))
         return *word;
+    if (address == ANSWERS) {
+        // These two pipes are there only while a guest is served.
+        static FILE *const answers = open_file("answers", "rb");
+        return static_cast<uint32_t>(std::fgetc(answers));
+    }
     if (address != REQUEST)
         fault("load", address);
     return static_cast<uint32_t>(std::fgetc(request));
+}
+
+void pass_on(uint32_t value, FILE *file) {
+    if (std::fputc(value & 0xff, file) == EOF || std::fflush(file) != 0)
+        fail("cannot pass on the firmware's output");
 }
 
 void write_data(uint32_t address, uint32_t value, unsigned lanes) {
@@ -78,9 +88,10 @@ void write_data(uint32_t address, uint32_t value, unsigned lanes) {
         const uint32_t mask = (lanes * 0x204081 & 0x1010101) * 0xff;
         *word = (*word & ~mask) | (value & mask);
     } else if (address == REPLY || address == CONSOLE) {
-        FILE *file = address == REPLY ? reply : console;
-        if (std::fputc(value & 0xff, file) == EOF || std::fflush(file) != 0)
-            fail("cannot pass on the firmware's output");
+        pass_on(value, address == REPLY ? reply : console);
+    } else if (address == QUESTIONS) {
+        static FILE *const questions = open_file("questions", "ab");
+        pass_on(value, questions);
     } else if (address == EXIT) {
         std::exit(value & 0xff);
     } else {

@@ -76,12 +76,12 @@ fn run(
     let mut trap = 0;
     if let Some(entry) = layout.entry_routine {
         let mut context = ContextHeader {
-            entry: [0; 3],
             stack_limit: thimble_firmware::stack::bottom() + 4096,
             helpers: helpers::table(),
             memory_base: memory.as_mut_ptr() as usize,
             memory_bytes: input.memory_bytes as usize,
             target_routine: target.routine_address(),
+            ..ContextHeader::BLANK
         };
         // SAFETY: this is the entry routine's signature, and after a trap it gives the address of
         // the code. Whether the rest is sound is what is being tested.

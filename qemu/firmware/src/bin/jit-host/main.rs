@@ -9,6 +9,7 @@ mod compiling;
 #[cfg(feature = "text")]
 mod mir;
 mod steps;
+mod system;
 mod values;
 mod wasm;
 
@@ -75,7 +76,7 @@ impl Host {
     fn obey(&mut self, command: Command) -> Result<Reply, Reply> {
         let number = match command {
             Command::Load { bytes } => {
-                let loaded = wasm::load(&mut self.workshop, bytes.leak());
+                let loaded = wasm::load(&mut self.workshop, &self.world, bytes.leak());
                 return self.keep(loaded.map(|(module, figures)| (Loaded::Wasm(module), figures)));
             }
             #[cfg(feature = "text")]
@@ -86,6 +87,10 @@ impl Host {
             #[cfg(not(feature = "text"))]
             Command::LoadMir { .. } => {
                 return self.keep(Err(failed(Problem::Other, "this image has no text form")));
+            }
+            Command::AllowMemories { is_allowed } => {
+                self.world.allows_memories = is_allowed;
+                return Ok(Reply::Done);
             }
             Command::Instantiate { module }
             | Command::Retire { module }
@@ -107,7 +112,12 @@ fn failed(problem: Problem, message: impl ToString) -> Reply {
 }
 
 fn cost(counts: Counts) -> Cost {
-    Cost { instructions: counts.instructions, packets: counts.packets, cycles: counts.cycles }
+    Cost {
+        instructions: counts.instructions,
+        packets: counts.packets,
+        cycles: counts.cycles,
+        fuel: 0,
+    }
 }
 
 fn join(items: impl Iterator<Item = impl ToString>) -> String {

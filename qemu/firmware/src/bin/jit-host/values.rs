@@ -40,7 +40,8 @@ fn to_runtime(value: &Value) -> Option<Val> {
         #[cfg(feature = "vectors")]
         Value::V128 { bytes } => Val::V128(u128::from_le_bytes(bytes)),
         Value::FuncRef { is_null: true } => Val::FuncRef(None),
-        Value::FuncRef { is_null: false } => return None,
+        Value::ExnRef { is_null: true } => Val::ExnRef(None),
+        Value::FuncRef { is_null: false } | Value::ExnRef { is_null: false } => return None,
         Value::ExternRef { number: None } => Val::ExternRef(None),
         Value::ExternRef { number: Some(number) } => {
             Val::ExternRef(Some(ExternRef::new(NonZeroU32::new(number.wrapping_add(1))?)))
@@ -60,6 +61,7 @@ pub fn from_runtime(value: Val) -> Value {
         Val::ExternRef(reference) => {
             Value::ExternRef { number: reference.map(|reference| reference.get().get() - 1) }
         }
+        Val::ExnRef(exception) => Value::ExnRef { is_null: exception.is_none() },
         _ => unreachable!("the protocol has every type of value"),
     }
 }

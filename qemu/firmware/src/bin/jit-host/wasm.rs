@@ -8,20 +8,23 @@ use alloc::{format, vec};
 use core::ptr::NonNull;
 
 use thimble_firmware::{counters, memory, stack};
-use thimble_protocol::{Command, Cost, Figures, Problem, Reply, Settings, Value};
+use thimble_protocol::{
+    Command, Cost, Figures, Frame, MOST_FRAMES, Problem, Reply, Settings, Value,
+};
 use thimble_wasm::{
-    Category, Error, ExternType, Global, Instance, Linker, Memory, MemoryType, Module, Mutability,
-    Options, StackLimit, Store, Table, TableType, Trap, Val, ValType,
+    Category, Error, ExternType, Global, ImportType, Instance, Linker, Memory, MemoryType, Module,
+    Mutability, Options, StackLimit, Store, Table, TableType, Trap, Val, ValType, wasi,
 };
 
 use crate::compiling::Workshop;
 use crate::steps::StepClock;
+use crate::system::{FLAG, System};
 use crate::values::{choose_arguments, from_runtime};
 use crate::{cost, failed, join};
 
 const STORE_BYTES: usize = 64 << 20;
-/// The `spectest` module's items, and a script's `register`s.
-const DEFINITIONS: usize = 256;
+/// The `spectest` module's items, a script's `register`s, WASI's functions and stubs.
+const DEFINITIONS: usize = 4096;
 /// Ample also for the runtime of the quick profile.
 const STACK_RESERVE_BYTES: usize = 64 << 10;
 /// The first memory may grow into this fraction of the free heap. Each that is still in use makes
@@ -38,7 +41,11 @@ pub struct Loaded {
     buffer: Option<NonNull<[u8]>>,
 }
 
-pub fn load(workshop: &mut Workshop, wasm: &'static [u8]) -> Result<(Loaded, Figures), Reply> {
+pub fn load(
+    workshop: &mut Workshop,
+    world: &World,
+    wasm: &'static [u8],
+) -> Result<(Loaded, Figures), Reply> {
     let storage_bytes = Module::storage_bytes(wasm).map_err(failure)?;
     let storage = vec![0; storage_bytes].leak();
     let mut clock = StepClock::default();
@@ -52,7 +59,7 @@ pub fn load(workshop: &mut Workshop, wasm: &'static [u8]) -> Result<(Loaded, Fig
             buffer,
             wasm,
             storage,
-            Options::new().on_step(step),
+            world.options().on_step(step),
         ));
         _ = clock.step();
     });
@@ -71,10 +78,11 @@ pub fn load(workshop: &mut Workshop, wasm: &'static [u8]) -> Result<(Loaded, Fig
 
 /// One store, which all of a boot's instances share.
 pub struct World {
-    store: Store<'static, StepClock>,
+    store: Store<'static, System>,
     linker: Linker<'static, DEFINITIONS>,
     stack: StackLimit,
-    memory_bytes: Option<u64>,
+    settings: Settings,
+    pub allows_memories: bool,
     /// How many instances have a linear memory that has not been freed.
     memories: usize,
     registered: Vec<(Instance, &'static str)>,
@@ -83,17 +91,73 @@ pub struct World {
 impl World {
     pub fn new(settings: &Settings) -> Result<Self, Error> {
         let mut world = Self {
-            store: Store::new(Box::leak(Box::new_uninit_slice(STORE_BYTES)), StepClock::default()),
+            store: Store::new(
+                Box::leak(Box::new_uninit_slice(STORE_BYTES)),
+                System::new(settings.guest.clone().unwrap_or_default()),
+            ),
             linker: Linker::new(),
             // SAFETY: there is one stack, and the reserve lies between this limit and its bottom.
             stack: unsafe { StackLimit::new(stack::bottom() + STACK_RESERVE_BYTES) },
-            memory_bytes: settings.memory_bytes,
+            settings: settings.clone(),
+            allows_memories: true,
             memories: 0,
             registered: Vec::new(),
         };
-        world.store.set_on_step(StepClock::step);
+        world.store.set_on_step(|system| system.clock.step());
+        world.store.set_backtrace(Box::leak(Box::new_uninit_slice(MOST_FRAMES + 1)));
+        if settings.interruptible {
+            world.store.set_interrupt(&FLAG, System::on_tick);
+        }
         world.define_spectest()?;
         Ok(world)
+    }
+
+    #[inline(never)]
+    fn options<'a>(&self) -> Options<'a> {
+        let settings = &self.settings;
+        Options::new()
+            .interruptible(settings.interruptible)
+            .fuel(settings.fuel.is_some())
+            .partial_memory(settings.partial_memory_bytes.unwrap_or(u32::MAX))
+            .initialize(!settings.skips_initialize)
+            .multi_memory(self.allows_memories)
+    }
+
+    /// Runs guest code with fresh fuel, and gives what that cost.
+    #[inline(always)]
+    fn measure<V>(&mut self, work: impl FnOnce(&mut Self) -> V) -> (V, Cost) {
+        let fuel = self.settings.fuel.unwrap_or(0);
+        self.store.set_fuel(fuel);
+        if self.settings.interruptible {
+            self.store.data().start_timer();
+        }
+        let (outcome, counts) = counters::measure(|| work(self));
+        (outcome, Cost { fuel: fuel - self.store.fuel(), ..cost(counts) })
+    }
+
+    /// The reply for an error of running `module`, or an instance that it has called.
+    fn ending(&self, error: Error, cost: Cost, module: &Module) -> Reply {
+        let Error::Trap(trap) = error else { return unlinked(error, module) };
+        if let Some(status) = trap.exit_status() {
+            return Reply::Exited { status, cost };
+        }
+        let mut message = trap.to_string();
+        if let Some(import) = trap.import().and_then(|index| module.imports().nth(index)) {
+            message += &format!(": {}", import_name(&import));
+        }
+        let frames = self.store.backtrace().iter().map(|frame| Frame {
+            function: frame.function(),
+            // An instance that has failed to start is gone, and only one that is alone is sure to be it.
+            name: match self.registered.is_empty() {
+                true => module.function_name(frame.function()),
+                false => frame.name(&self.store),
+            }
+            .map(String::from),
+            offset: frame.offset(),
+            code_offset: frame.code_offset(),
+        });
+        let kind = trap.kind().message().into();
+        Reply::Trapped { kind, message, cost, backtrace: frames.collect() }
     }
 
     /// The module that the specification's scripts import from. Its functions print nothing here.
@@ -118,7 +182,8 @@ impl World {
         let table = TableType::new(ValType::FuncRef, 10, Some(20));
         linker.define(NAME, "table", Table::new(store, table, Val::FuncRef(None))?)?;
         let memory = MemoryType::new(1, Some(2));
-        linker.define(NAME, "memory", Memory::new(store, memory, buffer_for(memory, None, 0))?)?;
+        let buffer = buffer_for(memory.minimum_bytes(), memory.maximum_bytes(), None, 0);
+        linker.define(NAME, "memory", Memory::new(store, memory, buffer)?)?;
         Ok(())
     }
 
@@ -152,22 +217,32 @@ impl World {
     }
 
     fn instantiate(&mut self, loaded: &mut Loaded) -> Result<Reply, Reply> {
-        let mut buffer: &'static mut [u8] = &mut [];
-        if let Some(memory) = loaded.module.memory() {
-            let mut lent = NonNull::from(buffer_for(memory, self.memory_bytes, self.memories));
+        let (module, mut buffer): (_, &'static mut [u8]) = (loaded.module, &mut []);
+        if self.settings.guest.is_some() {
+            wasi::link(&mut self.linker, &mut self.store, module).map_err(failure)?;
+        }
+        if self.settings.stub_imports {
+            self.linker.stub_unknown_imports(&mut self.store, module).map_err(failure)?;
+        }
+        if module.memory().is_some() {
+            let most = module.memories().map(|it| Some(it.maximum_bytes()?.next_multiple_of(8)));
+            let Settings { memory_bytes, partial_memory_bytes, .. } = self.settings;
+            let chosen = memory_bytes.or(partial_memory_bytes.map(u64::from));
+            let lent = buffer_for(module.memory_bytes(), most.sum(), chosen, self.memories);
+            let mut lent = NonNull::from(lent);
             (loaded.buffer, self.memories) = (Some(lent), self.memories + 1);
             // SAFETY: nothing else uses the pointer until the instance is retired.
             buffer = unsafe { lent.as_mut() };
         }
-        *self.store.data_mut() = StepClock::start();
-        let (instance, counts) = counters::measure(|| {
-            self.linker.instantiate_and_start(&mut self.store, self.stack, loaded.module, buffer)
+        self.store.data_mut().clock = StepClock::start();
+        let (instance, cost) = self.measure(|Self { linker, store, stack, .. }| {
+            linker.instantiate_and_start(store, *stack, module, buffer)
         });
-        loaded.instance = Some(instance.map_err(|error| unlinked(error, loaded.module))?);
+        loaded.instance = Some(instance.map_err(|error| self.ending(error, cost.clone(), module))?);
         // The last step comes just before the start function, which is the guest's own time.
         Ok(Reply::Instantiated {
-            cost: cost(counts),
-            longest_step_instructions: self.store.data().longest_instructions,
+            cost,
+            longest_step_instructions: self.store.data().clock.longest_instructions,
         })
     }
 
@@ -214,32 +289,38 @@ impl World {
         let Some(function) = instance.get_func(&self.store, name) else {
             let exports =
                 module.exports().filter(|export| matches!(export.ty(), ExternType::Func(_)));
-            let names = join(exports.map(|export| export.name()));
+            let names = join(exports.map(|export| export.name().escape_debug()));
             let names = if names.is_empty() { "none" } else { &names };
-            let message = format!("no function `{name}` is exported; the module has {names}");
+            let mut message = format!("no function `{name}` is exported; the module has {names}");
+            if name == "_start" {
+                message += "; --invoke names the one to call";
+            }
             return Err(failed(Problem::Usage, message));
         };
         let signature = function.ty(&self.store).map_err(failure)?;
         let arguments = choose_arguments(name, &signature.params().collect::<Vec<_>>(), arguments)?;
         let mut results = vec![Val::I32(0); signature.results().len()];
-        let (outcome, counts) = counters::measure(|| {
-            function.call(&mut self.store, self.stack, &arguments, &mut results)
+        let (outcome, cost) = self.measure(|Self { store, stack, .. }| {
+            function.call(store, *stack, &arguments, &mut results)
         });
-        outcome
-            .map_err(|error| self.blame(failure_costing(error, cost(counts)), error, instance))?;
-        Ok(Reply::Returned {
-            values: results.into_iter().map(from_runtime).collect(),
-            cost: cost(counts),
-        })
+        outcome.map_err(|error| {
+            self.blame(self.ending(error, cost.clone(), module), error, instance)
+        })?;
+        Ok(Reply::Returned { values: results.into_iter().map(from_runtime).collect(), cost })
     }
 }
 
 /// The buffer for a linear memory. Where too little is free, the runtime reports both sizes.
-fn buffer_for(memory: MemoryType, chosen_bytes: Option<u64>, others: usize) -> &'static mut [u8] {
+fn buffer_for(
+    least_bytes: u64,
+    most_bytes: Option<u64>,
+    chosen_bytes: Option<u64>,
+    others: usize,
+) -> &'static mut [u8] {
     let free_bytes = memory::heap_free_bytes().saturating_sub(HEAP_RESERVE_BYTES);
     let share = GROWTH_SHARE + GROWTH_SHARE_PER_MEMORY * others;
-    let roomy = memory.minimum_bytes() + (free_bytes / share) as u64;
-    let bytes = chosen_bytes.unwrap_or(roomy).min(memory.maximum_bytes().unwrap_or(u64::MAX));
+    let roomy = least_bytes + (free_bytes / share) as u64;
+    let bytes = chosen_bytes.unwrap_or(roomy).min(most_bytes.unwrap_or(u64::MAX));
     let mut bytes = bytes.min(free_bytes as u64) as usize;
     loop {
         match memory::leak_uncleared(bytes) {
@@ -253,23 +334,18 @@ fn buffer_for(memory: MemoryType, chosen_bytes: Option<u64>, others: usize) -> &
 fn unlinked(error: Error, module: &Module) -> Reply {
     let mut reply = failure(error);
     if let Reply::Failed { problem: Problem::Unlinkable, message } = &mut reply {
-        let imports =
-            module.imports().map(|import| format!("{}.{}", import.module(), import.name()));
+        let imports = module.imports().map(|import| import_name(&import));
         *message += &format!("; the module imports {}", join(imports));
     }
     reply
 }
 
-pub fn failure(error: Error) -> Reply {
-    failure_costing(error, Cost::default())
+fn import_name(import: &ImportType) -> String {
+    format!("{}.{}", import.module().escape_debug(), import.name().escape_debug())
 }
 
-fn failure_costing(error: Error, cost: Cost) -> Reply {
+pub fn failure(error: Error) -> Reply {
     let problem = match error {
-        Error::Trap(trap) => {
-            let kind = String::from(trap.kind().message());
-            return Reply::Trapped { kind, message: trap.to_string(), cost };
-        }
         Error::Refused { cause, .. } => match cause.category() {
             Category::Malformed => Problem::Malformed,
             Category::Invalid => Problem::Invalid,

@@ -74,16 +74,12 @@ fn in_a_sandbox(
     };
     let mut values = table();
     let mut context = ContextHeader {
-        entry: [0; 3],
         stack_limit: &raw const values as usize - (64 << 10),
-        helpers: 0,
-        memory_base: 0,
-        memory_bytes: 0,
-        target_routine: 0,
+        ..ContextHeader::BLANK
     };
     let outcome = Jit::new(reserving(), level, memory).session(
         |session, arena| {
-            let mut entries = [session.entry_routine(arena)?.entry, 0, 0];
+            let mut entries = [session.entry_routine(arena, false)?.entry, 0, 0];
             for symbol in [1, 2] {
                 let compiled = session.function(arena, &request(symbol), &mut |builder| {
                     let table = builder.parameter(0);
