@@ -157,6 +157,9 @@ impl<'m> Image<'m> {
             if duties != declarations.duties() {
                 return Ok(());
             }
+            if conduct.only_tests_flag() {
+                body.make_room_for_strips();
+            }
             self.operators += body.summary.operators;
             if optimiser_is_linked()
                 && !stack_pointer::survey(&mut body, stack_pointer, scope, pace)

@@ -37,6 +37,11 @@ impl Conduct {
         features::FUEL && self.fuel == Choice::Yes
     }
 
+    /// Fuel is counted in every round, so it leaves no test to skip.
+    pub fn only_tests_flag(self) -> bool {
+        self.is_interruptible() && !self.is_metered()
+    }
+
     pub fn is_watched(self) -> bool {
         self.is_interruptible() || self.is_metered()
     }
@@ -60,8 +65,9 @@ impl<'a> Options<'a> {
         Self { conduct, has_one_memory: false, partial_memory_bytes: None, step: None }
     }
 
-    /// Makes the code test the store's [`Interrupt`](crate::Interrupt) flag: when it is entered, at
-    /// each loop head, on entry to each function that makes calls, and during long bulk operators.
+    /// Makes the code test the store's [`Interrupt`](crate::Interrupt) flag: when it is entered, in
+    /// each loop, on entry to each function that makes calls, and during long bulk operators. A short
+    /// counted loop may make up to 1,024 rounds between two tests.
     ///
     /// A store that has a flag runs only modules for which this was called. Pass `false` for one
     /// that is trusted to return.
@@ -70,7 +76,8 @@ impl<'a> Options<'a> {
         self
     }
 
-    /// Makes the code use up the store's [fuel](crate::Store::set_fuel), at the same places.
+    /// Makes the code use up the store's [fuel](crate::Store::set_fuel), at each loop head
+    /// and at those other places.
     ///
     /// A store that was given fuel runs only modules for which this was called. Pass `false` for one
     /// that runs for free.

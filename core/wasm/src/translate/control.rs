@@ -5,6 +5,7 @@
 use super::Translator;
 use super::labels::Destination;
 use super::nesting::{Frame, NOT_TAKEN};
+use super::strips::Rhythm;
 use crate::decode::entries::BlockType;
 use crate::decode::opcode::Kind;
 use crate::validate::trace::Row;
@@ -36,6 +37,8 @@ impl<'t> Translator<'t, '_, '_> {
         if kind == Kind::Loop && optimiser_is_linked() {
             self.make_room_for_loop();
         }
+        let may_skip_tests = kind == Kind::Loop && self.environment.conduct.only_tests_flag();
+        let rhythm = if may_skip_tests { self.choose_rhythm() } else { Rhythm::EveryRound };
         let condition = (kind == Kind::If).then(|| (self.pop(), self.progress.next_row.take()));
         // A cut inside the block would save the stack on only one of the paths to its end.
         self.save();
@@ -48,9 +51,14 @@ impl<'t> Translator<'t, '_, '_> {
         } else if kind == Kind::Loop {
             self.progress.loops += 1;
             self.progress.open_loops += 1;
+            if let Rhythm::EveryStrip = rhythm {
+                self.begin_strip();
+            }
             let head = self.label_of(0);
             self.builder.bind_loop(head);
-            self.check_in();
+            if let Rhythm::EveryRound = rhythm {
+                self.check_in();
+            }
         }
         self.ask_for_cut_unless(!self.nesting.is_full());
     }
@@ -91,9 +99,10 @@ impl<'t> Translator<'t, '_, '_> {
             if self.builder.is_thorough() {
                 self.keep_room_for_copy();
             }
-            // A loop of an earlier region stays open, so that what is live there is still asked.
-            if let Some(head) = self.end_loan(target).filter(|_| !self.is_branched_to(target)) {
-                self.builder.seal(head);
+            self.seal(target);
+            if core::mem::take(&mut self.progress.strip) != 0 {
+                self.seal(frame.landing());
+                self.lower(usize::from(frame.height) - 1);
             }
         } else if frame.kind == Kind::If || self.is_branched_to(target) {
             if self.builder.is_reachable() {
@@ -113,6 +122,13 @@ impl<'t> Translator<'t, '_, '_> {
             self.add_last_handler();
         }
         self.nesting.pop();
+    }
+
+    /// A loop of an earlier region stays open, so that what is live there is still asked.
+    fn seal(&mut self, slot: usize) {
+        if let Some(head) = self.end_loan(slot).filter(|_| !self.is_branched_to(slot)) {
+            self.builder.seal(head);
+        }
     }
 
     /// Passes over code that cannot run, up to the `else` or `end` of the innermost block.
@@ -175,6 +191,9 @@ impl<'t> Translator<'t, '_, '_> {
     pub(super) fn branch_if(&mut self) {
         let (depth, condition) = (self.reader.index(), self.pop());
         let (frame, returns) = (self.nesting.frame(depth), depth == self.nesting.depth - 1);
+        if self.progress.strip != 0 && depth == 0 && frame.kind == Kind::Loop {
+            return self.go_round_in_strips();
+        }
         let arity = self.arity(&frame);
         if arity != 0 || returns {
             self.save();

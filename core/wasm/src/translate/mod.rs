@@ -20,6 +20,7 @@ mod operands;
 mod regions;
 mod short_ranges;
 pub(crate) mod stack_pointer;
+mod strips;
 mod switch;
 mod tables;
 mod tail_calls;
@@ -102,6 +103,12 @@ impl<'m> Body<'_, 'm> {
             usize::MAX
         };
         self.locals.residents.len().min(most)
+    }
+
+    /// Each level may need a second label, and the stack one more operand.
+    pub fn make_room_for_strips(&mut self) {
+        self.summary.tables_carry_values = true;
+        self.summary.most_operands += 1;
     }
 
     pub fn nesting_bytes(&self) -> usize {
@@ -191,7 +198,7 @@ impl Environment<'_> {
                 loans: tables.loans,
                 loans_used: 0,
                 flow,
-                progress: Progress { next_row, loops: 0, open_loops: 0 },
+                progress: Progress { next_row, loops: 0, open_loops: 0, strip: 0 },
                 start: Start::Entry,
                 area: None,
                 copied_loop: None,
@@ -283,6 +290,8 @@ struct Progress {
     loops: u32,
     /// How many of those are around the operator.
     open_loops: u16,
+    /// Where the operators of the open loop start, if that runs in [`strips`]; or else zero.
+    strip: u32,
 }
 
 /// One run over one body. The back end may ask for several.

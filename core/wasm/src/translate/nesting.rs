@@ -45,7 +45,8 @@ pub(super) struct Frame {
 }
 
 impl Frame {
-    /// The slot of the label at which the `br_table` being translated moves its values.
+    /// The slot of the label at which the `br_table` being translated moves its values. A loop
+    /// that runs in strips has no table, and keeps its outer head there.
     pub fn landing(&self) -> usize {
         usize::from(self.target) - TARGET + LANDING
     }
