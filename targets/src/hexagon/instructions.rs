@@ -531,8 +531,8 @@ table! {
     A2_vavguhr "{0} = vavguh({1},{2}):rnd" "r1, r2" "11010011010bbbbb..0ccccc110aaaaa" gives(D, &[D, D]);
     A2_vabsh "{0} = vabsh({1})" "r1" "10000000010bbbbb..000000100aaaaa" gives(D, &[D]);
     A2_vabsw "{0} = vabsw({1})" "r1" "10000000010bbbbb..000000110aaaaa" gives(D, &[D]);
-    M2_vabsdiffh "{0} = vabsdiffh({1},{2})" "r1, r2" "11101000011ccccc..0bbbbb000aaaaa" heavy(gives(D, &[D, D]));
-    M2_vabsdiffw "{0} = vabsdiffw({1},{2})" "r1, r2" "11101000001ccccc..0bbbbb000aaaaa" heavy(gives(D, &[D, D]));
+    M2_vabsdiffh "{0} = vabsdiffh({1},{2})" "r1, r2" "11101000011ccccc..0bbbbb000aaaaa" gives(D, &[D, D]);
+    M2_vabsdiffw "{0} = vabsdiffw({1},{2})" "r1, r2" "11101000001ccccc..0bbbbb000aaaaa" gives(D, &[D, D]);
     S2_asl_i_vh "{0} = vaslh({1},#{i})" "r1, i" "10000000100bbbbb..00uuuu010aaaaa" gives(D, &[D]);
     S2_asr_i_vh "{0} = vasrh({1},#{i})" "r1, i" "10000000100bbbbb..00uuuu000aaaaa" gives(D, &[D]);
     S2_lsr_i_vh "{0} = vlsrh({1},#{i})" "r1, i" "10000000100bbbbb..00uuuu001aaaaa" gives(D, &[D]);

@@ -83,8 +83,8 @@ fn each_misuse_is_named() {
         (Misuse::WrongLanes, |builder, a| _ = builder.vector(Sqrt, Lanes::I32x4, &[a])),
         (Misuse::WrongArgumentCount, |builder, a| _ = builder.vector(Add, Lanes::I32x4, &[a])),
         (Misuse::WrongType, |builder, a| _ = builder.vector(ShiftLeft, Lanes::I32x4, &[a, a])),
-        (Misuse::WrongType, |builder, a| _ = builder.add(a, a)),
-        (Misuse::WrongType, |builder, a| _ = builder.bitcast(a, Type::I64)),
+        (Misuse::Vector, |builder, a| _ = builder.add(a, a)),
+        (Misuse::Vector, |builder, a| _ = builder.bitcast(a, Type::I64)),
         (Misuse::OutOfRange, |builder, a| _ = builder.extract_lane(Lanes::I64x2, a, 2)),
         (Misuse::OutOfRange, |builder, a| _ = builder.shuffle(a, a, [32; 16])),
         (Misuse::Vector, |builder, a| {

@@ -46,6 +46,7 @@ fn ranges(row: &Row, spelling: &Spelling, wide: bool) -> (Numbers, Numbers) {
         _ if name.starts_with("MOVIv") => (alone(0..256), alone([256, -1])),
         "ld1" | "st1" if has("{i}") => (alone([size]), alone([0, -size, 2 * size])),
         _ if let Some(ranges) = vector_ranges(name, assembly) => ranges,
+        "ld1" | "st1" => (alone([0]), vec![]),
         _ if has("{acquire}") => (alone([0, 1, 2, 3, 7]), alone([4, 8, -1])),
         _ if has("{shift}") => {
             let kinds = if name.starts_with("ADD") || name.starts_with("SUB") { 3 } else { 4 };
