@@ -144,3 +144,14 @@ pub fn opcode(target: &Description, name: &str) -> Opcode {
     let index = syntax(target).instructions.iter().position(|spelling| spelling.name == name);
     Opcode((generic::COUNT + index.unwrap_or_else(|| panic!("no row is named {name}"))) as u16)
 }
+
+/// The routine that a pausing trap calls.
+pub fn pauser(target: &Target) -> Vec<u8> {
+    let (mut bytes, write) = (Vec::new(), target.backend().encoder.pauser.unwrap());
+    write(target, &mut |piece| {
+        bytes.extend(piece);
+        Ok(())
+    })
+    .unwrap();
+    bytes
+}

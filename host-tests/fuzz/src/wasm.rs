@@ -12,7 +12,12 @@ use crate::setup::{CODE_BYTES, Setup};
 
 pub fn check(input: &[u8]) -> bool {
     let Some((mut setup, wasm)) = Setup::take(input) else { return false };
-    let features = WasmFeatures::WASM2 | WasmFeatures::CUSTOM_PAGE_SIZES;
+    let features = WasmFeatures::WASM2
+        | WasmFeatures::CUSTOM_PAGE_SIZES
+        | WasmFeatures::TAIL_CALL
+        | WasmFeatures::EXCEPTIONS
+        | WasmFeatures::MULTI_MEMORY
+        | WasmFeatures::EXTENDED_CONST;
     let theirs = Validator::new_with_features(features).validate_all(wasm).map(drop);
 
     let storage_bytes = allocations::forbidden(|| Module::storage_bytes(wasm));
@@ -25,14 +30,15 @@ pub fn check(input: &[u8]) -> bool {
         Err(Error::Refused { cause, offset, .. }) => {
             assert!(offset as usize <= wasm.len(), "{cause} is at {offset}, past the end");
             let is_excused = cause.category() == Category::Limit
-                || (cause == Cause::FunctionReferences && is_long_form(&wasm[offset as usize..]));
+                || is_bottom_type(cause, &wasm[offset as usize..]);
             assert!(theirs.is_err() || is_excused, "only Thimble refuses it: {cause} at {offset}");
         }
         Err(other) => panic!("validation ends with: {other}"),
     }
 
     let mut code = vec![0; CODE_BYTES];
-    let options = Options::new().interruptible(setup.spare_bits & 1 != 0);
+    let options =
+        Options::new().interruptible(setup.spare_bits & 1 != 0).fuel(setup.spare_bits & 2 != 0);
     let compiled = allocations::forbidden(|| {
         Image::compile(compiler, &mut code, wasm, &mut storage, options).map(drop)
     });
@@ -48,8 +54,8 @@ pub fn check(input: &[u8]) -> bool {
     compiled.is_ok()
 }
 
-/// The two-byte spellings of `funcref` and `externref` are malformed in WebAssembly 2.0. They came
-/// with typed function references, but `wasmparser` takes them with that feature off.
-fn is_long_form(value_type: &[u8]) -> bool {
-    matches!(value_type, [0x63, 0x6f | 0x70, ..])
+/// `wasmparser` takes `nullexnref` with exceptions alone, though its subtyping came with garbage
+/// collection.
+fn is_bottom_type(cause: Cause, place: &[u8]) -> bool {
+    cause == Cause::GarbageCollection && place.first() == Some(&0x74)
 }

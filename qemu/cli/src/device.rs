@@ -6,6 +6,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
+use wasmparser::{Parser, Payload};
 
 use crate::board::{Architecture, Board, Model};
 use crate::emulator;
@@ -134,9 +135,17 @@ impl Device {
     }
 }
 
+/// Debugging information can be most of a module, and takes no time to compile.
+fn custom_bytes(wasm: &[u8]) -> usize {
+    let payloads = Parser::new(0).parse_all(wasm).map_while(Result::ok);
+    payloads
+        .map(|it| if let Payload::CustomSection(section) = it { section.data().len() } else { 0 })
+        .sum()
+}
+
 pub(crate) fn largest_module_bytes(commands: &[Command]) -> usize {
     let bytes = |command: &Command| match command {
-        Command::Load { bytes } => bytes.len(),
+        Command::Load { bytes } => bytes.len() - custom_bytes(bytes),
         _ => 0,
     };
     commands.iter().map(bytes).max().unwrap_or(0)

@@ -119,6 +119,13 @@ pub(super) unsafe fn start(
     Ok(())
 }
 
+/// How much more of a buffer a memory could use than at first.
+fn growth_bytes(memory: MemoryType) -> usize {
+    let [least, most] = [memory.minimum_bytes(), memory.maximum_bytes().unwrap_or(u32::MAX.into())]
+        .map(|bytes| bytes.next_multiple_of(GRAIN as u64));
+    (most - least).try_into().unwrap_or(usize::MAX)
+}
+
 /// Gives each memory that the module defines its least size of the buffer, and a share of the rest.
 ///
 /// # Safety
@@ -138,14 +145,20 @@ unsafe fn lend_memories(
         let Some(declared) = module.memory_type(index) else { continue };
         let (least_bytes, mut bytes) = (module.least_bytes_of(index) as usize, rest.len());
         if features::MULTI_MEMORY && index + 1 != defined.end {
-            let can_grow = |it: MemoryType| it.pages.minimum != it.pages.most();
+            // What the later ones have no use for is left to this one.
+            let spare_bytes = bytes - needed_bytes as usize;
             let later = (index + 1..defined.end).filter_map(|index| module.memory_type(index));
-            let share =
-                (bytes - needed_bytes as usize) / (1 + later.filter(|&it| can_grow(it)).count());
-            let most_bytes =
-                declared.maximum_bytes().unwrap_or(u64::MAX).min(bytes as u64) as usize;
+            let (sharers, wanted_bytes) =
+                later.map(growth_bytes).fold((1, 0_usize), |all, bytes| {
+                    (all.0 + usize::from(bytes != 0), all.1.saturating_add(bytes))
+                });
+            let share = (spare_bytes / sharers).max(spare_bytes.saturating_sub(wanted_bytes));
+
             let least_bytes = least_bytes.next_multiple_of(GRAIN);
-            bytes = (least_bytes + share / GRAIN * GRAIN).min(most_bytes.next_multiple_of(GRAIN));
+            let unlent_bytes =
+                (declared.minimum_bytes() as usize).next_multiple_of(GRAIN) - least_bytes;
+            bytes = least_bytes
+                + growth_bytes(declared).saturating_add(unlent_bytes).min(share) / GRAIN * GRAIN;
             needed_bytes -= least_bytes as u64;
             pace.spend(defined.len());
         }

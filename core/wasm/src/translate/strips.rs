@@ -63,11 +63,15 @@ fn count_of(mut body: Reader<'_>, plain_locals: usize) -> Option<Count> {
             Kind::Branch | Kind::BranchIf if body.index() != depth => Token::Other,
             Kind::BranchIf if depth == 0 && body.operator().kind == Kind::End => {
                 let count = Count::from_last(recent)?;
-                let changes = |set: u64, local: u16| usize::from(local) >= plain_locals || set >> (local % 64) & 1 != 0;
+                let changes = |set: u64, local: u16| {
+                    usize::from(local) >= plain_locals || set >> (local % 64) & 1 != 0
+                };
                 let moves = matches!(count.bound, Token::Get(bound) if changes(written, bound));
                 return (!moves && !changes(rewritten, count.counter)).then_some(count);
             }
-            Kind::Branch | Kind::BranchIf | Kind::BranchTable | Kind::Loop | Kind::TryTable => break,
+            Kind::Branch | Kind::BranchIf | Kind::BranchTable | Kind::Loop | Kind::TryTable => {
+                break;
+            }
             kind => {
                 depth += usize::from(matches!(kind, Kind::Block | Kind::If));
                 depth = depth.checked_sub((kind == Kind::End).into())?;
@@ -85,15 +89,27 @@ impl Count {
     fn from_last(tokens: [Token; LONGEST_COUNT - 1]) -> Option<Self> {
         use Token::*;
         let (read, step, counter, bound) = match tokens {
-            [_, _, Get(read), Constant(step), Add, Tee(counter)] => (read, step, counter, Constant(0)),
-            [Get(read), Constant(step), Add, Tee(counter), bound @ (Get(_) | Constant(_)), Differs]
+            [_, _, Get(read), Constant(step), Add, Tee(counter)] => {
+                (read, step, counter, Constant(0))
+            }
+            [
+                Get(read),
+                Constant(step),
+                Add,
+                Tee(counter),
+                bound @ (Get(_) | Constant(_)),
+                Differs,
+            ]
             | [bound @ Get(_), Get(read), Constant(step), Add, Tee(counter), Differs] => {
                 (read, step, counter, bound)
             }
             _ => return None,
         };
-        (read == counter && (1..=LARGEST_STEP).contains(&step.unsigned_abs()))
-            .then_some(Self { counter, step, bound })
+        (read == counter && (1..=LARGEST_STEP).contains(&step.unsigned_abs())).then_some(Self {
+            counter,
+            step,
+            bound,
+        })
     }
 }
 
@@ -121,14 +137,17 @@ impl Translator<'_, '_, '_> {
     /// Decides for the loop whose type has just been read. For strips it pushes an operand.
     #[inline(never)]
     pub(super) fn choose_rhythm(&mut self) -> Rhythm {
-        let is_plain = self.module.outline.wasm.get(self.reader.mark + 1) == Some(&EMPTY_BLOCK_TYPE);
+        let is_plain =
+            self.module.outline.wasm.get(self.reader.mark + 1) == Some(&EMPTY_BLOCK_TYPE);
         let count = is_plain.then(|| self.count_at(self.reader.position)).flatten();
         let Some((counter, bound, step)) = count else { return Rhythm::EveryRound };
         let [first, last] = [counter, bound].map(|it| self.builder.constant_value(it));
         if let Some((first, last)) = first.zip(last) {
             let distance = (last.wrapping_sub(first) as i32).wrapping_mul(step.signum()) as u32;
             let rounds = distance / step.unsigned_abs();
-            if distance.is_multiple_of(step.unsigned_abs()) && (1..=MOST_KNOWN_ROUNDS).contains(&rounds) {
+            if distance.is_multiple_of(step.unsigned_abs())
+                && (1..=MOST_KNOWN_ROUNDS).contains(&rounds)
+            {
                 return Rhythm::Never;
             }
         }
@@ -151,7 +170,9 @@ impl Translator<'_, '_, '_> {
         let head = self.strip_head();
         self.builder.bind_loop(head);
         self.check_in();
-        let Some((counter, bound, step)) = self.count_at(self.progress.strip as usize) else { return };
+        let Some((counter, bound, step)) = self.count_at(self.progress.strip as usize) else {
+            return;
+        };
         let builder = &mut *self.builder;
         let mask = builder.i32(((ROUNDS_PER_STRIP - 1) * step.unsigned_abs()) as i32);
         let stride = builder.i32(step);

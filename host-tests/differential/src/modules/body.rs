@@ -6,6 +6,7 @@
 
 use thimble_protocol::generator::random::Random;
 
+use super::exceptions::{self, Clause, TAGS, only_lowered, only_real};
 use super::generate::FILLED_BYTES;
 use super::outline::{Outline, Signature, field, keyword, type_index};
 use super::{Line, Role, vectors};
@@ -24,6 +25,9 @@ pub struct Style {
     /// How often, in a thousand, an instruction that may trap is left as it is.
     wild: u32,
     pub has_vectors: bool,
+    pub has_exceptions: bool,
+    /// They are all alike, but for their maximum.
+    pub memories: u32,
 }
 
 impl Style {
@@ -35,6 +39,12 @@ impl Style {
             memory_bytes,
             pool: random.pick(&[1, 1, 2, 2, 3, 8]),
             wild: random.pick(&[0, 20, 60]),
+            has_exceptions: random.percent(30),
+            memories: if page_bytes == 1 {
+                random.pick(&[1, 1, 2, 3])
+            } else {
+                random.pick(&[1, 1, 1, 2])
+            },
             has_vectors: random.percent(25),
         }
     }
@@ -42,8 +52,16 @@ impl Style {
 
 struct Label {
     is_loop: bool,
-    /// How many values a branch to it takes.
-    arity: usize,
+    /// The types that a branch to it takes.
+    types: Vec<String>,
+    /// Those of a `try_table`.
+    clauses: Vec<Clause>,
+}
+
+impl Label {
+    fn new(is_loop: bool, types: &[&str]) -> Self {
+        Self { is_loop, types: types.iter().map(|&of| of.into()).collect(), clauses: Vec::new() }
+    }
 }
 
 struct Rewriter<'a> {
@@ -72,7 +90,7 @@ pub fn rewrite<'a>(
     let has_floats = code.iter().any(|line| line.contains("f32") || line.contains("f64"));
     let numbers = &NUMBERS[..if has_floats { 4 } else { 2 }];
     let results = Signature::of(header).results;
-    let labels = vec![Label { is_loop: false, arity: results.len() }];
+    let labels = vec![Label::new(false, &results)];
     let mut rewriter = Rewriter { outline, style, random, results, numbers, labels };
     let mut push = |role, text: &str| lines.push(Line { text: text.into(), role });
 
@@ -113,6 +131,9 @@ pub fn rewrite<'a>(
         rewriter.sequel(line, &mut |text| push(Role::Plain, &text));
         if style.has_vectors && rewriter.random.percent(20) {
             push(Role::Plain, &rewriter.on_vectors());
+        }
+        if style.has_exceptions && rewriter.random.percent(6) {
+            push(Role::Plain, &rewriter.exceptional_statement());
         }
         if count % MILE == 0 {
             push(Role::Plain, "global.get $mileposts i32.const 1 i32.add global.set $mileposts");
@@ -166,17 +187,89 @@ impl Rewriter<'_> {
 
     /// Leaves the operand stack as it is.
     fn statement(&mut self) -> String {
-        let Outline { types, functions, .. } = self.outline;
         if self.random.percent(85) {
             let of = self.random.pick(self.numbers);
             return observe(of, &self.local(of).unwrap_or_default());
         }
+        self.call_statement("")
+    }
+
+    /// Lowered code that passes on the exception in flight, from within so many more blocks.
+    fn dispatch(&self, blocks: usize) -> String {
+        let clauses = self.labels.iter().rev().flat_map(|label| label.clauses.iter().copied());
+        let zeros = join(self.results.iter().map(|of| zero(of)));
+        exceptions::dispatch(clauses, self.labels.len() + blocks, &zeros)
+    }
+
+    /// What the reference runs after a call. `cleanup` comes before an exception goes on.
+    fn after_call(&self, cleanup: &str) -> String {
+        let test = format!(" global.get $thrown if {cleanup} {} end", self.dispatch(1));
+        if self.style.has_exceptions { only_lowered(&test) } else { String::new() }
+    }
+
+    /// Picks clauses for a `try_table` here, and gives their text.
+    fn clauses(&mut self) -> (Vec<Clause>, String) {
+        let mut clauses = Vec::new();
+        for _ in 0..3 {
+            let level = self.labels.len().saturating_sub(1 + self.random.below(3) as usize);
+            let tag = match &self.labels[level] {
+                Label { is_loop: true, .. } => continue,
+                Label { types, .. } if types.is_empty() => self.random.pick(&[None, None, Some(4)]),
+                Label { types, .. } => match TAGS.iter().position(|&of| *types == [of]) {
+                    None => continue,
+                    tag => tag,
+                },
+            };
+            clauses.push(Clause { tag, level });
+        }
+        let text = join(clauses.iter().map(|clause| clause.text(self.labels.len())));
+        (clauses, text)
+    }
+
+    /// Perhaps throws.
+    fn throw(&mut self, odds: u32) -> String {
+        let tag = self.random.below(TAGS.len() as u32) as usize;
+        let value = if TAGS[tag] == "empty" { String::new() } else { self.get(TAGS[tag]) };
+        let (word, thrown) = (self.get("i32"), exceptions::throw(tag));
+        let onward = only_lowered(&self.dispatch(1));
+        format!("{word} i32.const {odds} i32.rem_u i32.eqz if {value} {thrown}{onward} end")
+    }
+
+    /// A throw, a call with a cleanup, or a `try_table` around both. It leaves the stack as it is.
+    fn exceptional_statement(&mut self) -> String {
+        if self.random.percent(15) {
+            return self.throw(11);
+        } else if self.random.percent(30) {
+            let cleanup = observe("i32", &self.local("i32").unwrap_or_default());
+            return self.call_statement(&cleanup);
+        }
+        let of = self.random.pick(self.numbers);
+        self.labels.extend([Label::new(false, &[]), Label::new(false, &[of])]);
+        let (clauses, text) = self.clauses();
+        self.labels.push(Label { clauses, ..Label::new(false, &[]) });
+        let body = [self.call_statement(""), self.throw(2), self.statement()].join(" ");
+        self.labels.truncate(self.labels.len() - 3);
+        let opening = only_real(&format!("try_table {text}")) + &only_lowered("block");
+        let local = self.local(of).unwrap_or_default();
+        format!("block block (result {of}) {opening} {body} end br 1 end local.set {local} end")
+    }
+
+    /// With a `cleanup`, an exception is caught by reference and thrown again after that.
+    fn call_statement(&mut self, cleanup: &str) -> String {
+        let Outline { types, functions, .. } = self.outline;
         let callee = self.random.below(functions.len() as u32);
         let Signature { parameters, results } = &types[functions[callee as usize]];
         let arguments = join(parameters.iter().map(|of| self.get(of)));
         let keep =
             |of: &&str| self.local(of).map_or("drop".into(), |local| format!("local.set {local}"));
-        format!("{arguments} call {callee} {}", join(results.iter().rev().map(keep)))
+        let kept = join(results.iter().rev().map(keep));
+        let call = format!("{arguments} call {callee}{} {kept}", self.after_call(cleanup));
+        if cleanup.is_empty() {
+            return call;
+        }
+        only_real("block block (result exnref) try_table (catch_all_ref 0) ")
+            + &call
+            + &only_real(&format!(" end br 1 end {cleanup} throw_ref end"))
     }
 
     fn on_vectors(&mut self) -> String {
@@ -212,11 +305,15 @@ impl Rewriter<'_> {
             opening @ ("block" | "loop" | "if") => {
                 let (Signature { parameters, results }, is_loop) =
                     (Signature::of(line), opening == "loop");
-                self.labels.push(Label {
-                    is_loop,
-                    arity: if is_loop { parameters.len() } else { results.len() },
-                });
-                return (Role::Opening, line.into());
+                let mut label = Label::new(is_loop, if is_loop { &parameters } else { &results });
+                let mut text = line.to_owned();
+                if opening == "block" && self.style.has_exceptions && self.random.percent(50) {
+                    let (clauses, listed) = self.clauses();
+                    let real = format!("try_table{} {listed}", &line[opening.len()..]);
+                    (label.clauses, text) = (clauses, only_real(&real) + &only_lowered(line));
+                }
+                self.labels.push(label);
+                return (Role::Opening, text);
             }
             "else" => return (Role::Else, line.into()),
             "end" => {
@@ -224,7 +321,9 @@ impl Rewriter<'_> {
                 return (Role::End, line.into());
             }
             "br" | "br_if" | "br_table" | "return" => self.branch(line, is_wild),
-            "call_indirect" => self.indirect_call(line, is_wild),
+            "call" => format!("{line}{}", self.after_call("")),
+            "call_indirect" => self.indirect_call(line, is_wild) + &self.after_call(""),
+            "return_call_indirect" => self.indirect_call(line, is_wild),
             "unreachable" if !is_wild && !is_last => "nop".into(),
             name => match name.split_once('.') {
                 Some((of @ ("memory" | "table"), operation)) if !is_wild => {
@@ -244,7 +343,7 @@ impl Rewriter<'_> {
         let label = |depth: usize| &self.labels[self.labels.len() - 1 - depth];
         let depth = depths.last().copied().unwrap_or(self.labels.len() - 1);
         let goes_back = depths.iter().any(|&depth| label(depth).is_loop);
-        let (is_loop, drops) = (label(depth).is_loop, " drop".repeat(label(depth).arity));
+        let (is_loop, drops) = (label(depth).is_loop, " drop".repeat(label(depth).types.len()));
         // Loops go round a few times, and most other branches are not taken.
         let condition = match is_loop {
             true => "global.get $fuel i32.const 3 i32.and".into(),
@@ -269,14 +368,14 @@ impl Rewriter<'_> {
 
     fn indirect_call(&mut self, line: &str, is_wild: bool) -> String {
         let Outline { types, functions, .. } = self.outline;
-        let wanted = type_index(line);
+        let (call, wanted) = (keyword(line), type_index(line));
         let fitting: Vec<_> = (0..functions.len()).filter(|&at| functions[at] == wanted).collect();
         if is_wild || self.random.below(200) < self.style.wild {
             let own = line.split(' ').nth(1).filter(|word| !word.starts_with('('));
             let table = self.random.pick(&[own.unwrap_or("0"), "$all"]);
             return format!(
                 "i32.const 9 i32.rem_u local.tee $a local.get $a table.size {table} i32.ge_u \
-                 global.set $past call_indirect {table} (type {wanted})"
+                 global.set $past {call} {table} (type {wanted})"
             );
         }
         if fitting.is_empty() {
@@ -288,12 +387,19 @@ impl Rewriter<'_> {
         }
         let (one, other) = (self.random.pick(&fitting), self.random.pick(&fitting));
         format!(
-            "local.set $a i32.const {one} i32.const {other} local.get $a select call_indirect $all (type {wanted})"
+            "local.set $a i32.const {one} i32.const {other} local.get $a select {call} $all (type {wanted})"
         )
     }
 
     fn bulk(&mut self, of: &str, operation: &str, line: &str) -> String {
         let mask = if of == "memory" { 127 } else { 3 };
+        let [one, other] = [(); 2].map(|()| self.random.below(self.style.memories));
+        let line = &match operation {
+            _ if of != "memory" => line.into(),
+            "copy" => format!("{line} {one} {other}"),
+            "init" => line.replace("memory.init", &format!("memory.init {one}")),
+            _ => format!("{line} {one}"),
+        };
         let (length, source) = match operation {
             "copy" => (mask, mask),
             "fill" if of == "memory" => (mask, -1),
@@ -363,11 +469,12 @@ impl Rewriter<'_> {
         let alignment =
             field(line, " align=").map_or(String::new(), |bytes| format!(" align={bytes}"));
         let offset = self.random.pick(&[0, 0, 1, 4, 8, 30, 120]);
+        let memory = self.random.below(self.style.memories);
         let (address, offset) = match (is_wild, self.random.below(4)) {
             (true, 0) if self.random.percent(30) => return line.into(),
             (true, 0 | 1) => ("i32.const 7 i32.and".into(), memory_bytes - self.random.below(14)),
             (true, _) => {
-                let end = format!("memory.size i32.const {page_bytes} i32.mul i32.add");
+                let end = format!("memory.size {memory} i32.const {page_bytes} i32.mul i32.add");
                 (format!("i32.const -16 i32.or {end} i32.const {offset} i32.sub"), offset)
             }
             (false, 0) => ("i32.const 248 i32.and".into(), offset),
@@ -377,6 +484,6 @@ impl Rewriter<'_> {
             // No range shows that these are small.
             (false, _) => ("i32.const 0xe000001f i32.and i32.const 3 i32.rotl".into(), offset),
         };
-        format!("{address} {} offset={offset}{alignment}", keyword(line))
+        format!("{address} {} {memory} offset={offset}{alignment}", keyword(line))
     }
 }

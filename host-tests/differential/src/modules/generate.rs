@@ -8,7 +8,7 @@ use wasm_smith::Config;
 
 use super::body::{self, Style};
 use super::outline::{Outline, element_type, is_function, keyword};
-use super::{Line, Role};
+use super::{Line, Role, exceptions};
 
 /// How the name of each exported function that was generated starts.
 pub const FUNCTION: &str = "call";
@@ -58,12 +58,12 @@ fn configuration(random: &mut Random) -> Config {
         reference_types_enabled: random.percent(40),
         compact_imports_enabled: false,
         exceptions_enabled: false,
-        extended_const_enabled: false,
+        extended_const_enabled: random.percent(30),
         gc_enabled: false,
         memory64_enabled: false,
         relaxed_simd_enabled: false,
         simd_enabled: false,
-        tail_call_enabled: false,
+        tail_call_enabled: random.percent(30),
         threads_enabled: false,
         wide_arithmetic_enabled: false,
         ..Config::default()
@@ -98,21 +98,28 @@ pub fn module(random: &mut Random) -> Vec<Line> {
         }
     }
     lines.extend(harness(&outline, &style, random));
+    // The lowered code names labels by depth, so no block may go.
+    for line in lines.iter_mut().filter(|_| style.has_exceptions) {
+        if matches!(line.role, Role::Opening | Role::Else | Role::End) {
+            line.role = Role::Fixed;
+        }
+    }
     lines
 }
 
 /// Makes memories and tables small, and puts each segment where it fits.
 fn declaration(line: &str, style: &Style, random: &mut Random) -> Line {
     let start = line.split_inclusive(";)").next().unwrap_or(line);
-    let text = match (keyword(line), line.split_once("(i32.const ")) {
-        ("(memory", _) if style.page_bytes == 1 => {
-            format!(
-                "{start} {} {} (pagesize 1))",
-                style.memory_bytes,
-                style.memory_bytes + random.pick(&[0, 200, 200])
-            )
+    let mut memory = || match style.page_bytes {
+        1 => {
+            let most_bytes = style.memory_bytes + random.pick(&[0, 200, 200]);
+            format!("  (memory {} {most_bytes} (pagesize 1))", style.memory_bytes)
         }
-        ("(memory", _) => format!("{start} 1 {})", 1 + random.below(2)),
+        _ => format!("  (memory 1 {})", 1 + random.below(2)),
+    };
+    let offset = line.split_once("(offset ").or(line.split_once("(i32.const "));
+    let text = match (keyword(line), offset) {
+        ("(memory", _) => (0..style.memories).map(|_| memory()).collect(),
         ("(table", _) => {
             format!("{start} 8 12 {})", element_type(line))
         }
@@ -120,7 +127,12 @@ fn declaration(line: &str, style: &Style, random: &mut Random) -> Line {
             let after = rest.split_once(')').map_or("", |(_, after)| after);
             let fits = kind == "(elem" || after.len() < 200;
             let (offset, after) = if fits { (random.below(4), after) } else { (0, " \"\")") };
-            format!("{before}(i32.const {offset}){after}")
+            match line.contains("(offset ") {
+                true => {
+                    format!("{before}(i32.sub (i32.const {}) (i32.const 9)){after}", offset + 9)
+                }
+                false => format!("{before}(i32.const {offset}){after}"),
+            }
         }
         _ => line.into(),
     };
@@ -139,10 +151,14 @@ fn harness(outline: &Outline, style: &Style, random: &mut Random) -> Vec<Line> {
         format!("  (data (i32.const 0) \"{filling}\")"),
         "  (global $sum (export \"sum\") (mut i64) (i64.const 0))".into(),
         format!("  (global $mileposts (export \"{MILEPOSTS}\") (mut i32) (i32.const 0))"),
-        digest(style.page_bytes, outline.tables.len()),
+        digest(style.page_bytes, style.memories, outline.tables.len()),
         edge(outline, style, random),
     ];
     optional.extend(style.has_vectors.then(|| super::vectors::DECLARATIONS.into()));
+    let further = 1..style.memories;
+    optional
+        .extend(further.map(|at| format!("  (data (memory {at}) (i32.const {at}) \"{filling}\")")));
+    optional.extend(style.has_exceptions.then(exceptions::declarations));
     let exported = functions.skip(outline.imported);
     optional.extend(exported.map(|at| format!("  (export \"{FUNCTION}{at}\" (func {at}))")));
     optional
@@ -176,8 +192,8 @@ fn edge(outline: &Outline, style: &Style, random: &mut Random) -> String {
     )
 }
 
-/// A function whose result depends on all of the memory, and on the tables' sizes and nulls.
-pub fn digest(page_bytes: u32, tables: usize) -> String {
+/// A function whose result depends on all of the memories, and on the tables' sizes and nulls.
+pub fn digest(page_bytes: u32, memories: u32, tables: usize) -> String {
     let table = |at| {
         format!(
             "
@@ -189,15 +205,21 @@ pub fn digest(page_bytes: u32, tables: usize) -> String {
     end"
         )
     };
-    format!(
-        "  (func (export \"{DIGEST}\") (result i64) (local $at i32) (local $sum i64)
-    memory.size i32.const {} i32.mul local.tee $at i64.extend_i32_u local.set $sum
+    let memory = |at| {
+        format!(
+            "
+    memory.size {at} i32.const {page_bytes} i32.mul local.tee $at
+    i64.extend_i32_u local.get $sum i64.add i32.const 0 i64.load {at} i64.add local.set $sum
     loop
       local.get $sum i64.const 7 i64.rotl local.get $at i32.const 8 i32.sub local.tee $at
-      i64.load i64.add local.set $sum local.get $at i32.const 8 i32.ge_u br_if 0
-    end{}
-    local.get $sum i32.const 0 i64.load i64.add)",
-        page_bytes,
+      i64.load {at} i64.add local.set $sum local.get $at i32.const 8 i32.ge_u br_if 0
+    end"
+        )
+    };
+    format!(
+        "  (func (export \"{DIGEST}\") (result i64) (local $at i32) (local $sum i64){}{}
+    local.get $sum)",
+        (0..memories).map(memory).collect::<String>(),
         (0..tables).map(table).collect::<String>(),
     )
 }

@@ -3,6 +3,7 @@
 //! A module is kept as lines of text, each of which may go when it is shrunk.
 
 mod body;
+mod exceptions;
 mod generate;
 mod loops;
 mod outline;
@@ -35,6 +36,7 @@ pub struct Module {
     lines: Vec<Line>,
     settings: Settings,
     interruptible: bool,
+    is_metered: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -76,20 +78,31 @@ impl Module {
     /// A module of loops, which is mostly compiled at `-O2`.
     pub fn looping(seed: u64) -> Self {
         let random = &mut Random::new(seed);
-        let (mut settings, interruptible) = (Settings::random(random), random.percent(10));
-        if random.percent(90) {
+        let (mut settings, interruptible) = (Settings::random(random), random.percent(25));
+        // Below `-O2`, interruptible loops run in strips.
+        if random.percent(90) && (!interruptible || random.percent(40)) {
             settings.level = 2;
         }
-        Self { seed, lines: loops::module(random), settings, interruptible }
+        Self {
+            seed,
+            lines: loops::module(random),
+            settings,
+            interruptible,
+            is_metered: random.percent(10),
+        }
     }
 
-    fn text(&self) -> String {
+    fn text(&self, is_lowered: bool) -> String {
         let lines = self.lines.iter().filter(|line| !line.text.is_empty());
-        lines.flat_map(|line| [&line.text, "\n"]).collect()
+        exceptions::reading(
+            &lines.flat_map(|line| [&line.text, "\n"]).collect::<String>(),
+            is_lowered,
+        )
     }
 
-    fn assemble(&self) -> Result<Vec<u8>, String> {
-        thimble_cli::input::assemble(&self.text()).map_err(|error| error.to_string())
+    /// The reference takes the module with its exceptions lowered.
+    fn assemble(&self, is_lowered: bool) -> Result<Vec<u8>, String> {
+        thimble_cli::input::assemble(&self.text(is_lowered)).map_err(|error| error.to_string())
     }
 
     fn compile(
@@ -100,7 +113,7 @@ impl Module {
     ) -> Result<Option<Compiled>, String> {
         let mut is_too_large = false;
         let compiled = checked::compile(target, self.settings, versioning, |compiler, code| {
-            let options = Options::new().interruptible(self.interruptible);
+            let options = Options::new().interruptible(self.interruptible).fuel(self.is_metered);
             let length = thimble_wasm::Module::storage_bytes(wasm).and_then(|bytes| {
                 Ok(Image::compile(compiler, code, wasm, &mut vec![0; bytes], options)?.code_bytes())
             });
@@ -140,7 +153,7 @@ impl Module {
     }
 
     fn is_valid(&self) -> bool {
-        self.assemble().is_ok_and(|wasm| reference::is_valid(&wasm))
+        self.assemble(true).is_ok_and(|wasm| reference::is_valid(&wasm))
     }
 
     /// Shrinking lowers this. `unreachable` counts for less than what it stands in for.
@@ -154,12 +167,18 @@ impl Case for Module {
     fn new(seed: u64) -> Self {
         let random = &mut Random::new(seed);
         let (settings, interruptible) = (Settings::random(random), random.percent(15));
-        Self { seed, lines: generate::module(random), settings, interruptible }
+        Self {
+            seed,
+            lines: generate::module(random),
+            settings,
+            interruptible,
+            is_metered: random.percent(15),
+        }
     }
 
     fn prepare(&self, target: Target, _: bool) -> Result<Option<Prepared>, String> {
-        let wasm = self.assemble()?;
-        let run = reference::run(&wasm, self.seed).map_err(|error| format!("wasmi: {error}"))?;
+        let (wasm, lowered) = (self.assemble(false)?, self.assemble(true)?);
+        let run = reference::run(&lowered, self.seed).map_err(|error| format!("wasmi: {error}"))?;
         let Some(run) = run else { return Ok(None) };
         let mut versioning = Versioning::default();
         let Some(Compiled { code, statistics }) = self.compile(target, &wasm, &mut versioning)?
@@ -179,8 +198,8 @@ impl Case for Module {
         };
         let (actions, effects): (_, Vec<_>) =
             run.steps.into_iter().map(|step| (step.action, step.effect)).unzip();
-        let (settings, interruptible) = (self.settings, self.interruptible);
-        let case = ModuleCase { wasm, settings, interruptible, actions };
+        let Self { settings, interruptible, is_metered, .. } = *self;
+        let case = ModuleCase { wasm, settings, interruptible, is_metered, actions };
         let request = thimble_protocol::encode(&Request::Module(case));
         Ok(Some(Prepared { request, report: cases::report(&code, &effects), tally }))
     }
@@ -190,11 +209,13 @@ impl Case for Module {
     }
 
     fn drop_own_option(&mut self) {
-        self.interruptible = false;
+        (self.interruptible, self.is_metered) = (false, false);
     }
 
     fn options(&self) -> String {
-        self.settings.describe() + if self.interruptible { ", interruptible" } else { "" }
+        self.settings.describe()
+            + if self.interruptible { ", interruptible" } else { "" }
+            + if self.is_metered { ", with fuel" } else { "" }
     }
 
     fn parts(&self) -> usize {
@@ -220,8 +241,9 @@ impl Case for Module {
     }
 
     fn as_test(&self, _: &Board, _: Target, comment: &str) -> (&'static str, String) {
-        let run = self.assemble().ok().and_then(|wasm| reference::run(&wasm, self.seed).ok()?);
+        let run =
+            self.assemble(true).ok().and_then(|wasm| reference::run(&wasm, self.seed).ok()?);
         let steps = run.map_or(Vec::new(), |run| run.steps);
-        ("wast", script::write(comment, self.settings.arena_bytes, &self.text(), &steps))
+        ("wast", script::write(comment, self.settings.arena_bytes, &self.text(false), &steps))
     }
 }

@@ -12,6 +12,7 @@ use wasmi::{
     Val, ValType,
 };
 
+use super::exceptions::THROWN;
 use super::generate::{DIGEST, FUNCTION, MILEPOSTS, PAST_TABLE, REFUEL};
 
 const ROUNDS: u64 = 3;
@@ -58,7 +59,7 @@ pub fn run(wasm: &[u8], seed: u64) -> Result<Option<Run>, Error> {
         names.into_iter().partition(|name| name.starts_with(FUNCTION));
     let rounds = (0..ROUNDS)
         .flat_map(|round| functions.iter().flat_map(move |&name| [(REFUEL, 0), (name, round)]));
-    let others = others.into_iter().filter(|name| ![REFUEL, PAST_TABLE].contains(name));
+    let others = others.into_iter().filter(|name| ![REFUEL, PAST_TABLE, THROWN].contains(name));
     // Refuelling also clears the mark that an indirect call may have left.
     let last = [REFUEL].into_iter().chain(others);
 
@@ -108,12 +109,16 @@ impl Runner {
         action.arguments = arguments.iter().map(|argument| self.bits(argument)).collect();
         let mut results = vec![Val::I32(0); signature.results().len()];
         let effect = match function.call(&mut self.store, &arguments, &mut results) {
+            Ok(()) if self.global(THROWN) != 0 => Err(TrapKind::UncaughtException.message()),
             Ok(()) => Ok(results.iter().map(|result| self.bits(result)).collect()),
             Err(error) => match self.kind(error.as_trap_code().ok_or(error)?) {
                 Some(kind) => Err(kind.message()),
                 None => return Ok(None),
             },
         };
+        if let Some(thrown) = self.instance.get_global(&self.store, THROWN) {
+            thrown.set(&mut self.store, Val::I32(0))?;
+        }
         let (parameters, results) = (Some(signature.params().into()), signature.results().into());
         Ok(Some(Step { action, parameters, results, effect }))
     }

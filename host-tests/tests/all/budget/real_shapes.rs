@@ -5,12 +5,12 @@ use thimble_cli::input::assemble;
 use thimble_cli::protocol::{Command, Reply};
 
 use super::extremes::*;
-use super::shapes::{ARGUMENT, Sample, Shape, repeated};
+use super::shapes::{ARGUMENT, Sample, Shape, nested_tries, repeated, tail_exits};
 
 const MOST_STEP_INSTRUCTIONS: u64 = 3_000_000;
 
 /// Ten times each size must fit 64 KiB.
-const SHAPES: [Shape; 19] = [
+const SHAPES: [Shape; 21] = [
     ("temporaries", temporaries, 4999),
     ("live locals", live_locals, 500),
     ("live operands", live_operands, 400),
@@ -27,6 +27,8 @@ const SHAPES: [Shape; 19] = [
     ("crowded loops", crowded_loops, 2),
     ("no operations", no_operations, 5000),
     ("dead calls", dead_calls, 100),
+    ("try_tables", nested_tries, 40),
+    ("tail calls", tail_exits, 150),
     ("types", types, 999),
     ("exports", exports, 1000),
     ("segments", segments, 5000),

@@ -128,3 +128,54 @@ pub fn nested(depth: i32) -> Sample {
     let body = repeated(depth, open) + &"end ".repeat(depth as usize);
     sample("", &body, (0..depth).fold(((ARGUMENT, 0), true), enter).0)
 }
+
+/// Calls that may throw, in `try_table`s inside one another. Every seventh is caught one further out.
+pub fn nested_tries(count: i32) -> Sample {
+    let others = "(tag $near (param i32)) (tag $far (param i32))
+        (func $risk (param i32 i32) (result i32)
+          (if (i32.eq (local.get 1) (i32.const 3)) (then (throw $near (local.get 0))))
+          (if (i32.eq (local.get 1) (i32.const 5)) (then (throw $far (local.get 0))))
+          (i32.const 1))";
+    let round = |k: i32| {
+        format!(
+            "(local.set $b (i32.add (local.get $b) (block $outer (result i32) (try_table (result i32) (catch $far $outer)
+               (i32.mul (i32.const 2) (block $inner (result i32) (try_table (result i32) (catch $near $inner)
+                 (local.set $a (i32.xor (local.get $a) (i32.const {k})))
+                 (call $risk (local.get $a) (i32.const {})))))))))",
+            k % 7
+        )
+    };
+    let values = (0..count).fold((ARGUMENT, 0), |(a, b): (i32, i32), k| {
+        (
+            a ^ k,
+            b + match k % 7 {
+                3 => 2 * (a ^ k),
+                5 => a ^ k,
+                _ => 2,
+            },
+        )
+    });
+    sample(others, &format!("try_table {} end", repeated(count, round)), values)
+}
+
+/// A long function that leaves by a tail call to one of many others.
+pub fn tail_exits(count: i32) -> Sample {
+    let callees = count.min(150);
+    let callee = |k| {
+        format!("(func $f{k} (param i32) (result i32) (i32.add (local.get 0) (i32.const {k})))")
+    };
+    let exit = |k: i32| {
+        let name = k % callees;
+        format!(
+            "(if (i32.eq (local.get 0) (i32.const {k})) (then (return_call $f{name} (local.get 0))))"
+        )
+    };
+    let chooser =
+        format!("(func $choose (param i32) (result i32) {} unreachable)", repeated(count, exit));
+    let body = format!("(local.set $b (call $choose (i32.const {})))", count - 2);
+    sample(
+        &(chooser + &repeated(callees, callee)),
+        &body,
+        (ARGUMENT, count - 2 + (count - 2) % callees),
+    )
+}

@@ -41,6 +41,7 @@ macro_rules! on_every_device {
 }
 
 mod alignment;
+mod later;
 mod real_core;
 mod regressions;
 mod scripts;

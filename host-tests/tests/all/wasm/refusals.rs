@@ -33,28 +33,25 @@ fn later_proposals_are_refused_by_name() {
         ("(func unreachable i8x16.relaxed_swizzle drop)", Cause::RelaxedSimd),
         ("(memory 1 1 shared)", Cause::Threads),
         ("(func atomic.fence)", Cause::Threads),
-        ("(func return_call 0)", Cause::TailCalls),
-        ("(tag)", Cause::Exceptions),
-        ("(func try_table end)", Cause::Exceptions),
+        ("(func try catch_all end)", Cause::LegacyExceptions),
+        ("(type (func)) (func (param (ref null 0)))", Cause::FunctionReferences),
+        ("(func (param nullexnref))", Cause::GarbageCollection),
         ("(func (param (ref func)))", Cause::FunctionReferences),
         ("(type (struct))", Cause::GarbageCollection),
         ("(memory i64 1)", Cause::Memory64),
-        ("(memory 1) (memory 1)", Cause::MultipleMemories),
-        ("(global i32 (i32.add (i32.const 1) (i32.const 2)))", Cause::ExtendedConstants),
+        ("(global i32 (i32.const 1)) (global i32 (global.get 0))", Cause::OwnGlobalInConstant),
         ("(func unreachable i64.mul_wide_u)", Cause::WideArithmetic),
     ] {
         assert_eq!(refusal(&assemble(&format!("(module {fields})")), 4096).0, cause, "{fields}");
         assert_eq!(cause.category(), Category::Unsupported);
     }
     assert_eq!(refusal(b"\0asm\x0d\0\x01\0", 4096).0, Cause::Components);
-    let long_externref = b"\0asm\x01\0\0\0\x01\x06\x01\x60\x01\x63\x6f\0";
-    assert_eq!(refusal(long_externref, 4096), (Cause::FunctionReferences, 13));
 }
 
 #[test]
 fn each_limit_is_reached_and_not_passed() {
     type Fields = fn(usize) -> String;
-    let cases: [(usize, Cause, Fields); 6] = [
+    let cases: [(usize, Cause, Fields); 10] = [
         (limits::PARAMETERS, Cause::TooManyParameters, |n| {
             format!("(func (param {}))", "i32 ".repeat(n))
         }),
@@ -66,6 +63,16 @@ fn each_limit_is_reached_and_not_passed() {
             format!("(func {} return)", "i32.const 0 ".repeat(n))
         }),
         (limits::TABLES, Cause::TooManyTables, |n| "(table 0 funcref)".repeat(n)),
+        (limits::MEMORIES, Cause::TooManyMemories, |n| "(memory 0)".repeat(n)),
+        (limits::CATCHES, Cause::TooManyCatches, |n| {
+            format!("(func try_table {} end)", "(catch_all 0)".repeat(n))
+        }),
+        (limits::CONSTANT_OPERANDS, Cause::ConstantTooLong, |n| {
+            format!("(global i32 {} {})", "i32.const 1 ".repeat(n), "i32.add ".repeat(n - 1))
+        }),
+        (limits::CONSTANT_OPERATORS / 2, Cause::ConstantTooLong, |n| {
+            format!("(global i64 i64.const 1 {})", "i64.const 3 i64.mul ".repeat(n - 1))
+        }),
         (limits::TYPES, Cause::TooManyTypes, |n| "(type (func))".repeat(n)),
     ];
     for (limit, cause, fields) in cases {

@@ -5,7 +5,7 @@ use std::fs;
 use std::sync::LazyLock;
 
 use thimble_core::Compiler;
-use thimble_wasm::{Category, Error};
+use thimble_wasm::{Category, Cause, Error};
 use wasmparser::{Validator, WasmFeatures};
 use wast::{QuoteWat, Wast, WastDirective, WastExecute};
 
@@ -14,7 +14,10 @@ use super::{compiler, validate};
 /// Every distinct module of the scripts that has a binary form, valid or not.
 pub static SPEC_MODULES: LazyLock<Option<BTreeSet<Vec<u8>>>> = LazyLock::new(|| {
     let mut modules = BTreeSet::new();
-    for entry in fs::read_dir(host_tests::shared_dir()?.join("wasm-spec")).unwrap() {
+    let shared = host_tests::shared_dir()?;
+    let own = host_tests::checkout_dir().join("host-tests/regressions");
+    let folders = [shared.join("wasm-spec"), shared.join("wasm-spec-later"), own];
+    for entry in folders.iter().flat_map(|folder| fs::read_dir(folder).unwrap()) {
         let path = entry.unwrap().path();
         if path.extension().is_some_and(|extension| extension == "wast") {
             modules.extend(modules_of(&fs::read_to_string(path).unwrap()));
@@ -44,13 +47,20 @@ fn modules_of(script: &str) -> Vec<Vec<u8>> {
 
 /// Gives whether the module is valid.
 fn assert_agreement(compiler: &mut Compiler, wasm: &[u8]) -> bool {
-    let features = WasmFeatures::WASM2 | WasmFeatures::CUSTOM_PAGE_SIZES;
+    let features = WasmFeatures::WASM2
+        | WasmFeatures::CUSTOM_PAGE_SIZES
+        | WasmFeatures::TAIL_CALL
+        | WasmFeatures::EXCEPTIONS
+        | WasmFeatures::MULTI_MEMORY
+        | WasmFeatures::EXTENDED_CONST;
     let theirs = Validator::new_with_features(features).validate_all(wasm).map(drop);
     let ours = validate(compiler, wasm);
     match ours {
         Err(Error::Refused { cause, offset, .. }) => {
             assert!(offset as usize <= wasm.len(), "{cause} at {offset}: {wasm:02x?}");
-            let is_excused = cause.category() == Category::Limit;
+            // `wasmparser` takes `nullexnref`, whose subtyping came with garbage collection.
+            let is_excused = cause.category() == Category::Limit
+                || (cause == Cause::GarbageCollection && wasm[offset as usize] == 0x74);
             assert!(
                 theirs.is_err() || is_excused,
                 "only we refuse, {cause} at {offset}: {wasm:02x?}"

@@ -10,7 +10,7 @@ pub mod vexriscv;
 
 pub use crate::progress::announce;
 pub use sysroot::{cargo_home, cross_cargo, outside_source_folders, rust_lld};
-pub use tools::Tool;
+pub use tools::{Tool, wasi_libc_root};
 
 use std::path::PathBuf;
 

@@ -27,6 +27,7 @@ impl Tool {
     pub const QEMU_HEXAGON: Self = Self::plain("qemu-hexagon", "qemu-user");
     pub const WASM2C: Self = Self::plain("wasm2c", "wabt");
     pub const PYTHON: Self = Self::plain("python3", "python3");
+    pub const NODE: Self = Self::plain("node", "nodejs");
     pub const PIP: Self = Self::plain("pip3", "python3-pip");
     pub const VERILATOR: Self = Self::plain("verilator", "verilator");
     pub const CXX: Self = Self::plain("g++", "g++");
@@ -104,6 +105,19 @@ impl Tool {
              (on Debian and Ubuntu it is in the package `{package}`)"
         )
     }
+}
+
+/// The folder that has `include/wasm32-wasi` and `lib/wasm32-wasi`, after getting them if need be.
+pub fn wasi_libc_root() -> Result<PathBuf> {
+    const PACKAGE: &str = "wasi-libc";
+    let packages = cache::root()?.join("packages");
+    let roots = ["/usr".into(), packages.join(PACKAGE).join("usr")];
+    let find = || roots.iter().find(|root| root.join("lib/wasm32-wasi/libc.a").is_file()).cloned();
+    let _lock = cache::lock(&packages)?;
+    if find().is_none() {
+        packages::get_first_available(&[PACKAGE.into()]).context("wasi-libc is missing")?;
+    }
+    find().context("the package wasi-libc does not hold the library")
 }
 
 fn is_recent_llvm(program: &Path) -> bool {

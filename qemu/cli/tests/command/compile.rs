@@ -114,6 +114,17 @@ fn size_gives_an_image_for_each_choice_of_levels() {
     for (only_o0, both) in [("o0_backend", "backend"), ("o0_wasm", "wasm")] {
         assert!(bytes(only_o0) + (48 << 10) < bytes(both), "{report}");
     }
+    for feature in [
+        "tail_calls",
+        "exceptions",
+        "multi_memory",
+        "extended_constants",
+        "fuel",
+        "backtraces",
+        "wasi",
+    ] {
+        assert!(report[format!("{feature}_added_flash_bytes")].as_u64() > Some(100), "{report}");
+    }
     for (without_o2, with) in [("backend", "o2_backend"), ("wasm", "o2_wasm")] {
         assert!(bytes(without_o2) + (6 << 10) < bytes(with), "{report}");
     }

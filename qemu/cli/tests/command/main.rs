@@ -1,6 +1,8 @@
 //! The command, driven as a user would.
 
 mod compile;
+mod control;
+mod guests;
 mod run;
 mod slips;
 #[cfg(target_os = "linux")]
@@ -11,6 +13,8 @@ mod wast;
 use std::process::Command;
 
 use tempfile::TempDir;
+
+const TARGETS: [&str; 4] = ["riscv32", "riscv64", "aarch64", "hexagon"];
 
 const ARITHMETIC: &str = r#"(module
   (func (export "add") (param i32 i32) (result i32) (i32.add (local.get 0) (local.get 1)))

@@ -77,10 +77,13 @@ fn a_refused_module_names_the_cause() {
 }
 
 #[test]
-fn the_first_command_of_the_readme_works() {
+fn the_readme_counts_primes() {
     let checkout = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
     let readme = std::fs::read_to_string(format!("{checkout}/README.md")).unwrap();
-    let line = readme.lines().find_map(|line| line.strip_prefix("cargo thimble ")).unwrap();
+    let line = readme
+        .lines()
+        .find_map(|line| line.strip_prefix("cargo thimble ").filter(|it| it.contains("primes")))
+        .unwrap();
     let printed = crate::Outcome::of(Folder::new().command(line).current_dir(checkout)).succeeds();
     let is_prime = |n: &u32| (2..=n.isqrt()).all(|divisor| !n.is_multiple_of(divisor));
     let expected = (2..line.rsplit(' ').next().unwrap().parse().unwrap()).filter(is_prime).count();

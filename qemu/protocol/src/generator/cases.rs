@@ -73,6 +73,7 @@ pub struct ModuleCase {
     pub wasm: Vec<u8>,
     pub settings: Settings,
     pub interruptible: bool,
+    pub is_metered: bool,
     pub actions: Vec<Action>,
 }
 

@@ -56,7 +56,7 @@ pub fn module(random: &mut Random) -> Vec<Line> {
             role: Role::Declaration,
         }));
     }
-    lines.push(fixed(format!("{}\n  (func (export \"{REFUEL}\")))", digest(page_bytes, 0))));
+    lines.push(fixed(format!("{}\n  (func (export \"{REFUEL}\")))", digest(page_bytes, 1, 0))));
     lines
 }
 

@@ -196,3 +196,25 @@ fn any_frame_offset_is_reached() {
     };
     rows::compare_bytes(ASSEMBLER, cases.map(finish).into());
 }
+
+#[test]
+fn the_pauser_keeps_every_register_that_a_call_may_change() {
+    let general = |access| {
+        (0..18)
+            .filter(|&unit| unit != 16)
+            .map(move |unit| format!("{access} x{unit}, [sp, #{}]; ", 8 * unit))
+    };
+    let vectors = |access| {
+        (0..16).map(move |pair| {
+            format!("{access} q{}, q{}, [sp, #{}]; ", 2 * pair, 2 * pair + 1, 160 + 32 * pair)
+        })
+    };
+    let [saves, loads] = [("str", "stp"), ("ldr", "ldp")]
+        .map(|(one, two)| general(one).chain(vectors(two)).collect::<String>());
+    let text = format!(
+        "sub sp, sp, #672; {saves}mrs x0, nzcv; str x0, [sp, #152]; mov x0, x30; mov x1, x28; \
+         ldr x16, [x28, #72]; blr x16; mov x16, x0; ldr x0, [sp, #152]; msr nzcv, x0; \
+         {loads}add sp, sp, #672; ldr x30, [x28, #96]; br x16"
+    );
+    rows::compare_bytes(ASSEMBLER, vec![(text, Ok(rows::pauser(&target())))]);
+}

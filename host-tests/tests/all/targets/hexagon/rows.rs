@@ -280,3 +280,20 @@ fn stubs_are_legal_packets() {
         assert_eq!(oracle::judge(&oracle::split(&bytes)), Ok(()), "{stub:?}");
     }
 }
+
+#[test]
+fn the_pauser_is_legal_and_keeps_the_loop_and_the_predicates() {
+    let bytes = host_tests::rows::pauser(&target());
+    assert_eq!(oracle::judge(&oracle::split(&bytes)), Ok(()));
+    let Some(mut disassembler) = tool(Tool::LLVM_MC) else { return };
+    disassembler.args(["-triple=hexagon", "-mcpu=hexagonv60", "--disassemble"]);
+    let listed: String = bytes.iter().map(|byte| format!("{byte:#x} ")).collect();
+    let text =
+        String::from_utf8(run_with_input(&mut disassembler, listed.as_bytes()).stdout).unwrap();
+    for control in ["sa0", "lc0", "p3:0"] {
+        assert!(
+            text.contains(&format!("r0 = {control}")) && text.contains(&format!("{control} = r0")),
+            "{text}"
+        );
+    }
+}

@@ -12,7 +12,8 @@ use thimble_protocol::generator::cases::{
     self, Action, Effect, LARGEST_WASM_MEMORY_BYTES, ModuleCase,
 };
 use thimble_wasm::{
-    Error, Extern, ExternRef, Instance, Linker, Module, Options, StackLimit, Store, Val, ValType,
+    Error, Extern, ExternRef, FuelAnswer, Instance, Interrupt, InterruptAnswer, Linker, Module,
+    Options, StackLimit, Store, Val, ValType,
 };
 
 use crate::{Answer, words};
@@ -23,7 +24,7 @@ const STACK_RESERVE_BYTES: usize = 64 << 10;
 pub fn answer(target: Target, case: &ModuleCase, buffer: &mut CodeBuffer) -> Answer {
     let mut compiler = Compiler::new(target, case.settings.options()).map_err(words)?;
     let mut storage = vec![0; Module::storage_bytes(&case.wasm).map_err(words)?];
-    let options = Options::new().interruptible(case.interruptible);
+    let options = Options::new().interruptible(case.interruptible).fuel(case.is_metered);
     let module = Module::with_options(&mut compiler, buffer, &case.wasm, &mut storage, options);
     let module = module.map_err(words)?;
     let outcomes = run(&module, &case.actions).map_err(words)?;
@@ -31,13 +32,27 @@ pub fn answer(target: Target, case: &ModuleCase, buffer: &mut CodeBuffer) -> Ans
 }
 
 fn run(module: &Module, actions: &[Action]) -> Result<Vec<Effect>, Error> {
-    let most_bytes = module.memory().and_then(|memory| memory.maximum_bytes());
+    let most_bytes =
+        module.memories().map(|memory| Some(memory.maximum_bytes()?.next_multiple_of(8)));
+    let most_bytes: Option<u64> = most_bytes.sum();
     let memory_bytes = most_bytes.map_or(LARGEST_WASM_MEMORY_BYTES, |bytes| bytes as usize);
     // Not zeros, which the runtime must provide itself.
     let mut memory = vec![0xa5; memory_bytes + 8];
     let padding = memory.as_ptr().align_offset(8);
     let mut objects = Box::new_uninit_slice(STORE_BYTES);
     let mut store = Store::new(&mut objects, ());
+    // Watched code pauses often, and must find its registers as they were.
+    static FLAG: Interrupt = Interrupt::new();
+    FLAG.raise();
+    store.set_interrupt(&FLAG, |()| {
+        fill_registers();
+        FLAG.raise();
+        InterruptAnswer::Continue
+    });
+    store.set_on_out_of_fuel(|()| {
+        fill_registers();
+        FuelAnswer::Add(3)
+    });
     let mut linker = Linker::<2>::new();
     linker.func_wrap(&mut store, "host", "flip", |bits: i32| !bits)?;
     let reverse = |a: i32, b: f64, c: i64, d: f32, e: i32, f: i64, g: f64| (g, f, e, d, c, b, a);
@@ -53,6 +68,23 @@ fn run(module: &Module, actions: &[Action]) -> Result<Vec<Effect>, Error> {
         Err(other) => Err(other),
     };
     actions.iter().map(outcome).collect()
+}
+
+/// Holds more values at once than any target has registers that calls keep.
+#[inline(never)]
+fn fill_registers() {
+    macro_rules! hold {
+        ($first:expr; $($name:ident)*) => {
+            let mut place = $first;
+            // SAFETY: it is a local.
+            unsafe {
+                $(let $name = (&raw const place).read_volatile();)*
+                $((&raw mut place).write_volatile($name);)*
+            }
+        };
+    }
+    hold!(1_usize; a b c d e f g h i j k l m n o p q r s t u v w x y z);
+    hold!(1.5_f32; a b c d e f g h i j k l m n o p q r s t u v w x y z aa ab ac ad ae);
 }
 
 fn act(

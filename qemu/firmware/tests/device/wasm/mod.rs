@@ -1,5 +1,6 @@
 //! The embedding API and the sandbox, with real code.
 
+mod guests;
 mod recovery;
 mod stores;
 mod vectors;
