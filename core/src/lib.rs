@@ -28,6 +28,7 @@
 //! | `specialise` (default) | Folding of what a front end knows, and switches of any width. It includes `float-helpers` |
 //! | `verifier` (default) | Checks of the IR between passes, on request |
 //! | `vectors` | 128-bit vectors. It includes `float-helpers` |
+//! | `images` | The module `saved`: code that is kept in flash, and runs there |
 //! | `defmt` | `defmt::Format` for errors and statistics |
 //! | `positions` | The front end's positions, in a `Diagnosis` of each error and in a map of the code |
 //! | `workstation` | That, and the module `workstation`: a simulator and listings, for testing front ends |
@@ -50,6 +51,8 @@ extern crate alloc;
 
 mod builder;
 pub mod code;
+#[cfg(feature = "images")]
+pub mod saved;
 #[cfg(feature = "workstation")]
 pub mod workstation;
 

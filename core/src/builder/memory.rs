@@ -196,8 +196,17 @@ impl Builder<'_> {
 
     /// A pointer to something outside the code buffer, such as a function of the firmware.
     ///
-    /// Any distance is in reach.
+    /// Any distance is in reach. A saved image holds the address's name instead, and binds it when it
+    /// is loaded.
     pub fn external(&mut self, address: usize) -> Value {
+        #[cfg(feature = "images")]
+        if let Some(externals) = self.externals {
+            let index = externals.iter().position(|&(_, listed)| listed == address);
+            self.require(index.is_some(), Misuse::UnlistedExternal);
+            let offset = (1 + index.unwrap_or(0) as u32) * self.function.target.pointer_bytes();
+            let bindings = self.context();
+            return self.load(Access::new(Type::Ptr).offset(offset as i32).invariant(), bindings);
+        }
         self.constant(Type::Ptr, address as u64)
     }
 }

@@ -127,6 +127,8 @@ pub struct Builder<'a> {
     facts: specialise::Facts<'a>,
     /// The signatures of the functions that it is compiled with.
     group: &'a [Signature<'a>],
+    #[cfg(feature = "images")]
+    externals: Option<&'a [(&'a str, usize)]>,
     #[cfg(feature = "positions")]
     position: Option<u32>,
 }
@@ -302,7 +304,7 @@ impl Builder<'_> {
 
     #[inline(never)]
     fn pinned_kind(&mut self, value: Value) -> Kind {
-        if !value.register.is_physical() || !self.function.convention().has_context() {
+        if !value.register.is_physical() || self.function.convention().context == Reg::NONE {
             self.fail(Misuse::StaleValue.into());
         }
         self.function.target.machine.pointer

@@ -56,6 +56,14 @@ impl Builder<'_> {
         self.function.reserved |= registers;
     }
 
+    /// Puts a value in a callee-saved register for this function's callees.
+    #[cfg(feature = "images")]
+    pub(crate) fn save_and_pin(&mut self, register: Reg, value: Value) {
+        self.function.frame.written |= Units::of(register);
+        self.function.reserved |= Units::of(register);
+        self.pin(register, value);
+    }
+
     /// As [`Self::data`], for more than a buffer on the stack should hold.
     pub(crate) fn data_in_pieces(
         &mut self,

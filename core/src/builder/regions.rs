@@ -61,6 +61,8 @@ impl<'a> Builder<'a> {
             #[cfg(feature = "specialise")]
             facts: Default::default(),
             group: request.group,
+            #[cfg(feature = "images")]
+            externals: request.externals,
             #[cfg(feature = "positions")]
             position: None,
             sink,

@@ -5,7 +5,6 @@ use super::control::State;
 use super::regions::{Liveness, RESERVED_LABELS};
 use super::variables::VariableData;
 use super::{BinaryOp, Builder, Data, Label, StackSlot, Type, Value, Variable};
-use crate::arena::span_mut;
 use crate::bits::logarithm;
 use crate::emit::{Encoding, Symbol};
 use crate::error::{Failure, Misuse, Resource};
@@ -216,7 +215,7 @@ impl Builder<'_> {
         }
         let (mut code, mut symbol) = (self.sink.code(), Symbol(*bookmark));
         let start = table.next_offset as usize;
-        span_mut(code.bytes(), start..start + table.jump.len()).copy_from_slice(&table.jump);
+        code.span(start..start + table.jump.len()).copy_from_slice(&table.jump);
         let linked = code.link(&mut symbol, table.next_offset);
         self.keep(linked);
         table.next_offset += table.jump.len() as u32;

@@ -74,6 +74,9 @@ pub struct Request<'a> {
     pub symbol: Option<u32>,
     /// The signatures of a group's members, whose symbols are their indices.
     pub group: &'a [Signature<'a>],
+    /// In an image, the addresses that are found through the context, after the helpers' word.
+    #[cfg(feature = "images")]
+    pub externals: Option<&'a [(&'a str, usize)]>,
     /// What it may assume beyond the C convention.
     pub convention: Convention,
     /// How many variables it declares, and how many labels are open at once. A number that is
@@ -97,6 +100,8 @@ impl<'a> Request<'a> {
             signature,
             symbol: None,
             group: &[],
+            #[cfg(feature = "images")]
+            externals: None,
             convention: Convention::C,
             variables: None,
             labels: None,

@@ -241,10 +241,8 @@ impl Builder<'_> {
         else {
             return None;
         };
-        let (start, mut code) =
-            (start.checked_add_signed(load.immediate)? as usize, self.sink.code());
-        let written = code.length() as usize;
-        let found = code.bytes().get(..written)?.get(start..start + bytes as usize)?;
+        let (start, code) = (start.checked_add_signed(load.immediate)? as usize, self.sink.code());
+        let found = code.written_from(start)?.get(..bytes as usize)?;
         let bits = found.iter().rev().fold(0, |bits, &byte| bits << 8 | i64::from(byte));
         let is_signed = matches!(load.opcode, G_SEXTLOAD8 | G_SEXTLOAD16 | G_SEXTLOAD32);
         let spare = if is_signed { 64 - 8 * bytes } else { 0 };

@@ -159,3 +159,10 @@ impl<'a> Signature<'a> {
         self.is_variadic
     }
 }
+
+#[cfg(feature = "images")]
+impl<'a> Signature<'a> {
+    pub(crate) const fn with_parameters(self, parameters: &'a [Type]) -> Self {
+        Self { parameters, ..self }
+    }
+}

@@ -247,6 +247,13 @@ unsafe impl Send for Code<'_> {}
 unsafe impl Sync for Code<'_> {}
 
 impl Code<'_> {
+    /// Code that belongs to no buffer, and is executed where it is read.
+    #[cfg(feature = "images")]
+    pub(crate) fn in_place(bytes: &[u8]) -> Code<'_> {
+        static UNHEEDED: AtomicU8 = AtomicU8::new(VACANT);
+        Code { bytes: bytes.into(), address: bytes.as_ptr().expose_provenance(), state: &UNHEEDED }
+    }
+
     /// Where the first byte is executed.
     pub fn address(&self) -> usize {
         self.address

@@ -37,16 +37,24 @@ mod sealed {
 
         /// # Safety
         ///
-        /// As [`SealedParameters::call`], and the result fits two words.
-        unsafe fn receive(arguments: impl SealedParameters, code: *const ()) -> Self {
+        /// As [`Passed::call`], and the result fits two words.
+        unsafe fn receive(arguments: impl Passed, code: *const ()) -> Self {
             // SAFETY: as the caller promises.
             unsafe { arguments.call(code) }
         }
     }
 
-    pub trait SealedParameters: Sized {
+    pub trait SealedParameters: Passed {
         const TYPES: &'static [Type];
 
+        /// # Safety
+        ///
+        /// As [`Passed::call`], with one more parameter in front.
+        #[cfg(feature = "images")]
+        unsafe fn call_after<Output>(self, first: *const usize, code: *const ()) -> Output;
+    }
+
+    pub trait Passed: Sized {
         /// # Safety
         ///
         /// It is sound to call `code` as a C function of these types.
@@ -103,7 +111,7 @@ impl<A: sealed::SealedScalar, B: sealed::SealedScalar> sealed::SealedReturned fo
 
     /// rustc departs from C for small structures on Hexagon, and for a float beside a pointer on
     /// RISC-V. So whatever can take no float register is received as plain words.
-    unsafe fn receive(arguments: impl sealed::SealedParameters, code: *const ()) -> Self {
+    unsafe fn receive(arguments: impl sealed::Passed, code: *const ()) -> Self {
         #[repr(C)]
         struct Pair<A, B>(A, B);
         #[repr(C)]
@@ -129,6 +137,17 @@ macro_rules! tuple {
         impl<$($name: sealed::SealedScalar),*> sealed::SealedParameters for ($($name,)*) {
             const TYPES: &'static [Type] = &[$($name::TYPE),*];
 
+            #[cfg(feature = "images")]
+            unsafe fn call_after<Output>(self, first: *const usize, code: *const ()) -> Output {
+                // SAFETY: as the caller promises.
+                unsafe {
+                    let code = mem::transmute::<*const (), extern "C" fn(*const usize, $($name),*) -> Output>(code);
+                    code(first, $(self.$index),*)
+                }
+            }
+        }
+
+        impl<$($name: sealed::SealedScalar),*> sealed::Passed for ($($name,)*) {
             unsafe fn call<Output>(self, code: *const ()) -> Output {
                 // SAFETY: as the caller promises.
                 unsafe {
@@ -152,6 +171,35 @@ macro_rules! each_tuple {
 
 each_tuple!([] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11);
 
+/// The signature of these types, unless C may return the result through memory, as built code never does.
+pub(crate) fn fits_registers<Arguments: Parameters, Output: Returned>() -> Option<Signature<'static>>
+{
+    (size_of::<Output>() <= 2 * size_of::<usize>()).then(|| Output::signature(Arguments::TYPES))
+}
+
+/// # Safety
+///
+/// It is sound to call `address` as a C function that takes `first` and then these types, whose result
+/// [fits registers](fits_registers).
+#[cfg(feature = "images")]
+pub(crate) unsafe fn call_after<Output: Returned>(
+    first: *const usize,
+    arguments: impl Parameters,
+    address: usize,
+) -> Output {
+    struct After<Rest>(*const usize, Rest);
+
+    impl<Rest: Parameters> sealed::Passed for After<Rest> {
+        unsafe fn call<Output>(self, code: *const ()) -> Output {
+            // SAFETY: as the caller promises.
+            unsafe { self.1.call_after(self.0, code) }
+        }
+    }
+
+    // SAFETY: as the caller promises.
+    unsafe { Output::receive(After(first, arguments), ptr::with_exposed_provenance(address)) }
+}
+
 /// A [`Function`](super::Function) whose types have been checked. It borrows the code.
 pub struct TypedFunction<'f, Arguments, Output> {
     address: usize,
@@ -161,9 +209,7 @@ pub struct TypedFunction<'f, Arguments, Output> {
 
 impl<Arguments: Parameters, Output: Returned> TypedFunction<'_, Arguments, Output> {
     pub(super) fn new(address: usize, shape: Shape) -> Option<Self> {
-        // C may return a larger structure through memory, which built code never does.
-        let fits = shape == Shape::of(&Output::signature(Arguments::TYPES))
-            && size_of::<Output>() <= 2 * size_of::<usize>();
+        let fits = fits_registers::<Arguments, Output>().is_some_and(|it| shape == Shape::of(&it));
         fits.then_some(Self { address, function: PhantomData, types: PhantomData })
     }
 

@@ -12,6 +12,8 @@ mod platform;
 pub use crate::error::{CodeError, PlatformError};
 pub use buffer::{Code, CodeBuffer, CodeSlot, Draft};
 pub use entry::{Parameters, Returned, Scalar, TypedFunction};
+#[cfg(feature = "images")]
+pub(crate) use entry::{call_after, fits_registers};
 pub use function::Function;
 pub use group::Group;
 pub(crate) use group::Member;

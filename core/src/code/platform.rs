@@ -14,6 +14,15 @@ pub struct CodeRange {
 }
 
 impl CodeRange {
+    /// The granules that hold these bytes.
+    #[cfg(feature = "images")]
+    pub(crate) fn around(bytes: &[u8], granule_bytes: usize) -> Self {
+        let (first, end) = (bytes.as_ptr().expose_provenance(), bytes.as_ptr_range().end.addr());
+        let start = first - first % granule_bytes;
+        let length_bytes = end.next_multiple_of(granule_bytes) - start;
+        Self { write_address: start, execute_address: start, length_bytes }
+    }
+
     /// Where the bytes are written.
     pub const fn write_address(self) -> usize {
         self.write_address

@@ -115,6 +115,10 @@ impl Attempt<'_, '_> {
         labels: &mut [Symbol],
     ) -> Result<u32, Failure> {
         let Session { code, symbols, state, .. } = &mut *self.session;
+        #[cfg(feature = "images")]
+        {
+            state.helpers_used = state.helpers_used.max(function.helpers_used.into());
+        }
         if function.may_hold(Oddities::IMPLICIT_DEFINITIONS) {
             emit::drop_implicit_definitions(function);
         }

@@ -13,6 +13,8 @@ mod plan;
 mod publish;
 mod session;
 mod statistics;
+#[cfg(feature = "images")]
+mod streaming;
 
 pub use crate::builder::{JumpTable, Request};
 pub use crate::emit::Symbol;
@@ -22,6 +24,8 @@ pub use observer::Observer;
 pub use options::{Level, Options};
 pub use session::{Compiled, Session};
 pub use statistics::Statistics;
+#[cfg(feature = "images")]
+pub use streaming::{Outlet, Summary};
 
 use crate::arena::{Arena, Budget};
 use crate::emit::Assembly;
@@ -62,6 +66,10 @@ struct State {
     last_tag: u16,
     /// Where the session last wrote the target's shared routines.
     shared_routines: Option<u32>,
+    #[cfg(feature = "images")]
+    helpers_used: u32,
+    #[cfg(feature = "images")]
+    has_dropped_code: bool,
     /// Where the session's map of the code ends, or 0.
     #[cfg(feature = "positions")]
     map_end: u32,
@@ -69,6 +77,22 @@ struct State {
     diagnosis: Option<Diagnosis>,
     #[cfg(feature = "verifier")]
     report: crate::verifier::Report,
+}
+
+impl State {
+    /// Forgets the code so far.
+    #[inline(always)]
+    fn restart(&mut self) {
+        (self.statistics, self.shared_routines) = (Statistics::default(), None);
+        #[cfg(feature = "images")]
+        {
+            (self.helpers_used, self.has_dropped_code) = (0, false);
+        }
+        #[cfg(feature = "positions")]
+        {
+            (self.map_end, self.diagnosis) = (0, None);
+        }
+    }
 }
 
 impl Compiler {
@@ -112,6 +136,10 @@ impl Compiler {
             observer: None,
             last_tag: 0,
             shared_routines: None,
+            #[cfg(feature = "images")]
+            helpers_used: 0,
+            #[cfg(feature = "images")]
+            has_dropped_code: false,
             #[cfg(feature = "positions")]
             map_end: 0,
             #[cfg(feature = "positions")]
@@ -188,15 +216,13 @@ impl Compiler {
         far: bool,
     ) -> (Session<'s>, Arena<'s>) {
         symbols.fill(Symbol::NEW);
-        self.state.statistics = Statistics::default();
-        (self.code_length, self.state.shared_routines) = (0, None);
-        #[cfg(feature = "positions")]
-        {
-            (self.state.map_end, self.state.diagnosis) = (0, None);
-        }
+        self.code_length = 0;
+        self.state.restart();
         let code = Assembly {
             bytes: code,
             length: &mut self.code_length,
+            #[cfg(feature = "images")]
+            origin: 0,
             encoder: &self.target.backend().encoder,
             far,
             step: None,

@@ -30,6 +30,8 @@ pub struct Session<'a> {
     pub(super) code: Assembly<'a>,
     pub(super) symbols: &'a mut [Symbol],
     pub(super) state: &'a mut State,
+    #[cfg(feature = "images")]
+    pub(super) outlet: super::Outlet<'a>,
 }
 
 /// Gives the entry's offset and the frame's size.
@@ -42,7 +44,14 @@ impl<'a> Session<'a> {
         code: Assembly<'a>,
         symbols: &'a mut [Symbol],
     ) -> Self {
-        Self { target, code, symbols, state }
+        Self {
+            target,
+            code,
+            symbols,
+            state,
+            #[cfg(feature = "images")]
+            outlet: super::Outlet::Closed,
+        }
     }
 
     pub fn target(&self) -> &'a Target {
@@ -69,9 +78,11 @@ impl<'a> Session<'a> {
         request: &Request,
         front_end: &mut dyn FnMut(&mut Builder),
     ) -> Result<Compiled, Error> {
-        self.attempts(arena, request, &mut |attempt, sizing, arena| {
-            let (target, step) = (attempt.session.target, attempt.session.code.step);
-            Builder::run((target, step), attempt, sizing, request, arena, front_end)
+        self.streamed(|session| {
+            session.attempts(arena, request, &mut |attempt, sizing, arena| {
+                let (target, step) = (attempt.session.target, attempt.session.code.step);
+                Builder::run((target, step), attempt, sizing, request, arena, front_end)
+            })
         })
     }
 
@@ -137,7 +148,7 @@ impl<'a> Session<'a> {
         request: &Request,
         build: &mut dyn FnMut(&mut Attempt, &mut Sizing, Arena) -> Outcome,
     ) -> Result<Compiled, Error> {
-        let is_unplaced = |symbol: &Symbol| symbol.offset().is_none();
+        let is_unplaced = |symbol: &Symbol| symbol.offset().is_none() || self.is_writing();
         if request
             .symbol
             .is_some_and(|symbol| !self.symbols.get(symbol as usize).is_some_and(is_unplaced))
@@ -198,6 +209,10 @@ impl<'a> Session<'a> {
 
     fn accept(&mut self, request: &Request, plan: &Plan, entry: u32) -> Result<(), Error> {
         if let Some(symbol) = request.symbol {
+            #[cfg(feature = "images")]
+            if self.is_writing() && at_mut(self.symbols, symbol as usize).offset() != Some(entry) {
+                return Err(Error::Invalid(Misuse::Changed));
+            }
             let bound = self.code.bind(at_mut(self.symbols, symbol as usize), entry);
             bound.map_err(|failure| failure.during(Pass::Emit))?;
         }
@@ -214,5 +229,17 @@ impl<'a> Session<'a> {
         let peak = &mut self.state.statistics.arena_peak_bytes;
         *peak = (arena.peak_bytes() as u32).max(*peak);
         arena.restart_peak();
+    }
+}
+
+#[cfg(not(feature = "images"))]
+impl Session<'_> {
+    fn is_writing(&self) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn streamed<T>(&mut self, compile: impl FnOnce(&mut Self) -> T) -> T {
+        compile(self)
     }
 }

@@ -8,6 +8,7 @@ use crate::arena::span_mut;
 use crate::error::{Failure, Resource};
 use crate::ir::{Place, linked};
 use core::hint::black_box;
+use core::ops::Range;
 
 /// A place in the code that may be branched to before it is known.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,6 +51,9 @@ impl Symbol {
 pub struct Assembly<'a> {
     pub(crate) bytes: &'a mut [u8],
     pub(crate) length: &'a mut usize,
+    /// The offset of the first of `bytes`. The code before it has left for an image.
+    #[cfg(feature = "images")]
+    pub(crate) origin: usize,
     pub(crate) encoder: &'static Encoder,
     pub(crate) far: bool,
     /// Called now and then during long work. False abandons it.
@@ -84,20 +88,37 @@ impl Assembly<'_> {
         if gives_up { Err(Failure::ABANDONED) } else { Ok(()) }
     }
 
-    /// Everything, the unwritten part included.
-    pub fn bytes(&mut self) -> &mut [u8] {
-        self.bytes
+    #[inline(always)]
+    fn origin(&self) -> usize {
+        core::cfg_select! {
+            feature = "images" => { self.origin }
+            _ => { 0 }
+        }
+    }
+
+    /// The bytes at these offsets, which must be the current function's.
+    #[inline(always)]
+    pub fn span(&mut self, offsets: Range<usize>) -> &mut [u8] {
+        let origin = self.origin();
+        span_mut(self.bytes, offsets.start.wrapping_sub(origin)..offsets.end.wrapping_sub(origin))
+    }
+
+    /// What is written from an offset on, unless that has left.
+    #[cfg(feature = "specialise")]
+    pub(crate) fn written_from(&self, offset: usize) -> Option<&[u8]> {
+        self.bytes.get(offset.checked_sub(self.origin())?..*self.length - self.origin())
     }
 
     /// What the code can still grow into.
     #[inline(always)]
     pub(super) fn room(&mut self) -> &mut [u8] {
-        self.bytes.get_mut(*self.length..).unwrap_or_default()
+        let start = *self.length - self.origin();
+        self.bytes.get_mut(start..).unwrap_or_default()
     }
 
     /// Makes the code longer, or says that there is no room.
     pub fn extend_to(&mut self, length: usize) -> Result<(), Failure> {
-        if length > self.bytes.len().min(Place::LARGEST as usize) {
+        if length > (self.origin() + self.bytes.len()).min(Place::LARGEST as usize) {
             return Err(Failure::full(Resource::Code));
         }
         *self.length = length;
@@ -108,7 +129,7 @@ impl Assembly<'_> {
     pub fn append(&mut self, bytes: &[u8]) -> Result<(), Failure> {
         let start = *self.length;
         self.extend_to(start.saturating_add(bytes.len()))?;
-        overwrite(span_mut(self.bytes, start..*self.length), bytes);
+        overwrite(self.span(start..*self.length), bytes);
         Ok(())
     }
 
@@ -165,8 +186,15 @@ impl Assembly<'_> {
 
     /// Gives the rest of the chain that the branch was in.
     fn redirect(&mut self, branch: u32, destination: u32) -> Result<Symbol, Failure> {
-        let packet = span_mut(self.bytes, branch as usize..*self.length);
-        match (self.encoder.relink)(packet, self.far, destination.wrapping_sub(branch) as i32) {
+        if (branch as usize) < self.origin() {
+            return Ok(Symbol::NEW);
+        }
+        let (relink, far) = (self.encoder.relink, self.far);
+        match relink(
+            self.span(branch as usize..*self.length),
+            far,
+            destination.wrapping_sub(branch) as i32,
+        ) {
             None => Err(Failure::OUT_OF_REACH),
             Some(0) => Ok(Symbol::NEW),
             Some(distance) => Ok(Symbol(AWAITED | branch.wrapping_add_signed(distance))),

@@ -2,7 +2,7 @@
 
 use super::assembly::overwrite;
 use super::{Assembly, Encoder, Encoding, Listing};
-use crate::arena::{Table, span_mut};
+use crate::arena::Table;
 use crate::error::Failure;
 use crate::ir::{Function, InstId, Mark, Place, linked};
 use core::cell::Cell;
@@ -163,7 +163,7 @@ impl Layout<'_, '_> {
     fn patch(&self, fixup: &Fixup, distance: i32, code: &mut Assembly, start: usize) -> bool {
         let is_unchanged = linked::PACKETS && fixup.size == fixup.first_size;
         self.encoder.patch.filter(|_| is_unchanged).is_some_and(|patch| {
-            let written = span_mut(code.bytes(), start..start + usize::from(fixup.size));
+            let written = code.span(start..start + usize::from(fixup.size));
             patch(&self.function[fixup.id], distance, written)
         })
     }
@@ -206,7 +206,7 @@ impl Layout<'_, '_> {
             let start = (fixup.offset + fixup.shift) as usize;
             if next.shift != 0 {
                 let moved = fixup.offset as usize..(next.offset + next.shift) as usize;
-                shift_up(span_mut(code.bytes(), moved), next.shift as usize);
+                shift_up(code.span(moved), next.shift as usize);
             }
             if let Some(distance) = self.distance(index)?
                 && !self.patch(fixup, distance, code, start)
@@ -215,7 +215,7 @@ impl Layout<'_, '_> {
                 if bytes.len() != usize::from(fixup.size) {
                     return Err(Failure::INTERNAL);
                 }
-                overwrite(span_mut(code.bytes(), start..start + bytes.len()), &bytes);
+                overwrite(code.span(start..start + bytes.len()), &bytes);
             }
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! Jump tables and helpers' addresses. They go before the code, where relaxation cannot move them.
 
 use super::Assembly;
-use crate::arena::{Arena, Exhausted, span_mut};
+use crate::arena::{Arena, Exhausted};
 use crate::error::Failure;
 use crate::ir::{Block, Function, InstId, Place, flag};
 use crate::semantics::helpers;
@@ -75,8 +75,7 @@ impl<'t, 'f> Tables<'t, 'f> {
     ) {
         let end = code.length() as usize;
         for row in self.rows {
-            let words =
-                span_mut(code.bytes(), row.offset as usize..end).as_chunks_mut().0.iter_mut();
+            let words = code.span(row.offset as usize..end).as_chunks_mut().0.iter_mut();
             for (word, entry) in words.zip(function.list(&function[row.id])) {
                 *word = block_offset(entry.block()).wrapping_sub(row.offset).to_le_bytes();
             }

@@ -3,10 +3,14 @@
 mod failure;
 mod pass;
 mod publishing;
+#[cfg(feature = "images")]
+mod saving;
 
 pub use failure::Failure;
 pub use pass::Pass;
 pub use publishing::{CodeError, PlatformError};
+#[cfg(feature = "images")]
+pub use saving::{Feature, ImageError};
 
 use crate::machine::{Opcode, generic};
 use core::fmt;
@@ -72,6 +76,8 @@ causes! {
         TailCallOnStack "a tail call's arguments must all fit in registers, and none may be variadic",
         ResultsInMemory "C returns these two results through memory on this target, so only a member of the group can be called for them",
         WrongOrdering "an atomic load cannot release, a store cannot acquire, and a fence must do one or the other",
+        UnlistedExternal "an address given to `external` is not among those that `save_group` has names for" if "images",
+        Changed "the front end built another function when it was run again" if "images",
         #[doc(hidden)] UnknownSymbol "a symbol is not in the session's table",
         #[doc(hidden)] UndefinedSymbol "a function was called but never compiled",
         #[doc(hidden)] WrongConvention "the function's convention lacks what the operation needs",
@@ -138,6 +144,9 @@ pub enum Error {
     /// The code buffer could not be opened, or could not publish. Code that outgrows it while being
     /// compiled gives [`Self::Full`] with [`Resource::Code`].
     Code(CodeError),
+    /// An image could not be written or loaded.
+    #[cfg(feature = "images")]
+    Image(ImageError),
     /// A function was to be called with other types than it has.
     WrongSignature,
     /// A function was to be called on another machine than it was compiled for.
@@ -170,6 +179,8 @@ impl fmt::Display for Error {
             }
             Self::OutOfReach => formatter.write_str("a call cannot reach its callee"),
             Self::Code(error) => error.fmt(formatter),
+            #[cfg(feature = "images")]
+            Self::Image(error) => error.fmt(formatter),
             Self::WrongSignature => formatter.write_str("the function has other types"),
             Self::WrongTarget => formatter.write_str("the function is for another machine"),
             Self::Abandoned => formatter.write_str("the compilation was abandoned"),
@@ -184,5 +195,12 @@ impl core::error::Error for Error {}
 impl From<CodeError> for Error {
     fn from(error: CodeError) -> Self {
         Self::Code(error)
+    }
+}
+
+#[cfg(feature = "images")]
+impl From<ImageError> for Error {
+    fn from(error: ImageError) -> Self {
+        Self::Image(error)
     }
 }

@@ -56,8 +56,9 @@ impl Convention {
         self.traps_unwind && trap_code & Self::PAUSE != 0
     }
 
-    pub fn has_context(&self) -> bool {
-        self.context != Reg::NONE
+    /// Whether its context is a sandbox's, which also serves the tests of alignment.
+    pub fn is_sandbox(&self) -> bool {
+        self.memory.is_some()
     }
 }
 

@@ -109,6 +109,9 @@ pub struct Function<'a> {
     /// An edge or a block's number may have changed, so the driver must find the graph again. The
     /// methods that change them set it; a pass that redirects a branch itself must too.
     pub reshaped: bool,
+    /// One more than the greatest index of a helper that has been called.
+    #[cfg(feature = "images")]
+    pub(crate) helpers_used: u8,
     /// Lets the client feed its watchdog. False gives the function up.
     pub(crate) step: Option<&'a dyn Fn() -> bool>,
     pub positions: Positions<'a>,
@@ -167,6 +170,8 @@ impl<'a> Function<'a> {
             optimising: true,
             did_less: false,
             reshaped: false,
+            #[cfg(feature = "images")]
+            helpers_used: 0,
             step: None,
             positions: Positions::default(),
         }

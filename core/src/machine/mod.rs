@@ -9,6 +9,7 @@ pub mod definition;
 pub mod generic;
 pub mod legal;
 pub mod linked;
+mod processor;
 mod register;
 mod row;
 mod syntax;
@@ -19,6 +20,7 @@ pub use abi::{Abi, Variadics};
 pub use atomic::{Atomic, AtomicOp};
 pub use class::Class;
 pub use legal::Legal;
+pub use processor::{IfImages, Processor};
 pub use register::{Bank, ClassId, Part, Reg, Units, View};
 pub use row::{Opcode, Row, flag, with_generic_rows};
 pub use syntax::{Spelling, Syntax};
@@ -89,6 +91,7 @@ pub struct Description {
     /// size"; for `I64`, "as two `I32`".
     pub classes: [ClassId; 4],
     pub vectors: IfVectors,
+    pub processor: IfImages,
     pub abi: Abi,
     /// Never allocated: the stack pointer, the platform's registers, the target's scratch, those
     /// that the options lack, and those that the user asked for.

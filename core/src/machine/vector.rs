@@ -123,6 +123,7 @@ macro_rules! vector_operations {
     };
 }
 
+// Saved images pass these numbers to the helper, so a new operation goes last.
 vector_operations! {
     /// `!a`
     Not "not" Unary ANY;

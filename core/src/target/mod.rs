@@ -9,8 +9,8 @@ pub use crate::emit::frame::{FrameLayout, Frames};
 pub use crate::emit::{Assembly, DetourSite, Detours, Encoder, Encoding, Sink, Stub};
 pub use crate::lower::pattern;
 pub use crate::machine::{
-    Abi, Class, Description, DoubtfulAccesses, IfVectors, Machine, Spelling, Syntax, Variadics,
-    VectorUnit,
+    Abi, Class, Description, DoubtfulAccesses, IfImages, IfVectors, Machine, Processor, Spelling,
+    Syntax, Variadics, VectorUnit,
 };
 pub use assembly::{AssemblyWriter, write_template};
 pub use tuning::{IfThorough, Tuning};
@@ -74,6 +74,20 @@ impl Target {
     /// Whether this program runs on that architecture and ABI, and so can call the code.
     pub fn is_native(&self) -> bool {
         self.abi.native
+    }
+}
+
+#[cfg(feature = "images")]
+impl From<&Target> for Processor {
+    fn from(target: &Target) -> Self {
+        target.processor.0
+    }
+}
+
+#[cfg(feature = "images")]
+impl From<Target> for Processor {
+    fn from(target: Target) -> Self {
+        target.processor.0
     }
 }
 

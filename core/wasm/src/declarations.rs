@@ -10,7 +10,7 @@ use crate::decode::outline::{Contents, Outline, Section};
 use crate::interning;
 use crate::layout::{SLOT_BYTES, slots_each};
 use crate::pace::Pace;
-use crate::storage::{GRAIN, Plain, Storage, bytes_for};
+use crate::storage::{GRAIN, Plain, Rows, Storage, bytes_for};
 use crate::types::{
     Bounds, EXN_REF, EXTERN_REF, F32, F64, FUNC_REF, I32, I64, TypeCode, V128, VECTORS,
 };
@@ -100,19 +100,19 @@ unsafe impl Plain for Contents {}
 
 pub(crate) struct Declarations<'m> {
     pub outline: Outline<'m>,
-    pub types: &'m mut [TypeRow],
-    pub functions: &'m mut [FunctionRow],
-    pub tables: &'m mut [TableRow],
-    pub globals: &'m mut [GlobalRow],
-    pub elements: &'m mut [ElementRow],
+    pub types: Rows<'m, TypeRow>,
+    pub functions: Rows<'m, FunctionRow>,
+    pub tables: Rows<'m, TableRow>,
+    pub globals: Rows<'m, GlobalRow>,
+    pub elements: Rows<'m, ElementRow>,
     /// Where the length of each data segment is in the module.
-    pub data: &'m mut [u32],
+    pub data: Rows<'m, u32>,
     /// A hash table of where each export is in the module.
-    pub exports: &'m mut [u32],
+    pub exports: Rows<'m, u32>,
     pub export_seed: u32,
     /// What few modules have: where the type of each memory after the first is in the module, the
     /// canonical type of each tag, and a copy of the type section with one byte for every value type.
-    rare: &'m mut [u32],
+    rare: Rows<'m, u32>,
     /// The first memory.
     pub memory: Option<MemoryType>,
     /// That is never smaller than this.
@@ -125,6 +125,8 @@ pub(crate) struct Declarations<'m> {
     pub may_catch: bool,
     /// It may have several memories.
     pub takes_memories: bool,
+    #[cfg(feature = "images")]
+    pub has_extended_constants: bool,
     /// How many defined functions have a record.
     pub records: u16,
     /// Function references may pass between an instance and the world, so any of its tables may
@@ -178,12 +180,29 @@ impl<'m> Declarations<'m> {
             widest_tail_call: 0,
             may_catch: features::EXCEPTIONS && outline.total(Section::Tag) != 0,
             takes_memories: false,
+            #[cfg(feature = "images")]
+            has_extended_constants: false,
             records: 0,
             open: false,
             #[cfg(feature = "vectors")]
             passes_vectors: false,
             outline,
         }
+    }
+
+    /// The bytes of the tables that [`Self::new`] takes before `data`, and of those after it.
+    #[cfg(feature = "images")]
+    pub fn rows_around_data(&self) -> ([&[u8]; 5], [&[u8]; 2]) {
+        use crate::storage::as_bytes;
+        let Self { types, functions, tables, globals, elements, exports, rare, .. } = self;
+        let before = [
+            as_bytes(types),
+            as_bytes(functions),
+            as_bytes(tables),
+            as_bytes(globals),
+            as_bytes(elements),
+        ];
+        (before, [as_bytes(exports), as_bytes(rare)])
     }
 
     /// The type with this index, or the empty type if there is none.
@@ -300,7 +319,7 @@ impl<'m> Declarations<'m> {
     /// The slot of `exports` that has this name, or else the empty one where it belongs.
     pub fn export_slot(&self, name: &[u8], pace: &Pace<'_>) -> Option<usize> {
         let key_of = |offset| [Reader::new(self.outline.wasm, offset as usize).sized(), &[]];
-        interning::find(self.exports, self.export_seed, [name, &[]], &key_of, pace)
+        interning::find(&self.exports, self.export_seed, [name, &[]], &key_of, pace)
     }
 
     pub fn export(&self, name: &[u8], pace: &Pace<'_>) -> Option<Export<'m>> {

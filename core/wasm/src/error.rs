@@ -70,6 +70,9 @@ pub enum Error {
     NotInterruptible,
     /// The store has fuel that the module would never use. Load it with `Options::fuel`.
     NotMetered,
+    /// An image could not be written or loaded.
+    #[cfg(feature = "images")]
+    Image(thimble_core::saved::ImageError),
 }
 
 impl Error {
@@ -107,6 +110,13 @@ impl From<thimble_core::Error> for Error {
     }
 }
 
+#[cfg(feature = "images")]
+impl From<thimble_core::saved::ImageError> for Error {
+    fn from(error: thimble_core::saved::ImageError) -> Self {
+        Self::Image(error)
+    }
+}
+
 impl From<CodeError> for Error {
     fn from(error: CodeError) -> Self {
         Self::Code(error)
@@ -128,6 +138,8 @@ impl fmt::Display for Error {
                 return suggest(enough_arena_bytes, out);
             }
             Self::Code(error) => return error.fmt(out),
+            #[cfg(feature = "images")]
+            Self::Image(error) => return error.fmt(out),
             Self::Storage { needed_bytes, free_bytes } => {
                 return write!(out, "storage has {free_bytes} bytes free of {needed_bytes} needed");
             }

@@ -7,7 +7,7 @@ use crate::decode::outline::{Contents, Outline, Section};
 use crate::layout::Layout;
 use crate::options::Conduct;
 use crate::pace::Pace;
-use crate::storage::{GRAIN, bytes_for};
+use crate::storage::{GRAIN, Rows, bytes_for};
 use crate::types::I32;
 use crate::{ExportType, GlobalType, Mutability};
 use core::ops::Range;
@@ -63,11 +63,14 @@ impl Declarations<'_> {
 pub struct Image<'m> {
     pub(crate) declarations: Declarations<'m>,
     pub(crate) layout: Layout,
-    pub(crate) symbols: &'m mut [Symbol],
+    pub(crate) symbols: Rows<'m, Symbol>,
     /// Where the code of each symbol ends. It starts where that of the routine before it ends.
-    pub(crate) ends: &'m mut [u32],
+    pub(crate) ends: Rows<'m, u32>,
     /// Where the bodies start whose number is a multiple of [`BODIES_PER_LANDMARK`], but for the first.
-    pub(crate) landmarks: &'m mut [u32],
+    pub(crate) landmarks: Rows<'m, u32>,
+    /// Where each body ended, in a saved image that has none.
+    #[cfg(feature = "images")]
+    pub(crate) body_ends: Option<&'m [u32]>,
     /// Where the entry routine is called.
     pub(crate) entry: u32,
     pub(crate) code_bytes: usize,
@@ -96,8 +99,13 @@ impl<'m> Image<'m> {
     /// The function whose body holds the byte at `offset` in the module.
     pub(crate) fn function_with_byte(&self, offset: u32) -> Option<u32> {
         let outline = &self.declarations.outline;
+        #[cfg(feature = "images")]
+        if let Some(ends) = self.body_ends {
+            let number = Some(count_up_to(ends, offset)).filter(|&number| number < ends.len())?;
+            return Some((outline.imported(Space::Function) + number) as u32);
+        }
         let mut bodies = outline.reader(Section::Code);
-        let passed = count_up_to(self.landmarks, offset);
+        let passed = count_up_to(&self.landmarks, offset);
         if let Some(&landmark) = self.landmarks.get(passed.wrapping_sub(1)) {
             bodies.position = landmark as usize;
         }

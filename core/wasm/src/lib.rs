@@ -42,6 +42,7 @@
 //! | `multi-memory` (default) | Several linear memories in one module |
 //! | `extended-constants` (default) | Arithmetic in constant expressions |
 //! | `fuel` (default) | A deterministic limit on the work that guests do |
+//! | `images` | `Module::save` and `Module::from_image`, for code that is kept in flash |
 //! | `defmt` | `defmt::Format` for errors and traps |
 //!
 //! The terms of [stability](thimble_core#stability) are those of `thimble-core`. A module that is
@@ -69,6 +70,8 @@ mod options;
 mod ownership;
 mod pace;
 mod runtime;
+#[cfg(feature = "images")]
+mod saved;
 mod shortage;
 mod storage;
 mod translate;

@@ -14,12 +14,14 @@ use crate::validate::{LoopWeights, Notes, validate_body, validate_sections};
 use crate::{Cause, Error, Image, Options, Routine, features, shortage};
 use core::cell::Cell;
 use thimble_core::arena::{Arena, Exhausted, at_mut};
+#[cfg(feature = "images")]
+use thimble_core::compiler::Outlet;
 use thimble_core::compiler::{Session, optimiser_is_linked};
 use thimble_core::{Compiler, Target};
 
 /// What makes better code, and holds of nearly every module. If one does not, compiling starts again.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Guesses {
+pub(crate) struct Guesses {
     /// Every call reaches in its short form.
     near: bool,
     /// This global is always a multiple of 8.
@@ -33,7 +35,30 @@ impl<'m> Image<'m> {
         code: &mut [u8],
         wasm: &'m [u8],
         storage: &'m mut [u8],
+        options: Options<'_>,
+    ) -> Result<Self, Error> {
+        Self::compile_then(
+            compiler,
+            code,
+            wasm,
+            storage,
+            options,
+            #[cfg(feature = "images")]
+            Outlet::Closed,
+            |_, _, _, _, _| Ok(()),
+        )
+    }
+
+    /// The same, with one more piece of work that counts among the steps.
+    #[inline(always)]
+    pub(crate) fn compile_then(
+        compiler: &mut Compiler,
+        code: &mut [u8],
+        wasm: &'m [u8],
+        storage: &'m mut [u8],
         mut options: Options<'_>,
+        #[cfg(feature = "images")] outlet: Outlet<'_>,
+        then: impl FnOnce(&mut Self, &mut Compiler, &mut [u8], Guesses, &Pace<'_>) -> Result<(), Error>,
     ) -> Result<Self, Error> {
         let step = Cell::new(options.step.take());
         let callback = || {
@@ -53,7 +78,14 @@ impl<'m> Image<'m> {
             // Each guess can only be given up once.
             while pace.status().is_ok() {
                 let (tried, duties) = (guesses, image.declarations.duties());
-                match image.compile_routines(compiler, code, &mut guesses, pace) {
+                match image.compile_routines(
+                    compiler,
+                    code,
+                    &mut guesses,
+                    pace,
+                    #[cfg(feature = "images")]
+                    outlet,
+                ) {
                     Err(Error::Compile { error: thimble_core::Error::OutOfReach, .. })
                         if tried.near =>
                     {
@@ -64,7 +96,12 @@ impl<'m> Image<'m> {
                         declared = Err(error);
                         break;
                     }
-                    Ok(()) if guesses == tried && duties == image.declarations.duties() => break,
+                    Ok(()) if guesses == tried && duties == image.declarations.duties() => {
+                        if let Err(error) = then(image, compiler, code, guesses, pace) {
+                            declared = Err(error);
+                        }
+                        break;
+                    }
                     Ok(()) => {}
                 }
             }
@@ -94,13 +131,15 @@ impl<'m> Image<'m> {
         let mut storage = Storage::new(storage.get_mut(..needed_bytes).ok_or(too_small)?, pace);
         pace.status()?;
         let routines = Routine::symbol_count(&outline);
-        let [kept] = storage.take(1) else { return Err(too_small) };
-        *kept = *outline.contents;
+        let mut kept = storage.take(1);
+        kept.fill(*outline.contents);
+        let [kept] = kept.keep() else { return Err(too_small) };
         let mut declarations = Declarations::new(Outline { wasm, contents: kept }, &mut storage);
         declarations.takes_memories = features::MULTI_MEMORY && !options.has_one_memory;
         // There are two routines for each type, and none has an end yet.
-        let ends = storage.take(routines);
-        validate_sections(&mut declarations, ends, pace)?;
+        let mut ends = storage.take(routines);
+        validate_sections(&mut declarations, &mut ends, pace)?;
+        ends.fill(0);
         declarations.settle_least_memory(options.partial_memory_bytes);
         Ok(Self {
             layout: Layout::new(&declarations, compiler.target().pointer_bytes()),
@@ -108,6 +147,8 @@ impl<'m> Image<'m> {
             symbols: storage.take(routines),
             ends,
             landmarks: storage.take(Self::landmark_count(&outline)),
+            #[cfg(feature = "images")]
+            body_ends: None,
             entry: 0,
             code_bytes: 0,
             operators: 0,
@@ -118,18 +159,24 @@ impl<'m> Image<'m> {
 
     /// It stops early if it has to give up a guess or finds a new duty, or if the load is abandoned.
     #[inline(never)]
-    fn compile_routines(
+    pub(crate) fn compile_routines(
         &mut self,
         compiler: &mut Compiler,
         code: &mut [u8],
         guesses: &mut Guesses,
         pace: &Pace<'_>,
+        #[cfg(feature = "images")] outlet: Outlet<'_>,
     ) -> Result<(), Error> {
         let Self { declarations, layout, ends, .. } = self;
         let (conduct, duties) = (self.conduct, declarations.duties());
         let is_thorough = compiler.is_thorough();
         let (optimises, step) = (optimiser_is_linked() && compiler.optimises(), || pace.step());
-        let (mut session, mut arena) = compiler.session(code, self.symbols, !guesses.near);
+        #[cfg(not(feature = "images"))]
+        let (mut session, mut arena) = compiler.session(code, &mut self.symbols, !guesses.near);
+        #[cfg(feature = "images")]
+        let (mut session, mut arena) = compiler.session(code, &mut [], !guesses.near);
+        #[cfg(feature = "images")]
+        session.set_outlet(outlet, &mut self.symbols);
         session.set_step(&step);
         let entry = session.entry_routine(&mut arena, conduct.is_watched())?;
         (self.entry, *at_mut(ends, 0), self.operators) = (entry.entry, entry.end, 0);

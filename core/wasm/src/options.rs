@@ -54,6 +54,8 @@ pub struct Options<'a> {
     pub(crate) conduct: Conduct,
     pub(crate) has_one_memory: bool,
     pub(crate) partial_memory_bytes: Option<u32>,
+    #[cfg(feature = "images")]
+    pub(crate) drops_bodies: bool,
     pub(crate) step: Option<&'a mut dyn FnMut() -> ControlFlow<()>>,
 }
 
@@ -62,7 +64,14 @@ impl<'a> Options<'a> {
     pub const fn new() -> Self {
         let conduct =
             Conduct { interrupts: Choice::Unmade, fuel: Choice::Unmade, skips_initialize: false };
-        Self { conduct, has_one_memory: false, partial_memory_bytes: None, step: None }
+        Self {
+            conduct,
+            has_one_memory: false,
+            partial_memory_bytes: None,
+            #[cfg(feature = "images")]
+            drops_bodies: false,
+            step: None,
+        }
     }
 
     /// Makes the code test the store's [`Interrupt`](crate::Interrupt) flag: when it is entered, in

@@ -9,7 +9,7 @@ use thimble_cli::process::output_of;
 
 pub fn image(board: &Board, example: &'static str) -> PathBuf {
     // With the device suites' features, the libraries are built once for both.
-    let features = ["float-helpers", "o2", "panic-message", "vectors", "verifier"];
+    let features = ["guests", "o2", "panic-message", "verifier"];
     firmware::build(board, Program::Example(example), &features, Profile::Dev).unwrap()
 }
 
@@ -39,6 +39,13 @@ fn check(architecture: Architecture) {
         events[1].starts_with("swapping the plug-in: ") && events[1].contains("divide by zero")
     );
     assert_eq!([&events[..1], &events[2..]].concat(), ["25%", "200%", "90%"]);
+
+    let boots = output(&board, "flash").join("; ");
+    let trapped = events[1].trim_start_matches("swapping the plug-in: ");
+    let first = format!("image 0 runs from slot 0; 25%; {trapped}");
+    let (lost, second) =
+        ("not installed: the image's sink failed with 2", "image 1 runs from slot 1; 25%; 200%");
+    assert_eq!(boots, format!("no module is installed; {first}; {lost}; {first}; {second}"));
 
     let results = [
         "(a + 2) * 3 - b / 10 = 3173",

@@ -8,6 +8,7 @@ mod examples;
 mod folding;
 mod front_ends;
 mod generated;
+mod images;
 mod layers;
 mod misuse;
 mod packaging;

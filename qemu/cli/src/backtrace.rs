@@ -40,8 +40,8 @@ pub struct Source {
 impl Backtrace {
     /// `code_hash` is that of the code which the frames are from.
     pub fn new(frames: &[Frame], device: &Device, input: &Input, code_hash: u64) -> Self {
-        let lines = match input {
-            Input::Wasm(wasm) if !frames.is_empty() => Lines::read(wasm),
+        let lines = match input.wasm() {
+            Ok(wasm) if !frames.is_empty() => Lines::read(wasm),
             _ => None,
         };
         let has_callers = frames.iter().any(|frame| frame.code_offset.is_some());

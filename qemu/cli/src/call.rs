@@ -47,6 +47,9 @@ impl std::error::Error for CallError {}
 pub fn call(device: &Device, input: Input, name: &str, arguments: Vec<Vec<Value>>) -> Result<Call> {
     let mut commands = match input {
         Input::Wasm(bytes) => vec![Command::Load { bytes }, Command::Instantiate { module: 0 }],
+        Input::Image(bytes) => {
+            vec![Command::LoadImage { bytes }, Command::Instantiate { module: 0 }]
+        }
         Input::Mir(text) => vec![Command::LoadMir { text }],
     };
     commands.push(Command::Invoke { module: 0, name: name.into(), arguments });

@@ -146,6 +146,7 @@ fn custom_bytes(wasm: &[u8]) -> usize {
 pub(crate) fn largest_module_bytes(commands: &[Command]) -> usize {
     let bytes = |command: &Command| match command {
         Command::Load { bytes } => bytes.len() - custom_bytes(bytes),
+        Command::LoadImage { bytes } => bytes.len(),
         _ => 0,
     };
     commands.iter().map(bytes).max().unwrap_or(0)

@@ -2,9 +2,11 @@
 
 use std::fmt::Display;
 use std::fs;
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
+use thimble_core::saved::{ImageError, SavedImage};
 use wast::lexer::Lexer;
 use wast::parser::{self, ParseBuffer};
 
@@ -13,12 +15,37 @@ use wast::parser::{self, ParseBuffer};
 pub enum Input {
     Wasm(Vec<u8>),
     Mir(String),
+    Image(Vec<u8>),
 }
 
 impl Input {
+    /// Whether the file is named as a saved image, or starts as one, as a dump of flash may.
+    pub fn is_image(path: &Path) -> bool {
+        let mut start = [0; 8];
+        // Looking into a pipe would use it up.
+        let is_read = path.is_file()
+            && fs::File::open(path).and_then(|mut it| it.read_exact(&mut start)).is_ok();
+        path.extension().is_some_and(|it| it.eq_ignore_ascii_case("image"))
+            || (is_read && SavedImage::open(&start).err() != Some(ImageError::Absent))
+    }
+
+    /// The module, unless this is MIR or an image that does not hold all of one.
+    pub fn wasm(&self) -> Result<&[u8]> {
+        match self {
+            Self::Wasm(wasm) => Ok(wasm),
+            Self::Image(bytes) => Ok(SavedImage::open(bytes)?.wasm()?),
+            Self::Mir(_) => bail!("this is not WebAssembly"),
+        }
+    }
+
     /// Goes by the extension, in either case. WebAssembly text is assembled here, not validated.
     pub fn read(path: &Path) -> Result<Self> {
         match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            _ if Self::is_image(path) => {
+                let bytes = read_bytes(path)?;
+                let image = SavedImage::open(&bytes).map_err(|error| in_file(path, error))?;
+                Ok(Self::Image(image.bytes().to_vec()))
+            }
             Some("wasm") => Ok(Self::Wasm(read_bytes(path)?)),
             Some("wat") => {
                 let text = read_text(path)?;
@@ -26,7 +53,7 @@ impl Input {
             }
             Some("mir") => Ok(Self::Mir(read_text(path)?)),
             Some("wast") => bail!("{} is a script: run it with `thimble wast`", path.display()),
-            _ => bail!("{} does not end in .wasm, .wat or .mir", path.display()),
+            _ => bail!("{} does not end in .wasm, .wat, .mir or .image", path.display()),
         }
     }
 }

@@ -19,6 +19,7 @@ pub mod inspect;
 pub mod interruption;
 pub mod process;
 pub mod progress;
+pub mod saving;
 pub mod script;
 pub mod setup;
 pub mod sources;

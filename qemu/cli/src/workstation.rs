@@ -4,12 +4,13 @@ use std::collections::HashMap;
 
 use anyhow::{Result, anyhow};
 use thimble_core::compiler::Observer;
+use thimble_core::saved::SavedImage;
 pub use thimble_core::workstation::Placed;
 use thimble_core::{Compiler, Target};
 use thimble_targets::aarch64::AArch64;
 use thimble_targets::hexagon::Hexagon;
 use thimble_targets::riscv::RiscV;
-use thimble_wasm::{Image, Module, Routine};
+use thimble_wasm::{Image, Module, Options, Routine};
 
 use crate::board::{Architecture, Board};
 use crate::device::Device;
@@ -46,8 +47,11 @@ pub fn target(board: &Board) -> Result<Target> {
 }
 
 pub fn compiler(device: &Device) -> Result<Compiler> {
-    let settings = &device.settings;
-    Compiler::new(target(&device.board)?, settings.options().verify_each(settings.verify_each))
+    compiler_for(target(&device.board)?, &device.settings)
+}
+
+pub fn compiler_for(target: Target, settings: &Settings) -> Result<Compiler> {
+    Compiler::new(target, settings.options().verify_each(settings.verify_each))
         .map_err(|_| anyhow!(settings.arena_refusal()))
 }
 
@@ -60,7 +64,13 @@ pub fn compile(
     let mut compiler = compiler(device)?;
     compiler.set_observer(observer);
     match input {
-        Input::Wasm(wasm) => compile_wasm(&mut compiler, wasm, &device.settings),
+        Input::Wasm(wasm) => {
+            compile_wasm(&mut compiler, wasm, wasm_options(Options::new(), &device.settings))
+        }
+        Input::Image(bytes) => {
+            let options = Options::of_image(&SavedImage::open(bytes)?);
+            compile_wasm(&mut compiler, input.wasm()?, wasm_options(options, &device.settings))
+        }
         Input::Mir(source) => compile_mir(&mut compiler, source),
     }
 }
@@ -107,23 +117,32 @@ fn compile_mir(compiler: &mut Compiler, source: &str) -> Result<Compiled> {
     Ok(Compiled { functions: named_apart(functions), code, figures })
 }
 
-fn compile_wasm(compiler: &mut Compiler, wasm: &[u8], settings: &Settings) -> Result<Compiled> {
-    let mut storage = vec![0; Module::storage_bytes(wasm)?];
-    let storage_bytes = storage.len();
-    let mut code = vec![0; CODE_BYTES];
-    let options = thimble_wasm::Options::new()
-        .interruptible(settings.interruptible)
-        .fuel(settings.fuel.is_some())
-        .partial_memory(settings.partial_memory_bytes.unwrap_or(u32::MAX));
-    let image = Image::compile(compiler, &mut code, wasm, &mut storage, options);
-    let image = image.map_err(|error| match error {
+/// Adds what the settings ask for. A control that they leave out is not declined, so a store that has
+/// it refuses the module.
+pub fn wasm_options<'a>(options: Options<'a>, settings: &Settings) -> Options<'a> {
+    let options = if settings.interruptible { options.interruptible(true) } else { options };
+    let options = if settings.fuel.is_some() { options.fuel(true) } else { options };
+    settings.partial_memory_bytes.into_iter().fold(options, Options::partial_memory)
+}
+
+/// Adds the verifier's findings to a failure that it caused.
+pub fn explain(error: thimble_wasm::Error, compiler: &Compiler) -> anyhow::Error {
+    match error {
         thimble_wasm::Error::Compile {
             error: thimble_core::Error::Verification { .. }, ..
         } => {
             anyhow!("{error}\n{}", compiler.report())
         }
         _ => error.into(),
-    })?;
+    }
+}
+
+fn compile_wasm(compiler: &mut Compiler, wasm: &[u8], options: Options) -> Result<Compiled> {
+    let mut storage = vec![0; Module::storage_bytes(wasm)?];
+    let storage_bytes = storage.len();
+    let mut code = vec![0; CODE_BYTES];
+    let image = Image::compile(compiler, &mut code, wasm, &mut storage, options);
+    let image = image.map_err(|error| explain(error, compiler))?;
     code.truncate(image.code_bytes());
 
     let functions = image.routines().map(|(routine, bytes)| Placed {

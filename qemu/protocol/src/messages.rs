@@ -35,6 +35,8 @@ pub struct Settings {
     pub stub_imports: bool,
     /// Leaves a reactor's `_initialize` uncalled.
     pub skips_initialize: bool,
+    /// Saves each module as an image, and runs it from there.
+    pub through_images: bool,
     /// Links WASI.
     pub guest: Option<Guest>,
 }
@@ -75,6 +77,10 @@ pub struct Feature {
 pub enum Command {
     /// Validates and compiles WebAssembly.
     Load {
+        bytes: Vec<u8>,
+    },
+    /// Runs a saved image where it lies, or compiles it again if it is stale.
+    LoadImage {
         bytes: Vec<u8>,
     },
     /// Compiles the text form. Its functions are called without instantiating it.
@@ -200,16 +206,24 @@ pub struct Figures {
     /// The most between two calls of the step callback.
     pub longest_step_instructions: u64,
     pub passes: Vec<PassCost>,
+    /// To check and load a saved image, if the code runs from one.
+    pub load_instructions: Option<u64>,
+    pub image_bytes: u64,
+    pub image_hash: u64,
+}
+
+/// FNV-1a.
+pub fn hash(bytes: &[u8]) -> u64 {
+    let step = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    bytes.iter().fold(0xcbf2_9ce4_8422_2325, step)
 }
 
 impl Figures {
     /// Those that need no device to measure.
     pub fn new(code: &[u8], statistics: Statistics) -> Self {
-        let fnv_step =
-            |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         Self {
             code_bytes: code.len() as u64,
-            code_hash: code.iter().fold(0xcbf2_9ce4_8422_2325, fnv_step),
+            code_hash: hash(code),
             arena_peak_bytes: statistics.arena_peak_bytes.into(),
             degraded_functions: statistics.degraded_functions().into(),
             skipped_checks: statistics.skipped_checks.into(),

@@ -36,13 +36,13 @@ mod timing;
 pub use platform::SingleCore;
 
 use crate::OptionError;
-use crate::shared::reservable;
+use crate::shared::{bit_if, reservable};
 use registers::*;
 use thimble_core::Target;
 use thimble_core::ir::{ClassId, Kind, Units};
 use thimble_core::target::{
-    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, IfThorough, IfVectors,
-    Machine, Tuning, Variadics,
+    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, IfImages, IfThorough,
+    IfVectors, Machine, Processor, Tuning, Variadics,
 };
 
 /// The one bit of `Target::features`.
@@ -50,6 +50,14 @@ const FLOAT: u16 = 1;
 
 /// Whether this very build, if it is for AArch64, passes floats in float registers.
 const NATIVE_FLOAT: bool = cfg!(target_feature = "neon");
+
+/// Apple packs arguments on the stack, which AAPCS64 does not.
+const IS_AAPCS64: bool = cfg!(all(
+    target_arch = "aarch64",
+    target_endian = "little",
+    target_pointer_width = "64",
+    not(target_vendor = "apple")
+));
 
 /// The options of an AArch64 target. It converts into a [`Target`].
 #[derive(Clone, Copy, Debug)]
@@ -118,18 +126,23 @@ impl Default for AArch64 {
     }
 }
 
+impl From<AArch64> for Processor {
+    #[allow(unsafe_code)]
+    fn from(options: AArch64) -> Self {
+        let floats = Self::SINGLES | Self::DOUBLES | Self::PASSES_SINGLES | Self::PASSES_DOUBLES;
+        let abilities = bit_if(!options.strict_alignment, Self::MISALIGNED_ACCESSES);
+        let processor =
+            Self::new(Self::AARCH64, bit_if(options.fp, floats), abilities, options.reserved);
+        // SAFETY: it follows the build.
+        unsafe { processor.native_if(IS_AAPCS64 && options.fp == NATIVE_FLOAT, None) }
+    }
+}
+
 impl From<AArch64> for Target {
     #[allow(unsafe_code)]
     fn from(options: AArch64) -> Self {
         let float_class = |class| if options.fp { class } else { ClassId::NONE };
         let floats = if options.fp { u32::MAX } else { 0 };
-        // Apple packs arguments on the stack, which AAPCS64 does not.
-        let is_aapcs64 = cfg!(all(
-            target_arch = "aarch64",
-            target_endian = "little",
-            target_pointer_width = "64",
-            not(target_vendor = "apple")
-        ));
         let features = if options.fp { FLOAT } else { 0 };
         let description = Description {
             machine: &MACHINE,
@@ -143,6 +156,7 @@ impl From<AArch64> for Target {
                 float_class(class::S),
                 float_class(class::D),
             ],
+            processor: IfImages::new(|| options.into()),
             abi: Abi {
                 general: (0, 8),
                 float: (0, if options.fp { 8 } else { 0 }),
@@ -151,7 +165,7 @@ impl From<AArch64> for Target {
                 aligned_pairs: false,
                 variadics: Variadics::AsIfNamed,
                 splits_mixed_structures: false,
-                native: is_aapcs64 && options.fp == NATIVE_FLOAT,
+                native: IS_AAPCS64 && options.fp == NATIVE_FLOAT,
             },
             reserved: Units([options.reserved, !floats, SP.mask()]),
             call_clobbered: Units([GENERAL_CLOBBERED, !FLOAT_SAVED & floats, NZCV.mask()]),

@@ -35,13 +35,13 @@ mod words;
 pub use platform::SingleCore;
 
 use crate::OptionError;
-use crate::shared::reservable;
+use crate::shared::{bit_if, reservable};
 use registers::*;
 use thimble_core::Target;
 use thimble_core::ir::{ClassId, Kind, Reg, Units};
 use thimble_core::target::{
-    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, IfThorough, IfVectors,
-    Machine, Tuning, Variadics,
+    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, IfImages, IfThorough,
+    IfVectors, Machine, Processor, Tuning, Variadics,
 };
 
 /// The bits of `Target::features`.
@@ -121,13 +121,27 @@ impl Hexagon {
     }
 }
 
+/// Linux has a convention of its own for variadic arguments.
+const IS_LINUX: bool = cfg!(all(target_arch = "hexagon", target_env = "musl"));
+
+impl From<Hexagon> for Processor {
+    #[allow(unsafe_code)]
+    fn from(options: Hexagon) -> Self {
+        let abilities = bit_if(options.hardware_loops, Self::HARDWARE_LOOPS)
+            | bit_if(!options.tiny_core, Self::FULL_CORE);
+        let convention = bit_if(!IS_LINUX, Self::VARIADICS_ON_STACK);
+        let processor = Self::new(Self::HEXAGON, convention, abilities, options.reserved);
+        // SAFETY: it follows the build.
+        unsafe { processor.native_if(cfg!(target_arch = "hexagon"), None) }
+    }
+}
+
 impl From<Hexagon> for Target {
     #[allow(unsafe_code)]
     fn from(options: Hexagon) -> Self {
         let reserved_predicates = !PREDICATES | ALIGNED.mask();
-        let bit = |on, feature| if on { feature } else { 0 };
-        let features = bit(options.hardware_loops, features::HARDWARE_LOOPS)
-            | bit(options.tiny_core, features::TINY_CORE);
+        let features = bit_if(options.hardware_loops, features::HARDWARE_LOOPS)
+            | bit_if(options.tiny_core, features::TINY_CORE);
         let description = Description {
             machine: &MACHINE,
             features,
@@ -135,17 +149,14 @@ impl From<Hexagon> for Target {
             legal: BACKEND.patterns.legal(features),
             strict_alignment: true,
             classes: [WORD, PAIR, ClassId::NONE, ClassId::NONE],
+            processor: IfImages::new(|| options.into()),
             abi: Abi {
                 general: (FIRST_ARGUMENT.unit(), ARGUMENTS.count_ones() as u8),
                 float: (0, 0),
                 float_bytes: 0,
                 floats_overflow_to_general: true,
                 aligned_pairs: true,
-                // Linux has a convention of its own for these.
-                variadics: match cfg!(all(target_arch = "hexagon", target_env = "musl")) {
-                    true => Variadics::AsIfNamed,
-                    false => Variadics::OnStack,
-                },
+                variadics: if IS_LINUX { Variadics::AsIfNamed } else { Variadics::OnStack },
                 splits_mixed_structures: false,
                 native: cfg!(target_arch = "hexagon"),
             },

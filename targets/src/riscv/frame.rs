@@ -163,7 +163,7 @@ pub fn finalize(function: &mut Function, id: InstId) -> Result<(), Failure> {
         let (upper, lower) = split(immediate);
         function[id].set_register(1, SCRATCH);
         function[id].immediate = lower;
-        if function.convention().has_context() && scratch_reaches(function, id, from, upper) {
+        if function.convention().is_sandbox() && scratch_reaches(function, id, from, upper) {
             return Ok(());
         }
         let code = &mut Inserter { function, before: id };

@@ -34,13 +34,13 @@ pub use alignment::stepping::finish_misaligned_access;
 pub use platform::SingleCore;
 
 use crate::OptionError;
-use crate::shared::reservable;
+use crate::shared::{bit_if, reservable};
 use registers::*;
 use thimble_core::Target;
 use thimble_core::ir::{ClassId, Kind, Units, linked};
 use thimble_core::target::{
-    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, IfThorough, IfVectors,
-    Machine, Tuning, Variadics, pattern,
+    Abi, Backend, Description, Detours, DoubtfulAccesses, Encoder, Frames, IfImages, IfThorough,
+    IfVectors, Machine, Processor, Tuning, Variadics, pattern,
 };
 
 /// The bits of `Target::features`. A row can name the first eight.
@@ -228,21 +228,56 @@ const fn float_register_bytes(features: u16) -> u8 {
     4 * ((features & features::F != 0) as u8 + (features & features::D != 0) as u8)
 }
 
+impl RiscV {
+    /// The widest float that the convention passes in a register, and whether this program shares it.
+    #[inline(always)]
+    fn convention(&self) -> (u8, bool) {
+        let native_abi = native::float_abi();
+        let chosen = self.float_abi.unwrap_or(native_abi);
+        let float_bytes = float_register_bytes(self.features).min(chosen as u8);
+        let same_width = cfg!(any(target_arch = "riscv32", target_arch = "riscv64"))
+            && !cfg!(target_abi = "ilp32e")
+            && (self.features & features::RV64 != 0) == (usize::BITS == 64);
+        (float_bytes, same_width && float_bytes == native_abi as u8)
+    }
+}
+
+impl From<RiscV> for Processor {
+    // In line, so that the options' pointer to the compiler is seen to be unused.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    fn from(options: RiscV) -> Self {
+        let has = |feature| options.features & feature != 0;
+        let (float_bytes, is_native) = options.convention();
+        let convention = bit_if(has(features::F), Self::SINGLES)
+            | bit_if(has(features::D), Self::DOUBLES)
+            | bit_if(float_bytes >= 4, Self::PASSES_SINGLES)
+            | bit_if(float_bytes >= 8, Self::PASSES_DOUBLES);
+        let abilities = bit_if(!options.strict_alignment, Self::MISALIGNED_ACCESSES)
+            | bit_if(has(features::MISALIGNED_HANDLER), Self::MISALIGNED_HANDLER)
+            | bit_if(has(features::M), Self::M)
+            | bit_if(has(features::A), Self::A)
+            | bit_if(has(features::C), Self::C)
+            | bit_if(has(features::ZBA), Self::ZBA)
+            | bit_if(has(features::ZBB), Self::ZBB);
+        let architecture = if has(features::RV64) { Self::RISCV64 } else { Self::RISCV32 };
+        let processor = Self::new(architecture, convention, abilities, options.reserved);
+        // SAFETY: both follow the build. Any core may be given strict code, which needs the routine.
+        unsafe { processor.native_if(is_native, alignment::stepping::ROUTINE) }
+    }
+}
+
 impl From<RiscV> for Target {
     #[allow(unsafe_code)]
     fn from(options: RiscV) -> Self {
         let has = |feature| options.features & feature != 0;
         let class = |feature, class| if has(feature) { class } else { ClassId::NONE };
         let register_bytes = float_register_bytes(options.features);
-        let native_abi = native::float_abi();
-        let float_bytes = register_bytes.min(options.float_abi.unwrap_or(native_abi) as u8);
+        let (float_bytes, native) = options.convention();
         let kept_floats = if float_bytes == 0 { 0 } else { CALLEE_SAVED };
         // A callee keeps only as much of a register as the convention knows of.
         let clobbered_floats = if float_bytes < register_bytes { u32::MAX } else { !CALLEE_SAVED };
         let floats = if has(features::F) { u32::MAX } else { 0 };
-        let same_width = cfg!(any(target_arch = "riscv32", target_arch = "riscv64"))
-            && !cfg!(target_abi = "ilp32e")
-            && options.variant.machine.pointer.bytes() == usize::BITS / 8;
         let features =
             options.switch(features::ZBB_32, has(features::ZBB) && !has(features::RV64)).features;
         let description = Description {
@@ -257,6 +292,7 @@ impl From<RiscV> for Target {
                 class(features::F, FPR32),
                 class(features::D, FPR64),
             ],
+            processor: IfImages::new(|| options.into()),
             abi: Abi {
                 general: (FIRST_ARGUMENT.unit(), 8),
                 float: (FIRST_ARGUMENT.unit(), if float_bytes == 0 { 0 } else { 8 }),
@@ -265,7 +301,7 @@ impl From<RiscV> for Target {
                 aligned_pairs: false,
                 variadics: Variadics::InGeneralRegisters,
                 splits_mixed_structures: true,
-                native: same_width && float_bytes == native_abi as u8,
+                native,
             },
             reserved: Units([options.reserved, !floats, 0]),
             call_clobbered: Units([CALLER_SAVED, clobbered_floats & floats, 0]),

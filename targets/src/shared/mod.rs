@@ -1,7 +1,6 @@
 //! What more than one target needs.
 
 use crate::OptionError;
-use thimble_core::arena::span;
 use thimble_core::error::{Failure, Resource};
 use thimble_core::ir::{Function, Inst, InstId, Opcode, Reg};
 use thimble_core::target::Assembly;
@@ -84,7 +83,7 @@ pub fn literal_offset<const N: usize>(
     const REMEMBERED: usize = 64;
     code.align(N)?;
     let end = code.length() as usize;
-    let placed = span(code.bytes(), first..end).as_chunks().0;
+    let placed = code.span(first..end).as_chunks().0;
     match placed.iter().rev().take(REMEMBERED).position(|&other| other == constant) {
         Some(age) => Ok((end - N * (age + 1)) as u32),
         None => code.append(&constant).map(|()| end as u32),
@@ -111,4 +110,9 @@ impl Inserter<'_, '_> {
     ) -> Result<(), Failure> {
         self.insert(Inst::new(opcode, slots, immediate))
     }
+}
+
+#[inline(always)]
+pub fn bit_if<Bits: Default>(is_set: bool, bit: Bits) -> Bits {
+    if is_set { bit } else { Bits::default() }
 }

@@ -170,6 +170,10 @@ impl Legalizer<'_, '_, '_> {
     }
 
     fn helper_address(&mut self, index: u32) -> Reg {
+        #[cfg(feature = "images")]
+        {
+            self.function.helpers_used = self.function.helpers_used.max(index as u8 + 1);
+        }
         let pointer = self.pointer;
         let &Convention { context, helper_table, .. } = self.function.convention();
         let Some(offset) = helper_table else {

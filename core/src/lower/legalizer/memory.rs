@@ -71,7 +71,7 @@ impl Legalizer<'_, '_, '_> {
         inst.alignment().max(match inst.hint() {
             _ if doubtful == DoubtfulAccesses::Split => 0,
             AlignmentHint::OfVector(_) if self.reaches_anywhere(inst) => 16,
-            _ if has_routines && !self.function.convention().has_context() => 0,
+            _ if has_routines && !self.function.convention().is_sandbox() => 0,
             AlignmentHint::Likely(bytes) | AlignmentHint::OfVector(bytes) => bytes.into(),
             AlignmentHint::Unlikely if has_routines && self.function.access_bytes(inst) >= 4 => {
                 self.pointer.bytes()

@@ -85,7 +85,7 @@ pub fn run(
             function.remove(function.last(block));
         }
     }
-    if function.convention().has_context() && function.entry_is_virtual() {
+    if function.convention().is_sandbox() && function.entry_is_virtual() {
         fall_through_empty_blocks(function);
     }
     Ok(())

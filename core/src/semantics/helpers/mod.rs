@@ -2,7 +2,7 @@
 //!
 //! They take and give floats as bits, so that one table serves every ABI. The float ones come
 //! after the integer ones, and the one for vectors, which needs them, last. So no index depends on
-//! what is linked.
+//! what is linked. Saved images hold these indices, so a new helper goes after all of them.
 
 #[cfg(feature = "float-helpers")]
 mod float;
@@ -178,6 +178,8 @@ with_floats! {
     G_FPTOUI_SAT: f64_to_u64(u64) -> u64;
 }
 
+/// How many of them come before those for floats.
+pub const INTEGER_COUNT: u32 = 14;
 /// How many helpers are linked.
 pub const COUNT: usize = PURPOSES.len() + linked::VECTORS as usize;
 /// The index of the one behind `G_VECTOR_CALL`.

@@ -99,6 +99,19 @@ impl Contents {
         reader.status()
     }
 
+    /// For the module less this range, which is empty or its code section. The count of bodies stays.
+    #[cfg(feature = "images")]
+    pub fn without(mut self, hole: &core::ops::Range<usize>) -> Self {
+        let [code, data, ..] = &mut self.extents[Section::Code as usize..] else { return self };
+        if !hole.is_empty() {
+            (code.start, code.end) = (0, 0);
+        }
+        for position in [&mut data.start, &mut data.end] {
+            *position = position.saturating_sub(hole.len() as u32);
+        }
+        self
+    }
+
     #[inline(never)]
     fn reader<'a>(&self, wasm: &'a [u8], section: Section) -> Reader<'a> {
         let Extent { start, end, .. } = self.extents[section as usize];

@@ -142,7 +142,7 @@ impl Checker<'_, '_> {
         if self.reader.failed() {
             return;
         }
-        *at_mut(self.module.types, index) = TypeRow {
+        *at_mut(&mut self.module.types, index) = TypeRow {
             offset: offset as u32,
             params: params as u16,
             results: results as u16,
@@ -157,7 +157,7 @@ impl Checker<'_, '_> {
         let slot =
             interning::find(self.type_slots, self.type_seed, key_of(own), &key_of, self.pace);
         let first = slot.map_or(own, |slot| claim(at_mut(self.type_slots, slot), own));
-        at_mut(self.module.types, index).canonical = first as u16 - 1;
+        at_mut(&mut self.module.types, index).canonical = first as u16 - 1;
     }
 
     fn declare(&mut self, space: Space, description: Description, position: usize) {
@@ -167,9 +167,10 @@ impl Checker<'_, '_> {
         match description {
             Description::Function { type_index } => {
                 self.reader.require(type_index < module.types.len(), Cause::UnknownType);
-                at_mut(module.functions, index).type_index = module.canonical(type_index) as u16;
+                at_mut(&mut module.functions, index).type_index =
+                    module.canonical(type_index) as u16;
             }
-            Description::Table(table) => *at_mut(module.tables, index) = table.into(),
+            Description::Table(table) => *at_mut(&mut module.tables, index) = table.into(),
             Description::Memory(memory) => module.set_memory(index, memory, position),
             Description::Tag { .. } if !features::EXCEPTIONS => {}
             Description::Tag { type_index } => {
@@ -182,7 +183,8 @@ impl Checker<'_, '_> {
             }
             Description::Global(global) => {
                 let mutable = (global.mutability == Mutability::Var).into();
-                *at_mut(module.globals, index) = GlobalRow { content: global.content, mutable };
+                *at_mut(&mut module.globals, index) =
+                    GlobalRow { content: global.content, mutable };
             }
         }
     }
@@ -212,7 +214,7 @@ impl Checker<'_, '_> {
         self.reader.check_names(1, self.pace);
         let (export, own) = (self.reader.export(), self.reader.mark as u32);
         let slot = self.module.export_slot(export.name, self.pace);
-        let first = slot.map_or(own, |slot| claim(at_mut(self.module.exports, slot), own));
+        let first = slot.map_or(own, |slot| claim(at_mut(&mut self.module.exports, slot), own));
         self.reader.require(first == own, Cause::DuplicateExport);
         match self.describe(export.space, export.index) {
             Some(Description::Function { .. }) => self.expose(export.index),
@@ -265,6 +267,10 @@ impl Checker<'_, '_> {
     fn constant(&mut self, constant: Constant, wanted: TypeCode) {
         let found = match constant {
             Constant::Extended(position) if features::EXTENDED_CONSTANTS => {
+                #[cfg(feature = "images")]
+                {
+                    self.module.has_extended_constants = true;
+                }
                 self.type_of_extended(position)
             }
             plain => self.type_of_plain(plain),
@@ -321,7 +327,7 @@ impl Checker<'_, '_> {
             let fits = self.module.table(target).element == header.element;
             self.reader.require(fits, Cause::TypeMismatch);
         }
-        *at_mut(self.module.elements, index) = ElementRow {
+        *at_mut(&mut self.module.elements, index) = ElementRow {
             offset: self.reader.position as u32,
             element: header.element.into(),
             expressions: header.expressions.into(),
@@ -342,7 +348,7 @@ impl Checker<'_, '_> {
             self.describe(Space::Memory, target);
             self.constant(start, I32);
         }
-        *at_mut(self.module.data, index) = self.reader.position as u32;
+        *at_mut(&mut self.module.data, index) = self.reader.position as u32;
         self.reader.sized();
     }
 }

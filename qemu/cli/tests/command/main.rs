@@ -3,6 +3,7 @@
 mod compile;
 mod control;
 mod guests;
+mod images;
 mod run;
 mod slips;
 #[cfg(target_os = "linux")]

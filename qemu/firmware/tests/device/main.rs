@@ -16,6 +16,7 @@ mod caches;
 mod convention;
 mod entry;
 mod groups;
+mod images;
 #[cfg(not(target_arch = "hexagon"))]
 mod protection;
 mod reports;

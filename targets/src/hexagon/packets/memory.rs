@@ -72,7 +72,7 @@ pub fn is_in_frame(access: &Inst) -> bool {
 }
 
 fn is_always_mapped(function: &Function, access: &Inst) -> bool {
-    let in_context = function.convention().has_context() && base(access) == CONTEXT;
+    let in_context = function.convention().is_sandbox() && base(access) == CONTEXT;
     !is_indexed(access) && (is_in_frame(access) || in_context)
 }
 

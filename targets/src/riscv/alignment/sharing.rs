@@ -55,7 +55,7 @@ const fn zeros_of(number: i32) -> u32 {
 }
 
 pub fn run(function: &mut Function, scratch: &mut Arena) -> Result<(), Failure> {
-    if !function.convention().has_context() || !function.may_have(flag::DETOURS) {
+    if !function.convention().is_sandbox() || !function.may_have(flag::DETOURS) {
         return Ok(());
     }
     let on_entry = scratch.table(function.blocks.len(), Known::ALL)?;

@@ -39,7 +39,7 @@ pub fn encode<const POSSIBLE: u16>(
             Ok(())
         }
         format::TESTED | format::SHARED
-            if !linked::CONVENTIONS || !function.convention().has_context() =>
+            if !linked::CONVENTIONS || !function.convention().is_sandbox() =>
         {
             Err(Failure::UNENCODABLE)
         }

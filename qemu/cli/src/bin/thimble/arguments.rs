@@ -11,6 +11,8 @@ use thimble_cli::board::{Architecture, Board, Model};
 use thimble_cli::device::Device;
 use thimble_cli::values::{parse_size, readings};
 
+use crate::saved;
+
 pub const HELP: &str = include_str!("help.txt");
 
 /// Marks an error as wrong usage, which has an exit status of its own.
@@ -55,12 +57,21 @@ const VERBS: [(&str, Verb, &[&str]); 5] = [
             "--interruptible",
             "--stub-imports",
             "--env",
+            "--through-images",
         ],
     ),
     (
         "wast",
         Verb::Wast,
-        &["--board", "--json", "--memory", "--timeout", "--fuel", "--interruptible"],
+        &[
+            "--board",
+            "--json",
+            "--memory",
+            "--timeout",
+            "--fuel",
+            "--interruptible",
+            "--through-images",
+        ],
     ),
     (
         "compile",
@@ -74,6 +85,9 @@ const VERBS: [(&str, Verb, &[&str]); 5] = [
             "--partial-memory",
             "--fuel",
             "--interruptible",
+            "--drop-bodies",
+            "--sequence",
+            "--signature",
         ],
     ),
     ("opt", Verb::Opt, &["--passes", "--print-after-all", "--print-intervals", "-o"]),
@@ -98,6 +112,11 @@ pub struct Arguments {
     pub emit: Option<String>,
     pub passes: Option<String>,
     pub output: Option<PathBuf>,
+    pub signature: Option<PathBuf>,
+    pub sequence: Option<u32>,
+    pub drops_bodies: bool,
+    /// `--features` was given, and did not come from an image.
+    pub has_features: bool,
     pub json: bool,
     pub stats: bool,
     pub least_arena: bool,
@@ -157,6 +176,8 @@ pub fn parse(mut parser: Parser) -> Result<Request> {
                 | "--json"
                 | "--interruptible"
                 | "--stub-imports"
+                | "--through-images"
+                | "--drop-bodies"
                 | "--stats"
                 | "--least-arena"
                 | "--print-after-all"
@@ -247,6 +268,7 @@ impl Given {
         settings.fuel = self.text("--fuel").map(count).transpose()?;
         settings.interruptible = self.text("--interruptible").is_some();
         settings.stub_imports = self.text("--stub-imports").is_some();
+        settings.through_images = self.text("--through-images").is_some();
         if let Some(text) = self.text("--timeout") {
             let seconds = text.trim_end_matches('s').parse().ok().filter(|&seconds| seconds > 0.0);
             let patience = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
@@ -257,7 +279,17 @@ impl Given {
     }
 
     fn check(mut self, name: &str, verb: Verb) -> Result<Arguments> {
+        let has_features = self.text("--features").is_some();
+        if let (Verb::Run | Verb::Compile, Some(file)) = (verb, self.positional.first()) {
+            let defaults =
+                saved::defaults(file.as_ref(), self.text("--target").as_deref(), has_features);
+            self.options.splice(..0, defaults);
+        }
         let device = self.device()?;
+        let number = |text: String| {
+            let number = parse_size(&text).and_then(|number| number.try_into().ok());
+            number.with_context(|| format!("--sequence takes a number below 2³², not `{text}`"))
+        };
         let file_count = match verb {
             Verb::Size => 0,
             Verb::Wast => self.positional.len().max(1),
@@ -282,6 +314,10 @@ impl Given {
             emit: self.text("--emit"),
             passes: self.text("--passes"),
             output: self.all("-o").last().map(PathBuf::from),
+            signature: self.all("--signature").last().map(PathBuf::from),
+            sequence: self.text("--sequence").map(number).transpose()?,
+            drops_bodies: self.text("--drop-bodies").is_some(),
+            has_features,
             json: self.text("--json").is_some(),
             stats: self.text("--stats").is_some(),
             least_arena: self.text("--least-arena").is_some(),

@@ -11,9 +11,9 @@ use thimble_cli::progress::{Progress, say};
 use thimble_cli::workstation;
 
 use crate::arguments::{Arguments, Usage};
-use crate::output;
+use crate::{output, saved};
 
-/// The first is the default, and the only one that is not text.
+/// The first is the default, and the only one that is not text. `image` has a way of its own.
 const FORMATS: [(&str, Option<View>); 4] = [
     ("obj", None),
     ("asm", Some(View::Assembly)),
@@ -26,13 +26,22 @@ pub fn command(arguments: &Arguments) -> Result<ExitCode> {
         return least_arena(arguments);
     }
     let format = arguments.emit.as_deref().unwrap_or(FORMATS[0].0);
+    if format.eq_ignore_ascii_case("image") {
+        let destination = destination(arguments, &arguments.files[0], Some("image"))?;
+        return saved::compile(arguments, destination.as_deref()).map(|()| ExitCode::SUCCESS);
+    } else if arguments.drops_bodies
+        || arguments.sequence.is_some()
+        || arguments.signature.is_some()
+    {
+        bail!(Usage("--drop-bodies, --sequence and --signature are for --emit image".into()));
+    }
     let Some((_, view)) = FORMATS.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(format))
     else {
         let known = FORMATS.map(|(name, _)| name).join(", ");
-        bail!(Usage(format!("cannot emit `{format}`; the formats are {known}")))
+        bail!(Usage(format!("cannot emit `{format}`; the formats are {known}, image")))
     };
     let file = &arguments.files[0];
-    let destination = destination(arguments, file, view.is_some())?;
+    let destination = destination(arguments, file, view.is_none().then_some("o"))?;
     let (device, input) = (&arguments.device, Input::read(file)?);
     let progress = Progress::show(&format!("compiling {}", file.display()));
     let survey = Survey::take(device, &input).map_err(|error| in_file(file, error))?;
@@ -76,24 +85,30 @@ fn least_arena(arguments: &Arguments) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Without `-o`, text goes to standard output and an object into the working folder. Asking for
-/// figures alone writes no file.
-fn destination(arguments: &Arguments, input: &Path, is_text: bool) -> Result<Option<PathBuf>> {
+/// Without `-o`, text goes to standard output, and what has an `extension` into the working folder.
+/// Asking for figures alone writes no file.
+fn destination(
+    arguments: &Arguments,
+    input: &Path,
+    extension: Option<&str>,
+) -> Result<Option<PathBuf>> {
     let only_figures = arguments.emit.is_none() && (arguments.json || arguments.stats);
-    Ok(match &arguments.output {
-        Some(path) if path == "-" && arguments.json => {
+    let path = match (&arguments.output, extension) {
+        (Some(path), _) if path == "-" && arguments.json => {
             bail!(Usage("--json and `-o -` cannot share standard output".into()))
         }
-        Some(path)
-            if path.canonicalize().is_ok_and(|path| input.canonicalize().ok() == Some(path)) =>
-        {
-            bail!(Usage(format!("-o would overwrite the input, {}", input.display())))
-        }
-        Some(path) => Some(path.clone()),
-        None if is_text => (!arguments.json).then(|| "-".into()),
-        None if only_figures => None,
-        None => input.with_extension("o").file_name().map(PathBuf::from),
-    })
+        (Some(path), _) => Some(path.clone()),
+        (None, None) => (!arguments.json).then(|| "-".into()),
+        (None, _) if only_figures => None,
+        (None, Some(extension)) => input.with_extension(extension).file_name().map(PathBuf::from),
+    };
+    let existing = path.as_ref().and_then(|path| path.canonicalize().ok());
+    if existing.is_some() && existing == input.canonicalize().ok() {
+        let (flag, input) =
+            (if arguments.output.is_some() { "-o" } else { "without -o, this" }, input.display());
+        bail!(Usage(format!("{flag} would overwrite the input, {input}")))
+    }
+    Ok(path)
 }
 
 fn pass_table(survey: &Survey) -> String {

@@ -5,6 +5,7 @@ mod compile;
 mod opt;
 mod output;
 mod run;
+mod saved;
 mod size;
 mod wast;
 

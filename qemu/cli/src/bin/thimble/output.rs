@@ -40,7 +40,7 @@ pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// The fields of `--json` that `run` and `compile` share.
 pub fn report(figures: &Figures) -> Value {
-    json!({
+    let mut report = json!({
         "results": [],
         "trap": null,
         "code_bytes": figures.code_bytes,
@@ -52,7 +52,12 @@ pub fn report(figures: &Figures) -> Value {
         "retries": figures.retries,
         "operators": figures.operators,
         "instance_bytes": figures.instance_bytes,
-    })
+    });
+    if figures.image_bytes != 0 {
+        report["image_bytes"] = figures.image_bytes.into();
+        report["image_hash"] = format!("{:016x}", figures.image_hash).into();
+    }
+    report
 }
 
 /// Says so if `--verify-each` could not do all that it was asked to.

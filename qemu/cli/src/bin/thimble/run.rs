@@ -16,7 +16,7 @@ use thimble_cli::protocol::{Figures, Guest, Problem, Value};
 use thimble_cli::values::{readings, to_json};
 
 use crate::arguments::{Arguments, Usage};
-use crate::output;
+use crate::{output, saved};
 
 pub fn command(arguments: &Arguments) -> Result<ExitCode> {
     let (name, values) = match &arguments.invoke {
@@ -29,6 +29,9 @@ pub fn command(arguments: &Arguments) -> Result<ExitCode> {
         bail!(Usage("--invoke is missing: it names the function to call".into()))
     }
     let mut device = arguments.device.clone();
+    if let Input::Image(bytes) = &input {
+        saved::prepare(&mut device, bytes).map_err(|error| in_file(file, error))?;
+    }
     device.captures_output = arguments.json;
     device.settings.guest = Some(guest(arguments));
     device.settings.skips_initialize = name == "_initialize";
@@ -45,6 +48,9 @@ pub fn command(arguments: &Arguments) -> Result<ExitCode> {
         })?;
 
     output::warn_of_skipped_checks(figures.skipped_checks);
+    if matches!(input, Input::Image(_)) && figures.compile_instructions != 0 {
+        say("note: the image is stale, so the device compiled it again\n");
+    }
     if arguments.stats {
         say(&pass_table(&figures));
     }
@@ -63,6 +69,9 @@ pub fn command(arguments: &Arguments) -> Result<ExitCode> {
             Err(trap) => report["trap"] = trap.message.clone().into(),
         }
         report["compile_instructions"] = figures.compile_instructions.into();
+        if let Some(instructions) = figures.load_instructions {
+            report["load_instructions"] = instructions.into();
+        }
         report["run_instructions"] = cost.instructions.into();
         report["longest_step_instructions"] = figures.longest_step_instructions.into();
         report["stack_peak_bytes"] = figures.stack_peak_bytes.into();

@@ -6,6 +6,7 @@
 extern crate alloc;
 
 mod compiling;
+mod images;
 #[cfg(feature = "text")]
 mod mir;
 mod steps;
@@ -75,6 +76,10 @@ impl Host {
 
     fn obey(&mut self, command: Command) -> Result<Reply, Reply> {
         let number = match command {
+            Command::LoadImage { bytes } => {
+                let loaded = images::load(&mut self.workshop, &bytes);
+                return self.keep(loaded.map(|(module, figures)| (Loaded::Wasm(module), figures)));
+            }
             Command::Load { bytes } => {
                 let loaded = wasm::load(&mut self.workshop, &self.world, bytes.leak());
                 return self.keep(loaded.map(|(module, figures)| (Loaded::Wasm(module), figures)));

@@ -20,7 +20,7 @@ use crate::compiling::Workshop;
 use crate::steps::StepClock;
 use crate::system::{FLAG, System};
 use crate::values::{choose_arguments, from_runtime};
-use crate::{cost, failed, join};
+use crate::{cost, failed, images, join};
 
 const STORE_BYTES: usize = 64 << 20;
 /// The `spectest` module's items, a script's `register`s, WASI's functions and stubs.
@@ -41,11 +41,28 @@ pub struct Loaded {
     buffer: Option<NonNull<[u8]>>,
 }
 
+impl Loaded {
+    pub fn new(module: Module<'static>) -> Self {
+        Self { module: Box::leak(Box::new(module)), instance: None, buffer: None }
+    }
+}
+
+/// The reply for a module that did not compile.
+pub fn refusal(workshop: &Workshop, error: Error) -> Reply {
+    match error {
+        Error::Compile { error: cause, .. } => workshop.explain(cause, error),
+        _ => failure(error),
+    }
+}
+
 pub fn load(
     workshop: &mut Workshop,
     world: &World,
     wasm: &'static [u8],
 ) -> Result<(Loaded, Figures), Reply> {
+    if world.settings.through_images {
+        return images::save(workshop, wasm, &|step| world.options().on_step(step));
+    }
     let storage_bytes = Module::storage_bytes(wasm).map_err(failure)?;
     let storage = vec![0; storage_bytes].leak();
     let mut clock = StepClock::default();
@@ -63,17 +80,14 @@ pub fn load(
         ));
         _ = clock.step();
     });
-    let module = loaded.expect("the closure has run").map_err(|error| match error {
-        Error::Compile { error: cause, .. } => workshop.explain(cause, error),
-        _ => failure(error),
-    })?;
+    let module = loaded.expect("the closure has run").map_err(|error| refusal(workshop, error))?;
     let figures = Figures {
         operators: module.operators() as u64,
         longest_step_instructions: clock.longest_instructions,
         instance_bytes: (storage_bytes + module.instance_bytes()) as u64,
         ..workshop.figures(module.code(), measured)
     };
-    Ok((Loaded { module: Box::leak(Box::new(module)), instance: None, buffer: None }, figures))
+    Ok((Loaded::new(module), figures))
 }
 
 /// One store, which all of a boot's instances share.
@@ -115,9 +129,12 @@ impl World {
     #[inline(never)]
     fn options<'a>(&self) -> Options<'a> {
         let settings = &self.settings;
-        Options::new()
-            .interruptible(settings.interruptible)
-            .fuel(settings.fuel.is_some())
+        let options = if settings.interruptible {
+            Options::new().interruptible(true)
+        } else {
+            Options::new()
+        };
+        if settings.fuel.is_some() { options.fuel(true) } else { options }
             .partial_memory(settings.partial_memory_bytes.unwrap_or(u32::MAX))
             .initialize(!settings.skips_initialize)
             .multi_memory(self.allows_memories)
@@ -127,7 +144,9 @@ impl World {
     #[inline(always)]
     fn measure<V>(&mut self, work: impl FnOnce(&mut Self) -> V) -> (V, Cost) {
         let fuel = self.settings.fuel.unwrap_or(0);
-        self.store.set_fuel(fuel);
+        if self.settings.fuel.is_some() {
+            self.store.set_fuel(fuel);
+        }
         if self.settings.interruptible {
             self.store.data().start_timer();
         }
