@@ -5,7 +5,6 @@ use crate::error::Feature;
 use crate::machine::Processor;
 use crate::semantics::helpers;
 use core::ops::Range;
-use twox_hash::XxHash32;
 
 const _: () = assert!(cfg!(target_endian = "little"), "an image's tables are read in place");
 
@@ -18,10 +17,7 @@ pub(super) const HEADER_BYTES: usize = 4 * HEADER_WORDS;
 /// The sequence number and the signature's length, which come before the signature.
 pub(super) const TRAILER_BYTES: usize = 8;
 pub(super) const CHECKSUM_BYTES: usize = 4;
-
-pub(super) const fn checksum() -> XxHash32 {
-    XxHash32::with_seed(0)
-}
+pub(super) const SEED: u32 = 0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {

@@ -7,7 +7,7 @@ use crate::code::{Code, CodeRange, Platform};
 use crate::error::{Feature, ImageError, PlatformError};
 use crate::machine::{Processor, linked};
 use core::fmt;
-use core::hash::Hasher;
+use twox_hash::XxHash32;
 
 /// An image that is whole, as far as its checksum can tell.
 ///
@@ -22,21 +22,6 @@ pub struct SavedImage<'i> {
 fn word_at(bytes: &[u8], offset: usize) -> Result<u32, ImageError> {
     let word = bytes.get(offset..).and_then(<[u8]>::first_chunk).ok_or(ImageError::Truncated)?;
     Ok(u32::from_le_bytes(*word))
-}
-
-/// The same as for bytes, but a core without misaligned loads can read whole words.
-#[inline(never)]
-fn checksum_of(bytes: &[u8]) -> u32 {
-    // SAFETY: any bytes are words.
-    let (before, stripes, after) = unsafe { bytes.align_to::<[u32; 4]>() };
-    let mut checksum = checksum();
-    if before.is_empty() {
-        stripes
-            .iter()
-            .for_each(|stripe| checksum.write(stripe.map(u32::to_ne_bytes).as_flattened()));
-    }
-    checksum.write(if before.is_empty() { after } else { bytes });
-    checksum.finish_32()
 }
 
 impl<'i> SavedImage<'i> {
@@ -63,7 +48,9 @@ impl<'i> SavedImage<'i> {
         let stored = word_at(bytes, covered_bytes)?;
         let [.., source] = header.parts();
         match bytes.get(..covered_bytes).zip(bytes.get(..covered_bytes + CHECKSUM_BYTES)) {
-            Some((covered, _)) if checksum_of(covered) != stored => Err(ImageError::Damaged),
+            Some((covered, _)) if XxHash32::oneshot(SEED, covered) != stored => {
+                Err(ImageError::Damaged)
+            }
             _ if header.format != FORMAT => Err(ImageError::NewerFormat),
             Some((_, bytes)) if source.end <= header.signed_bytes.into() => {
                 Ok(Self { bytes, header })

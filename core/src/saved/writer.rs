@@ -72,7 +72,7 @@ impl<'w> ImageWriter<'w> {
         let Self { sink, buffer, sequence, signature } = self;
         let (page, code) =
             buffer.split_at_mut_checked(sink.page_bytes().max(1)).ok_or(ImageError::NoRoom)?;
-        let (written_bytes, signed_bytes, checksum) = (0, 0, checksum());
+        let (written_bytes, signed_bytes, checksum) = (0, 0, XxHash32::with_seed(SEED));
         let state =
             State { sink, page, sequence, signature, written_bytes, signed_bytes, checksum };
         Ok((Pages(RefCell::new(state)), code))

@@ -20,8 +20,10 @@ pub enum Contents {
     Wasm,
     /// That, and one more of the firmware's features.
     WasmWith(&'static str),
-    /// No compiler: only what loads and runs a saved module, with the float helpers.
+    /// No compiler: only what loads and runs a saved module.
     Runtime,
+    /// That, and the float helpers.
+    RuntimeWithFloats,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,7 +48,8 @@ pub fn smallest_image(board: &Board, contents: Contents, levels: Levels) -> Resu
         Contents::AtomicsAndCalls => ("smallest-backend", vec!["atomics-and-calls"]),
         Contents::Wasm => ("smallest-wasm", vec!["float-helpers"]),
         Contents::WasmWith(feature) => ("smallest-wasm", vec!["float-helpers", feature]),
-        Contents::Runtime => ("smallest-runtime", vec!["float-helpers", "images"]),
+        Contents::Runtime => ("smallest-runtime", vec!["images"]),
+        Contents::RuntimeWithFloats => ("smallest-runtime", vec!["float-helpers", "images"]),
     };
     features.extend((levels == Levels::OnlyO0).then_some("only-o0"));
     features.extend((levels == Levels::All).then_some("o2"));

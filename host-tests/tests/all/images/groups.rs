@@ -79,5 +79,8 @@ fn helpers_and_vector_operations_keep_their_numbers() {
     assert_eq!((found, helpers::INTEGER_COUNT, helpers::FOR_VECTORS), ([13, 14, 59], 14, 60));
     let last = VectorOp::ReplaceLane as usize;
     let names: Vec<_> = VectorOp::ALL[..=last].iter().map(|op| op.name()).collect();
-    assert_eq!((last, thimble_protocol::hash(names.join(" ").as_bytes())), (73, 14_173_179_946_599_641_510));
+    assert_eq!(
+        (last, thimble_protocol::hash(names.join(" ").as_bytes())),
+        (73, 14_173_179_946_599_641_510)
+    );
 }

@@ -12,15 +12,16 @@ use thimble_firmware::native::{Architecture, PLATFORM};
 use thimble_firmware::{io, memory, stack};
 use thimble_wasm::{Instance, Module, StackLimit, Store};
 
-thimble_firmware::image!(stack = 32 << 10, heap = 20 << 10, code = 16 << 10, main = start);
+thimble_firmware::image!(stack = 32 << 10, heap = 1 << 10, code = 16 << 10, main = start);
 
 fn start() {
     io::exit(u8::from(run() != Some(49)))
 }
 
 fn run() -> Option<i32> {
-    let (flash, sent) = (memory::take_code_space()?, io::read_file(c"request")?);
-    flash.get_mut(..sent.len())?.copy_from_slice(&sent);
+    let flash = memory::take_code_space()?;
+    // The image ends before the flash does.
+    _ = io::Input::open(c"request")?.fill(flash);
     let image = SavedImage::open(flash).ok()?;
     // SAFETY: the hook serves the code space, and the workstation has made the image.
     let module = unsafe {

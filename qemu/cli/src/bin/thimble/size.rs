@@ -11,7 +11,7 @@ use crate::arguments::Arguments;
 use crate::output;
 
 /// Each image's name in `--json` and in the table, and what it holds.
-const IMAGES: [(&str, &str, Contents, Levels); 10] = [
+const IMAGES: [(&str, &str, Contents, Levels); 11] = [
     ("backend", "back end", Contents::Backend, Levels::Both),
     ("specialise", "back end, specialising", Contents::Specialising, Levels::Both),
     ("atomics_and_calls", "with atomics and full calls", Contents::AtomicsAndCalls, Levels::Both),
@@ -22,6 +22,7 @@ const IMAGES: [(&str, &str, Contents, Levels); 10] = [
     ("o2_backend", "back end, with -O2", Contents::Backend, Levels::All),
     ("o2_wasm", "with WebAssembly and -O2", Contents::Wasm, Levels::All),
     ("runtime", "only to run saved images", Contents::Runtime, Levels::Both),
+    ("float_runtime", "that, with the float helpers", Contents::RuntimeWithFloats, Levels::Both),
 ];
 
 /// The firmware's features whose cost is given as what each adds to the image with WebAssembly.
