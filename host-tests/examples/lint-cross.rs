@@ -10,7 +10,7 @@ use serde_json::Value;
 use thimble_cli::board::{Architecture, Board};
 use thimble_cli::firmware;
 use thimble_cli::process::output_of;
-use thimble_cli::setup::{announce, cross_cargo, vexriscv};
+use thimble_cli::setup::{announce, cross_cargo, vexriscv, wasi_libc_root};
 use thimble_cli::sources::Sources;
 
 const DENY_WARNINGS: [&str; 3] = ["--", "--deny", "warnings"];
@@ -115,6 +115,11 @@ fn lint_workloads_and_scripts() -> Result<()> {
         "overrun.c",
     ]))?;
     run(analyser()?.arg(checkout_dir().join("qemu/suites/peer.c")))?;
+    let mut guests = analyser()?;
+    guests.current_dir(checkout_dir().join("qemu/cli/tests/guests"));
+    guests.args(["--target=wasm32-wasi", "-Wno-deprecated", "-fwasm-exceptions", "-isystem"]);
+    guests.arg(wasi_libc_root()?.join("include/wasm32-wasi"));
+    run(guests.args(["calls.c", "constructors.c", "jumps.c", "jumps-runtime.c", "unwinding.cpp"]))?;
     let mut workloads = Command::new(env!("CARGO"));
     workloads.current_dir(checkout_dir().join("host-tests/workloads"));
     workloads.args(["clippy", "--locked", "--target-dir", "../../target/workloads"]);

@@ -89,7 +89,8 @@ body: |
 
 #[test]
 fn aarch64_literals_tables_and_trap_codes_are_aligned_data() {
-    const UNWIND_STARTS: u32 = 0xaa1e_03e0;
+    /// The second instruction of the stub that every trap calls.
+    const BR_X16: u32 = 0xd61f_0200;
     for features in ["", "-strict-align"] {
         // Doubles, singles, jump tables and trap codes.
         let mut seen = [0; 4];
@@ -102,7 +103,7 @@ fn aarch64_literals_tables_and_trap_codes_are_aligned_data() {
                     0x5c => (0, near, 8),
                     0x1c => (1, near, 4),
                     0x10 => (2, near, 4),
-                    0x94..=0x97 if object.text[far..][..4] == UNWIND_STARTS.to_le_bytes() => {
+                    0x94..=0x97 if object.text[far..][4..8] == BR_X16.to_le_bytes() => {
                         (3, at(1), 4)
                     }
                     _ => continue,
