@@ -12,6 +12,7 @@ mod images;
 mod passes;
 mod peers;
 mod program;
+mod saved;
 mod table;
 mod thimble;
 mod thorough;
@@ -70,6 +71,8 @@ enum Part {
     FrontEnds,
     /// What interruption and fuel cost
     Control,
+    /// Loading saved images beside compiling
+    Saved,
     Flash,
     /// The table of passes
     Passes,
@@ -108,7 +111,9 @@ fn main() -> Result<()> {
     let architectures = or_all(&arguments.target, &Architecture::ALL);
     let every_workload = workloads::all();
     let chosen = or_all(&arguments.workload, &every_workload).iter().copied();
-    let are_used = [Part::Comparison, Part::O2, Part::Control, Part::Passes].into_iter().any(wants)
+    let are_used = [Part::Comparison, Part::O2, Part::Control, Part::Saved, Part::Passes]
+        .into_iter()
+        .any(wants)
         || arguments.cranelift.is_some();
     let programs = chosen.filter(|_| are_used).map(Program::build).collect::<Result<Vec<_>>>()?;
     let show = |page, title, table: Table| {
@@ -170,6 +175,13 @@ fn main() -> Result<()> {
             control::measure(thimble, &programs, architectures)?,
         )?;
     }
+    if wants(Part::Saved) {
+        show(
+            "benchmarks.md",
+            "## Saved images",
+            saved::measure(thimble, &programs, architectures)?,
+        )?;
+    }
     if wants(Part::Flash) {
         show("benchmarks.md", "## Flash", flash(thimble, architectures)?)?;
     }
@@ -184,11 +196,23 @@ fn main() -> Result<()> {
 }
 
 fn flash(thimble: &Thimble, architectures: &[Architecture]) -> Result<Table> {
-    let mut table =
-        Table::new(["Target", "Back end", "With WebAssembly", "With WebAssembly and -O2"]);
+    let mut table = Table::new([
+        "Target",
+        "Back end",
+        "With WebAssembly",
+        "With WebAssembly and -O2",
+        "Only to run images",
+        "That, with float helpers",
+    ]);
     for &architecture in architectures {
         let figures = thimble.size(&Board::new(architecture))?;
-        let names = ["backend_flash_bytes", "wasm_flash_bytes", "o2_wasm_flash_bytes"];
+        let names = [
+            "backend_flash_bytes",
+            "wasm_flash_bytes",
+            "o2_wasm_flash_bytes",
+            "runtime_flash_bytes",
+            "float_runtime_flash_bytes",
+        ];
         table.row(architecture.name(), names.map(|name| whole(figures.number(name))));
     }
     Ok(table)

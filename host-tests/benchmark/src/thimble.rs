@@ -49,6 +49,14 @@ impl Thimble {
         Ok(figures)
     }
 
+    /// The same from an image that the workstation has made.
+    pub fn run_saved(&self, board: &Board, program: &Program) -> Result<Figures> {
+        let (file, size) = (program.path.to_string_lossy(), program.workload.size.to_string());
+        let image = format!("{file}.image");
+        self.json("compile", board, &["--emit", "image", "-o", &image, &file])?;
+        self.json("run", board, &["--invoke", "run", &image, &size])?.checked(program, "An image")
+    }
+
     pub fn size(&self, board: &Board) -> Result<Figures> {
         self.json("size", board, &[])
     }

@@ -75,4 +75,30 @@ fn check(mut device: Device) {
     assert!(first_problems.is_empty(), "{total}\n{}", first_problems.join("\n"));
 }
 
-on_every_device!(check);
+fn check_through_images(mut device: Device) {
+    device.settings.through_images = true;
+    check(device);
+}
+
+mod in_ram {
+    use super::check;
+
+    // `-O2` runs every pass of `-O1`.
+    on_every_device!(check, once_for_most_targets);
+}
+
+mod through_images {
+    use super::check_through_images;
+
+    on_every_device! { check_through_images:
+        riscv32_o0 "riscv32" "" 0;
+        #[ignore = "in the long run"]
+        riscv32_o1 "riscv32" "" 1;
+        #[ignore = "in the long run"]
+        riscv64_o2 "riscv64" "" 2;
+        #[ignore = "in the long run"]
+        aarch64_o2 "aarch64" "" 2;
+        #[ignore = "in the long run"]
+        hexagon_o1 "hexagon" "" 1;
+    }
+}

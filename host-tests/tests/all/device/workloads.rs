@@ -62,4 +62,4 @@ fn check(device: Device) {
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
-on_every_device!(check);
+on_every_device!(check, once_for_most_targets);
