@@ -37,29 +37,48 @@ impl<'m> Image<'m> {
         storage: &'m mut [u8],
         options: Options<'_>,
     ) -> Result<Self, Error> {
+        let mut image = Self::NOT_YET;
+        Self::compile_into(&mut image, compiler, code, wasm, storage, options);
+        image
+    }
+
+    /// What the place for an image holds at first.
+    pub(crate) const NOT_YET: Result<Self, Error> =
+        Err(Error::Storage { needed_bytes: 0, free_bytes: 0 });
+
+    /// The same, in a place of the caller's, as each copy of an image would take the back end's stack.
+    #[inline(always)]
+    pub(crate) fn compile_into(
+        image: &mut Result<Self, Error>,
+        compiler: &mut Compiler,
+        code: &mut [u8],
+        wasm: &'m [u8],
+        storage: &'m mut [u8],
+        options: Options<'_>,
+    ) {
         Self::compile_then(
+            image,
             compiler,
             code,
-            wasm,
-            storage,
+            (wasm, storage),
             options,
             #[cfg(feature = "images")]
             Outlet::Closed,
             |_, _, _, _, _| Ok(()),
-        )
+        );
     }
 
     /// The same, with one more piece of work that counts among the steps.
     #[inline(always)]
     pub(crate) fn compile_then(
+        declared: &mut Result<Self, Error>,
         compiler: &mut Compiler,
         code: &mut [u8],
-        wasm: &'m [u8],
-        storage: &'m mut [u8],
+        (wasm, storage): (&'m [u8], &'m mut [u8]),
         mut options: Options<'_>,
         #[cfg(feature = "images")] outlet: Outlet<'_>,
         then: impl FnOnce(&mut Self, &mut Compiler, &mut [u8], Guesses, &Pace<'_>) -> Result<(), Error>,
-    ) -> Result<Self, Error> {
+    ) {
         let step = Cell::new(options.step.take());
         let callback = || {
             let mut lent = step.take();
@@ -68,9 +87,8 @@ impl<'m> Image<'m> {
             goes_on
         };
         let pace = &Pace::new(&callback);
-        // The image stays where it is, as each copy would take the back end's stack.
-        let mut declared = Self::declare(compiler, wasm, storage, &options, pace);
-        if let Ok(image) = &mut declared {
+        *declared = Self::declare(compiler, wasm, storage, &options, pace);
+        if let Ok(image) = declared {
             let mut guesses = Guesses { near: true, stack_pointer: None };
             if optimiser_is_linked() && compiler.optimises() && compiler.target().strict_alignment {
                 guesses.stack_pointer = stack_pointer::candidate(&image.declarations, pace);
@@ -78,7 +96,7 @@ impl<'m> Image<'m> {
             // Each guess can only be given up once.
             while pace.status().is_ok() {
                 let (tried, duties) = (guesses, image.declarations.duties());
-                match image.compile_routines(
+                match &mut image.compile_routines(
                     compiler,
                     code,
                     &mut guesses,
@@ -91,14 +109,14 @@ impl<'m> Image<'m> {
                     {
                         guesses.near = false
                     }
-                    Err(mut error) => {
-                        shortage::advise(&mut error, &image.declarations.outline, pace);
-                        declared = Err(error);
+                    Err(error) => {
+                        shortage::advise(error, &image.declarations.outline, pace);
+                        *declared = Err(*error);
                         break;
                     }
                     Ok(()) if guesses == tried && duties == image.declarations.duties() => {
                         if let Err(error) = then(image, compiler, code, guesses, pace) {
-                            declared = Err(error);
+                            *declared = Err(error);
                         }
                         break;
                     }
@@ -108,9 +126,8 @@ impl<'m> Image<'m> {
         }
         // Work that was abandoned may have ended with any error, or none.
         if let Err(error) = pace.status() {
-            declared = Err(error.into());
+            *declared = Err(error.into());
         }
-        declared
     }
 
     /// Does everything up to the function bodies.

@@ -6,7 +6,7 @@ use crate::pace::Pace;
 use crate::{Error, ExternType, Image, MemoryType, Options};
 use core::fmt;
 use thimble_core::Compiler;
-use thimble_core::code::{Code, CodeBuffer, Draft};
+use thimble_core::code::{Code, CodeBuffer, CodeError, Draft};
 
 /// A validated and compiled module, from which any number of instances can be made.
 ///
@@ -51,19 +51,22 @@ impl<'m> Module<'m> {
         storage: &'m mut [u8],
         options: Options<'_>,
     ) -> Result<Self, Error> {
-        let mut draft = buffer.draft()?;
-        let compiled = Image::compile(compiler, draft.bytes(), wasm, storage, options);
-        Self::publish(compiled, draft, compiler.target().is_native())
+        // With one way out, the module is written straight to where the caller keeps it.
+        let (mut draft, mut compiled) = (buffer.draft(), Image::NOT_YET);
+        if let Ok(draft) = &mut draft {
+            Image::compile_into(&mut compiled, compiler, draft.bytes(), wasm, storage, options);
+        }
+        Self::publish(&mut compiled, draft, compiler.target().is_native())
     }
 
     /// It is out of line to keep its copies of the image off the back end's stack.
     #[inline(never)]
     fn publish<'buffer: 'm>(
-        compiled: Result<Image<'m>, Error>,
-        draft: Draft<'_, 'buffer>,
+        compiled: &mut Result<Image<'m>, Error>,
+        draft: Result<Draft<'_, 'buffer>, CodeError>,
         is_native: bool,
     ) -> Result<Self, Error> {
-        let image = compiled?;
+        let (draft, image) = (draft?, core::mem::replace(compiled, Image::NOT_YET)?);
         let code = draft.publish(image.code_bytes())?;
         Ok(Self { image, code, is_native })
     }

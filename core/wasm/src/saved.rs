@@ -313,15 +313,17 @@ impl<'m> Module<'m> {
                      pace: &Pace<'_>| {
             saving.write(image, compiler, window, guesses, pace).map(|written| length = written)
         };
-        match Image::compile_then(
+        let mut image = Image::NOT_YET;
+        Image::compile_then(
+            &mut image,
             compiler,
             window,
-            wasm,
-            storage,
+            (wasm, storage),
             options,
             Outlet::Measuring,
             write,
-        ) {
+        );
+        match image {
             Ok(_) => Ok(length),
             Err(Error::Compile { error: thimble_core::Error::Image(error), .. }) => {
                 Err(error.into())

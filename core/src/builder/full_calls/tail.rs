@@ -70,6 +70,7 @@ impl Builder<'_> {
         self.end = InstId::NONE;
     }
 
+    #[inline(never)]
     pub(in crate::builder) fn send_tail_calls_to_exits(&mut self) {
         if self.function.epilogue_label.is_none() || self.is_simulated() || self.has_failed() {
             return;

@@ -151,7 +151,7 @@ impl Translator<'_, '_, '_> {
                 return Rhythm::Never;
             }
         }
-        if !step.unsigned_abs().is_power_of_two() || self.builder.is_thorough() {
+        if !step.unsigned_abs().is_power_of_two() {
             return Rhythm::EveryRound;
         }
         self.progress.strip = self.reader.position as u32;

@@ -180,5 +180,6 @@ fn a_trap_costs_the_same_in_any_function() {
         assert!(message.contains(&format!("in function {index} ")), "{message}");
         cost.instructions
     });
-    assert!(late < early + 200, "{early} and {late} instructions");
+    // The trap and its backtrace each search for the function, in eight more halvings.
+    assert!(late < early + 400, "{early} and {late} instructions");
 }

@@ -42,7 +42,9 @@ pub fn load(workshop: &mut Workshop, bytes: &[u8]) -> Result<(Loaded, Figures), 
         Err(Error::Image(ImageError::Stale)) => {
             let image = SavedImage::open(flash).map_err(|error| failure(error.into()))?;
             let stale = |_| failure(ImageError::Stale.into());
-            save(workshop, image.wasm().map_err(stale)?, &|step| Options::of_image(&image).on_step(step))
+            save(workshop, image.wasm().map_err(stale)?, &|step| {
+                Options::of_image(&image).on_step(step)
+            })
         }
         outcome => outcome.map_err(failure),
     }

@@ -15,6 +15,7 @@ impl StepClock {
         Self { start: Counts::now(), longest_instructions: 0 }
     }
 
+    #[inline(never)]
     pub fn step(&mut self) -> ControlFlow<()> {
         self.longest_instructions =
             self.longest_instructions.max(self.start.elapsed().instructions);

@@ -66,21 +66,15 @@ pub fn load(
     let storage_bytes = Module::storage_bytes(wasm).map_err(failure)?;
     let storage = vec![0; storage_bytes].leak();
     let mut clock = StepClock::default();
-    // Passing the module back through the measuring would add copies of it to the measured stack.
-    let mut loaded = None;
-    let ((), measured) = workshop.measure(false, |compiler, buffer| {
+    let (loaded, measured) = workshop.measure(false, |compiler, buffer| {
         clock = StepClock::start();
         let step = &mut || clock.step();
-        loaded = Some(Module::with_options(
-            compiler,
-            buffer,
-            wasm,
-            storage,
-            world.options().on_step(step),
-        ));
+        let loaded =
+            Module::with_options(compiler, buffer, wasm, storage, world.options().on_step(step));
         _ = clock.step();
+        loaded
     });
-    let module = loaded.expect("the closure has run").map_err(|error| refusal(workshop, error))?;
+    let module = loaded.map_err(|error| refusal(workshop, error))?;
     let figures = Figures {
         operators: module.operators() as u64,
         longest_step_instructions: clock.longest_instructions,
