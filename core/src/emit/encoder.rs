@@ -26,7 +26,7 @@ pub struct Encoder {
     pub stub: fn(&Description, Stub, &mut Encoding),
     /// Writes the context's `pauser`. It saves all that a call may change, calls the context's
     /// `pause_handler`, restores everything, and jumps to the handler's result.
-    pub pauser: Option<fn(&Description, &mut Sink) -> Result<(), Failure>>,
+    pub pauser: Option<WritePauser>,
     /// For rows that have `flag::DETOURS`.
     pub detours: Option<&'static Detours>,
     /// Runs just before emission, so it is also where a target keeps instructions apart.
@@ -65,3 +65,5 @@ pub enum Stub {
     /// Raises the hardware's breakpoint or illegal-instruction exception.
     Halt,
 }
+
+pub type WritePauser = fn(&Description, &mut Sink) -> Result<(), Failure>;

@@ -48,7 +48,10 @@ pub const FUNCTIONS: usize = functions::ALL.len();
 /// An error number of WASI's. The constants are those that Thimble gives, and that streams usually do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct Errno(pub u16);
+pub struct Errno(
+    /// The number, as the specification gives it.
+    pub u16,
+);
 
 impl Errno {
     /// The operation would block.
