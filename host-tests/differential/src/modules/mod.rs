@@ -79,8 +79,8 @@ impl Module {
     pub fn looping(seed: u64) -> Self {
         let random = &mut Random::new(seed);
         let (mut settings, interruptible) = (Settings::random(random), random.percent(25));
-        // Below `-O2`, interruptible loops run in strips.
-        if random.percent(90) && (!interruptible || random.percent(40)) {
+        // Interruptible loops run in strips, at every level.
+        if random.percent(if interruptible { 60 } else { 90 }) {
             settings.level = 2;
         }
         Self {
