@@ -103,6 +103,7 @@ impl Translator<'_, '_, '_> {
         }
     }
 
+    #[inline(never)]
     fn add_clause(&mut self) {
         let (catch, depth, height) = (self.reader.catch(), self.reader.index(), self.height);
         self.builder.mark_cold();
@@ -115,7 +116,9 @@ impl Translator<'_, '_, '_> {
             self.builder.branch_if(differs, next_clause);
             let payload = self.module.payload(tag);
             for index in 0..payload.len() {
-                self.make_room();
+                if index > 0 {
+                    self.make_room();
+                }
                 let exception = self.exception();
                 let value = self.builder.load(self.slot(payload, index), exception);
                 self.push(value);
