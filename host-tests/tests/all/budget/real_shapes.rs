@@ -49,7 +49,9 @@ fn each_fits_in_linear_time_and_bounded_steps(device: Device) {
         let step = small.longest_step_instructions.max(large.longest_step_instructions);
         let line = format!("{name}: {ratio:.2} times the instructions, in steps of {step}");
         println!("{line}");
-        if ratio > most_ratio || !(1..=MOST_STEP_INSTRUCTIONS).contains(&step) {
+        // A region that is tried again is paid for twice.
+        let allowance = if large.retries > small.retries { 0.5 } else { 0.0 };
+        if ratio > most_ratio + allowance || !(1..=MOST_STEP_INSTRUCTIONS).contains(&step) {
             faults.push(line);
         }
         assert_eq!(large.degraded_functions, 0, "{name}");
