@@ -323,7 +323,7 @@ impl Rewriter<'_> {
             "br" | "br_if" | "br_table" | "return" => self.branch(line, is_wild),
             "call" => format!("{line}{}", self.after_call("")),
             "call_indirect" => self.indirect_call(line, is_wild) + &self.after_call(""),
-            "return_call_indirect" => self.indirect_call(line, is_wild),
+            "return_call" | "return_call_indirect" => self.tail_call(line, is_wild),
             "unreachable" if !is_wild && !is_last => "nop".into(),
             name => match name.split_once('.') {
                 Some((of @ ("memory" | "table"), operation)) if !is_wild => {
@@ -388,6 +388,27 @@ impl Rewriter<'_> {
         let (one, other) = (self.random.pick(&fitting), self.random.pick(&fitting));
         format!(
             "local.set $a i32.const {one} i32.const {other} local.get $a select {call} $all (type {wanted})"
+        )
+    }
+
+    /// It is often a plain call, so that what follows it runs too.
+    fn tail_call(&mut self, line: &str, is_wild: bool) -> String {
+        let Outline { types, functions, .. } = self.outline;
+        let mut calls = [line.to_owned(), line.replacen("return_", "", 1)];
+        let (signature, index) = match line.strip_prefix("return_call ") {
+            Some(callee) => (&types[functions[callee.trim().parse::<usize>().unwrap()]], ""),
+            None => {
+                calls = calls.map(|call| self.indirect_call(&call, is_wild));
+                (&types[type_index(line)], "i32")
+            }
+        };
+        let [parameters, results] =
+            [&signature.parameters, &signature.results].map(|it| it.join(" "));
+        let (word, [tail, plain]) = (self.get("i32"), calls);
+        format!(
+            "{word} i32.const 3 i32.and i32.const 1 i32.eq \
+             if (param {parameters} {index}) (result {results}) {tail} else {plain} end{}",
+            self.after_call("")
         )
     }
 
