@@ -96,6 +96,7 @@ pub mod text;
 #[doc(hidden)]
 pub mod verifier;
 
+pub use arena::NoHeap;
 #[cfg(feature = "full-calls")]
 pub use builder::Callee;
 pub use builder::{

@@ -11,7 +11,7 @@ PHDRS {
 SECTIONS {
   . = START;
   __program_start = .;
-  .text : { KEEP(*(.text.start)) *(.text .text.*) } :text
+  .text : { KEEP(*(.text.reset)) KEEP(*(.text.start)) *(.text .text.*) } :text
   .rodata : { *(.rodata .rodata.* .srodata .srodata.*) } :text
 
   .data : ALIGN(PAGE) { __ram_start = .; *(.data .data.* .sdata .sdata.* .got .got.*) } :data

@@ -37,7 +37,7 @@
 //! | `nightly` | Hexagon's `SingleCore`, whose inline assembly needs a nightly compiler |
 //! | `workstation` | The spellings that `thimble-core`'s listings need, and `object_file` |
 //!
-//! A module has `SingleCore` and `native` only in a build for its own architecture. Code for an
+//! A module has `SingleCore`, `SeveralCores` and `native` only in a build for its own architecture. Code for an
 //! extension that the processor lacks raises an illegal-instruction exception: `native` names only
 //! those that the firmware itself was built with.
 //!
@@ -53,6 +53,12 @@ extern crate alloc;
 
 #[cfg(feature = "aarch64")]
 pub mod aarch64;
+#[cfg(any(
+    all(feature = "riscv", any(target_arch = "riscv32", target_arch = "riscv64")),
+    all(feature = "aarch64", target_arch = "aarch64"),
+    all(doc, feature = "riscv")
+))]
+mod cores;
 #[cfg(feature = "workstation")]
 mod elf;
 mod error;

@@ -8,11 +8,13 @@
 
 mod hash_table;
 mod linked_rows;
+mod no_heap;
 mod table_storage;
 mod tables;
 
 pub use hash_table::HashTable;
 pub use linked_rows::{LinkedRows, Words};
+pub use no_heap::NoHeap;
 pub(crate) use tables::index_by;
 pub use tables::{List, Table, at, at_mut, span, span_mut};
 
@@ -38,7 +40,7 @@ pub struct Exhausted;
 /// Owns the budget.
 pub struct Budget {
     /// Owns `bytes`, and gives them back when it is dropped.
-    _chunk: Bump,
+    chunk: Bump,
     bytes: NonNull<[MaybeUninit<u8>]>,
     meter: Meter,
 }
@@ -56,20 +58,47 @@ struct Meter {
 }
 
 impl Budget {
-    /// Takes at most `bytes` from the global allocator, in one call.
-    pub fn take(bytes: usize) -> Result<Self, Exhausted> {
+    /// What is left of so many bytes for the arena. Lent ones give the same, and so the same code.
+    #[inline(always)]
+    fn usable_bytes(bytes: usize) -> Result<usize, Exhausted> {
         let chunk_bytes = match bytes {
             ..SMALLEST_CHUNK => return Err(Exhausted),
             SMALLEST_CHUNK..PAGE => power_of_two_up_to(bytes),
             _ => bytes / PAGE * PAGE,
         };
-        let usable_bytes = chunk_bytes - CHUNK_OVERHEAD;
+        Ok(chunk_bytes - CHUNK_OVERHEAD)
+    }
+
+    /// # Safety
+    ///
+    /// Nothing else uses the buffer for as long as the budget lives.
+    pub unsafe fn lent(buffer: &mut [MaybeUninit<u8>]) -> Result<Self, Exhausted> {
+        let (usable_bytes, whole) = (Self::usable_bytes(buffer.len())?, NonNull::from(buffer));
+        // SAFETY: the overhead has room for the padding, and for a note of the whole buffer.
+        let start = unsafe {
+            let note = whole.cast::<u8>().add(whole.addr().get().wrapping_neg() % GRAIN).cast();
+            note.write(whole);
+            note.add(1)
+        };
+        let bytes = NonNull::slice_from_raw_parts(start.cast(), usable_bytes);
+        Ok(Self { chunk: Bump::new(), bytes, meter: Meter::default() })
+    }
+
+    /// The buffer that was lent, if one was.
+    pub fn into_lent(self) -> Option<NonNull<[MaybeUninit<u8>]>> {
+        // SAFETY: without a chunk the bytes were lent, and the note lies before them.
+        (self.chunk.allocated_bytes() == 0).then(|| unsafe { self.bytes.cast().sub(1).read() })
+    }
+
+    /// Takes at most `bytes` from the global allocator, in one call.
+    pub fn take(bytes: usize) -> Result<Self, Exhausted> {
+        let usable_bytes = Self::usable_bytes(bytes)?;
         let chunk = Bump::try_with_capacity(usable_bytes).map_err(|_| Exhausted)?;
         chunk.set_allocation_limit(Some(chunk.allocated_bytes()));
         let layout = Layout::from_size_align(usable_bytes, GRAIN).map_err(|_| Exhausted)?;
         let start = chunk.try_alloc_layout(layout).map_err(|_| Exhausted)?;
         let bytes = NonNull::slice_from_raw_parts(start.cast(), usable_bytes);
-        Ok(Self { _chunk: chunk, bytes, meter: Meter::default() })
+        Ok(Self { chunk, bytes, meter: Meter::default() })
     }
 
     /// Makes the `nth` allocation from now fail, or with 0 none. Gives how many the last such

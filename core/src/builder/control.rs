@@ -10,9 +10,10 @@ use crate::ir::{Block, Entry, Inst, InstId, IntCondition, Kind, Place, Reg};
 /// A place in the function to branch to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(align(4))]
+#[repr(C)]
 pub struct Label {
-    index: u16,
-    generation: u16,
+    pub(super) index: u16,
+    pub(super) generation: u16,
 }
 
 impl Label {

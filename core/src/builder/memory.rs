@@ -87,7 +87,7 @@ impl Access {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StackSlot {
     pub(super) offset_bytes: u32,
-    function_tag: u16,
+    pub(super) function_tag: u16,
 }
 
 /// Read-only bytes beside the function's code.

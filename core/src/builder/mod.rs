@@ -2,6 +2,7 @@
 
 #[cfg(feature = "atomics")]
 mod atomics;
+mod bits;
 mod calls;
 mod control;
 mod dominance;

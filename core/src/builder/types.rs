@@ -87,6 +87,7 @@ impl Type {
 /// [cut](super::Builder::cut).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(align(4))]
+#[repr(C)]
 pub struct Value {
     pub(super) register: Reg,
     pub(super) region_tag: u16,

@@ -32,6 +32,7 @@ use crate::emit::Assembly;
 use crate::error::Error;
 use crate::target::Target;
 use alloc::boxed::Box;
+use core::mem::MaybeUninit;
 use core::sync::atomic::{AtomicBool, Ordering};
 use pipeline::{OPTIMISING, Pipeline, QUICK};
 
@@ -102,14 +103,57 @@ impl Compiler {
     ///
     /// [`Error::NoArena`] if the allocator refuses, or the arena is under 512 bytes.
     pub fn new(target: impl Into<Target>, options: Options) -> Result<Self, Error> {
+        Self::with_pipeline(target.into(), options, Self::pipeline_of(&options), None)
+    }
+
+    /// The same, but the arena is all of `buffer`, whatever the options say, and the global allocator is
+    /// never called. [`Self::into_arena`] gives it back.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoArena`] if it is under 512 bytes.
+    #[allow(unsafe_code)]
+    pub fn with_arena(
+        target: impl Into<Target>,
+        options: Options,
+        buffer: &'static mut [MaybeUninit<u8>],
+    ) -> Result<Self, Error> {
+        // SAFETY: it is lent for good.
+        unsafe { Self::with_arena_unchecked(target.into(), options, buffer) }
+    }
+
+    /// # Safety
+    ///
+    /// Nothing else uses the buffer for as long as the compiler lives.
+    #[doc(hidden)]
+    #[allow(unsafe_code)]
+    pub unsafe fn with_arena_unchecked(
+        target: Target,
+        options: Options,
+        buffer: &mut [MaybeUninit<u8>],
+    ) -> Result<Self, Error> {
+        let options = options.arena_bytes(buffer.len());
+        // SAFETY: as the caller promises.
+        let budget = unsafe { Budget::lent(buffer) }.or(Err(Error::NoArena))?;
+        Self::with_pipeline(target, options, Self::pipeline_of(&options), Some(budget))
+    }
+
+    /// Ends the compiler, and gives back the buffer that [`Self::with_arena`] was lent.
+    #[allow(unsafe_code)]
+    pub fn into_arena(self) -> Option<&'static mut [MaybeUninit<u8>]> {
+        // SAFETY: it was lent for good, and the budget was its only user.
+        self.budget.into_lent().map(|mut buffer| unsafe { buffer.as_mut() })
+    }
+
+    #[inline(always)]
+    fn pipeline_of(options: &Options) -> &'static Pipeline {
         OPTIMISER_IS_LINKED.store(true, Ordering::Relaxed);
-        let pipeline = match options.level {
+        match options.level {
             Level::O0 => &QUICK,
             Level::O1 => &OPTIMISING,
             #[cfg(feature = "o2")]
             Level::O2 => &pipeline::THOROUGH,
-        };
-        Self::with_pipeline(target.into(), options, pipeline)
+        }
     }
 
     /// A compiler that works at `-O0`, whatever the level in `options`. A firmware that makes no
@@ -119,16 +163,18 @@ impl Compiler {
     ///
     /// As [`Self::new`].
     pub fn only_o0(target: impl Into<Target>, options: Options) -> Result<Self, Error> {
-        Self::with_pipeline(target.into(), options.level(Level::O0), &QUICK)
+        Self::with_pipeline(target.into(), options.level(Level::O0), &QUICK, None)
     }
 
-    #[inline]
+    #[inline(always)]
     fn with_pipeline(
         target: Target,
         options: Options,
         pipeline: &'static Pipeline,
+        lent: Option<Budget>,
     ) -> Result<Self, Error> {
-        let budget = Budget::take(options.arena_bytes).or(Err(Error::NoArena))?;
+        let budget =
+            lent.map_or_else(|| Budget::take(options.arena_bytes), Ok).or(Err(Error::NoArena))?;
         let state = State {
             options,
             pipeline,

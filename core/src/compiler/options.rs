@@ -92,3 +92,10 @@ impl Default for Options {
         Self::new()
     }
 }
+
+#[doc(hidden)]
+impl Options {
+    pub const fn arena(&self) -> usize {
+        self.arena_bytes
+    }
+}

@@ -3,7 +3,7 @@
 use crate::declarations::Declarations;
 use crate::decode::entries::Space;
 use crate::storage::GRAIN;
-use crate::types::{TypeCode, VECTORS, is_vector};
+use crate::types::{EXN_REF, EXTERN_REF, FUNC_REF, TypeCode, VECTORS, is_vector};
 use thimble_core::sandbox::ContextHeader;
 
 /// The words that follow the back end's header.
@@ -21,6 +21,8 @@ pub(crate) enum Word {
     Callee,
     /// The module offset of the call that an outbound adapter is making, perhaps with [`TAIL_SITE`].
     CallSite,
+    /// Not zero from when a host function that was called directly has failed, until the trap.
+    Failed,
     /// An `i32`: the part of the store's fuel that the running code has. Below zero it pauses.
     Fuel,
     /// The address of the values of the exception that is being thrown, or zero.
@@ -121,7 +123,31 @@ pub(crate) const fn growable_bytes(word_bytes: u32) -> u32 {
 }
 
 pub(crate) const fn record_bytes(word_bytes: u32) -> u32 {
-    2 * word_bytes + 8
+    2 * word_bytes + 16
+}
+
+/// An imported function has the address of its record, and then that of the code to call.
+pub(crate) const IMPORT_CODE: u32 = 1;
+
+/// A signature as one number, with a decimal digit for each value. It is zero for more than eight values.
+pub(crate) const fn shape(params: &[TypeCode], results: &[TypeCode]) -> u32 {
+    const fn with_digits(mut shape: u32, mut codes: &[TypeCode]) -> u32 {
+        while let [code, rest @ ..] = codes {
+            let digit = match *code {
+                FUNC_REF => 6,
+                EXTERN_REF => 7,
+                EXN_REF => 8,
+                number => 0x80 - number,
+            };
+            (shape, codes) = (10 * shape + digit as u32, rest);
+        }
+        shape
+    }
+    if params.len() + results.len() > 8 {
+        0
+    } else {
+        with_digits(10 * with_digits(0, params) + 9, results)
+    }
 }
 
 /// The key of a type in a module that is not open. It is odd, so it is no other module's key.
@@ -161,7 +187,7 @@ impl Layout {
         let further_memories = module.memory_count().saturating_sub(1) as u32;
         let tags = memories + further_memories * growable_bytes(word_bytes);
         let imports = tags + module.tag_count() as u32 * word_bytes;
-        let types = imports + module.outline.imported(Space::Function) as u32 * word_bytes;
+        let types = imports + module.outline.imported(Space::Function) as u32 * 2 * word_bytes;
         let records = types + if module.open { module.types.len() as u32 * word_bytes } else { 0 };
         let element_flags = records + u32::from(module.records) * record_bytes(word_bytes);
         let data_flags = element_flags + module.elements.len() as u32;
@@ -215,7 +241,7 @@ impl Layout {
     }
 
     pub fn imported_function(&self, index: usize) -> u32 {
-        self.imports + index as u32 * self.word_bytes
+        self.imports + index as u32 * 2 * self.word_bytes
     }
 
     /// In an open module, a word that holds the type's outbound adapter. Its address is the key

@@ -43,12 +43,14 @@
 //! | `extended-constants` (default) | Arithmetic in constant expressions |
 //! | `fuel` (default) | A deterministic limit on the work that guests do |
 //! | `images` | `Module::save` and `Module::from_image`, for code that is kept in flash |
+//! | `loader` | `Loader`, which returns between the steps of a load |
 //! | `defmt` | `defmt::Format` for errors and traps |
 //!
 //! The terms of [stability](thimble_core#stability) are those of `thimble-core`. A module that is
 //! refused as unsupported or past a limit may be accepted by a later version.
 
 #![no_std]
+#![cfg_attr(all(target_arch = "hexagon", feature = "loader"), feature(asm_experimental_arch))]
 #![deny(missing_docs, unsafe_code, clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 pub mod limits;
@@ -63,12 +65,15 @@ mod image;
 mod interning;
 mod layout;
 mod load;
+#[cfg(feature = "loader")]
+mod loader;
 mod locals;
 mod module;
 mod options;
 #[cfg(doctest)]
 mod ownership;
 mod pace;
+mod plugin;
 mod runtime;
 #[cfg(feature = "images")]
 mod saved;
@@ -83,8 +88,11 @@ pub use cause::{Category, Cause};
 pub use error::Error;
 #[doc(hidden)]
 pub use image::{Image, Routine};
+#[cfg(feature = "loader")]
+pub use loader::Loader;
 pub use module::{ExportType, ImportType, Module};
 pub use options::Options;
+pub use plugin::{Imports, NotLoaded, Plugin, Setup};
 #[cfg(feature = "fuel")]
 pub use runtime::FuelAnswer;
 pub use runtime::{

@@ -6,6 +6,7 @@ mod checked;
 mod comparison;
 mod control;
 mod cranelift;
+mod crossings;
 mod cycles;
 mod front_ends;
 mod images;
@@ -71,6 +72,8 @@ enum Part {
     FrontEnds,
     /// What interruption and fuel cost
     Control,
+    /// Calls to and from the host and between instances, beside wasmi
+    Crossings,
     /// Loading saved images beside compiling
     Saved,
     Flash,
@@ -174,6 +177,9 @@ fn main() -> Result<()> {
             "## What they cost",
             control::measure(thimble, &programs, architectures)?,
         )?;
+    }
+    if wants(Part::Crossings) {
+        show("benchmarks.md", "## Crossings", crossings::measure(architectures)?)?;
     }
     if wants(Part::Saved) {
         show(

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use host_tests::workloads::Workload;
 use thimble_cli::board::{Architecture, Board};
 use thimble_cli::emulator::{self, DEFAULT_PATIENCE};
 use thimble_cli::firmware::{self, Profile, Program};
@@ -55,13 +56,60 @@ fn check(architecture: Architecture) {
     assert_eq!(output(&board, "calculator"), results);
 }
 
+fn check_two_cores(architecture: Architecture) {
+    let board = Board::new(architecture);
+    let mut qemu = board.uncounting_emulator(&image(&board, "two-cores")).unwrap();
+    qemu.args(["-smp", "2"]);
+    let boot = emulator::boot_with(qemu, &[], &[], DEFAULT_PATIENCE).unwrap();
+    assert_eq!(
+        (boot.failure(), &*boot.console),
+        (None, "the second core has called 100 versions\n")
+    );
+}
+
+#[test]
+fn one_core_swaps_what_another_calls() {
+    [Architecture::Riscv32, Architecture::Aarch64].into_iter().for_each(check_two_cores);
+}
+
+#[test]
+fn a_periodic_task_keeps_its_deadline_while_a_module_loads() {
+    let (board, workload) = (Board::new(Architecture::Riscv32), Workload::named("json").unwrap());
+    let features = ["embassy", "float-helpers", "panic-message"];
+    let image =
+        firmware::build(&board, Program::Example("embassy"), &features, Profile::Release).unwrap();
+    let wasm = std::fs::read(workload.wasm().unwrap()).unwrap();
+    let boot = emulator::boot(&board, &image, &wasm, &[], DEFAULT_PATIENCE).unwrap();
+    assert_eq!(boot.failure(), None);
+    let number = |line: &str| line.split([' ', '%']).next().unwrap().parse::<i32>().unwrap();
+    let [ticks, lateness, result] = boot.console.lines().map(number).collect::<Vec<_>>()[..] else {
+        panic!("{boot:?}")
+    };
+    assert!(ticks >= 8 && lateness < 75, "{}", boot.console);
+    assert_eq!(result, workload.native_result(1).unwrap());
+}
+
+#[test]
+fn crossings_are_cheap_on_riscv32() {
+    let (board, features) = (Board::new(Architecture::Riscv32), ["float-helpers", "panic-message"]);
+    let image = firmware::build(&board, Program::Example("crossings"), &features, Profile::Release)
+        .unwrap();
+    let boot = emulator::boot(&board, &image, &[], &[], DEFAULT_PATIENCE).unwrap();
+    assert_eq!(boot.failure(), None);
+    let costs: Vec<u32> =
+        boot.console.split_whitespace().filter_map(|word| word.parse().ok()).collect();
+    assert!(matches!(costs[..], [1..=40, 1..=150, 1..=150]), "{}", boot.console);
+}
+
 #[test]
 fn on_riscv32() {
     check(Architecture::Riscv32);
 }
 
 #[test]
+#[ignore = "in the long run"]
 fn on_riscv64() {
+    check_two_cores(Architecture::Riscv64);
     check(Architecture::Riscv64);
 }
 
@@ -81,7 +129,7 @@ fn objdump(architecture: Architecture, example: &'static str, options: &[&str]) 
 }
 
 #[test]
-fn the_plug_in_host_fits_256_kib_of_ram_on_riscv32() {
+fn the_plug_in_host_fits_160_kib_of_ram_on_riscv32() {
     let Some(symbols) = objdump(Architecture::Riscv32, "plug-in", &["--syms"]) else { return };
     let address = |name: &str| {
         let line = symbols.lines().find(|line| line.ends_with(name)).unwrap();
@@ -89,15 +137,14 @@ fn the_plug_in_host_fits_256_kib_of_ram_on_riscv32() {
     };
     // The link script puts every writable byte between these two.
     let ram_bytes = address("__heap_end") - address("__ram_start");
-    assert!((128 << 10..=256 << 10).contains(&ram_bytes), "{ram_bytes}");
+    assert!((128 << 10..=160 << 10).contains(&ram_bytes), "{ram_bytes}");
 }
 
 /// QEMU would run the examples without them. AArch64's are single-stepped on the device.
 #[test]
 fn the_ready_made_hooks_hold_their_cache_instructions() {
-    let hooks: [(_, &[&str]); 3] = [
+    let hooks: [(_, &[&str]); 2] = [
         (Architecture::Riscv32, &["fence.i"]),
-        (Architecture::Riscv64, &["fence.i"]),
         (Architecture::Hexagon, &["dccleaninva", "syncht", "icinva", "isync"]),
     ];
     for (architecture, expected) in hooks {

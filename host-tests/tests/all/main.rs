@@ -1,6 +1,7 @@
 //! The workstation's integration tests, as one program so that it links once.
 
 mod budget;
+mod c_library;
 mod checking;
 mod code_buffer;
 mod device;

@@ -95,7 +95,7 @@ pub fn build(
 
 /// Panic locations hold the paths of source files. Without their folders, an image's size does not
 /// depend on where it was built.
-fn path_remappings() -> Result<Vec<String>> {
+pub(crate) fn path_remappings() -> Result<Vec<String>> {
     let mut folders = vec![Sources::locate()?.root];
     folders.extend(outside_source_folders()?);
     Ok(folders.iter().map(|folder| format!("--remap-path-prefix={}=", folder.display())).collect())

@@ -17,6 +17,7 @@ pub mod guest;
 pub mod input;
 pub mod inspect;
 pub mod interruption;
+pub mod library;
 pub mod process;
 pub mod progress;
 pub mod saving;

@@ -75,12 +75,14 @@ mod tests {
     #[test]
     fn all_that_a_firmware_build_reads_is_carried() {
         let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-        for package in ["core", "core/wasm", "targets", "qemu/ebpf", "qemu/protocol", FIRMWARE] {
+        for package in
+            ["core", "core/c", "core/wasm", "targets", "qemu/ebpf", "qemu/protocol", FIRMWARE]
+        {
             for entry in fs::read_dir(checkout.join(package)).unwrap() {
                 let name = entry.unwrap().file_name().into_string().unwrap();
                 let place = format!("{package}/{name}");
-                let is_read =
-                    name == "src" || [".rs", ".toml", ".x"].iter().any(|end| name.ends_with(end));
+                let is_read = name == "src"
+                    || [".rs", "Cargo.toml", ".x"].iter().any(|end| name.ends_with(end));
                 let is_carried = CARRIED.iter().any(|(carried, _)| carried.starts_with(&place));
                 assert!(is_carried || !is_read, "link {place} into qemu/cli/carried");
             }

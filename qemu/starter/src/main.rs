@@ -3,19 +3,18 @@
 #![no_std]
 #![no_main]
 
-use linked_list_allocator::LockedHeap;
+use core::mem::MaybeUninit;
+
 use semihosting::{println, process};
 use thimble_core::code::{CodeBuffer, CodeSlot};
 use thimble_core::{Compiler, Error, Options, Signature, Type};
 use thimble_targets::riscv::{RiscV, SingleCore};
 
 const ARENA_BYTES: usize = 64 << 10;
-/// The arena is the only allocation. The rest is for the allocator's alignment.
-const HEAP_BYTES: usize = ARENA_BYTES + 64;
 const CODE_BYTES: usize = 4 << 10;
 
 #[global_allocator]
-static ALLOCATOR: LockedHeap = LockedHeap::empty();
+static HEAP: thimble_core::NoHeap = thimble_core::NoHeap;
 
 core::arch::global_asm!(
     ".section .text.start, \"ax\"",
@@ -26,22 +25,22 @@ core::arch::global_asm!(
 );
 
 extern "C" fn start() -> ! {
-    static mut HEAP: [u8; HEAP_BYTES] = [0; HEAP_BYTES];
+    static mut ARENA: [MaybeUninit<u8>; ARENA_BYTES] = [MaybeUninit::uninit(); ARENA_BYTES];
     static mut CODE: [u8; CODE_BYTES] = [0; CODE_BYTES];
     // SAFETY: this runs once, and nothing else can name the two regions.
-    let code = unsafe {
-        ALLOCATOR.lock().init((&raw mut HEAP).cast(), HEAP_BYTES);
-        core::slice::from_raw_parts_mut((&raw mut CODE).cast(), CODE_BYTES)
+    let (arena, code) = unsafe {
+        let arena = core::slice::from_raw_parts_mut((&raw mut ARENA).cast(), ARENA_BYTES);
+        (arena, core::slice::from_raw_parts_mut((&raw mut CODE).cast(), CODE_BYTES))
     };
-    match multiply_and_add(code) {
+    match multiply_and_add(arena, code) {
         Ok(result) => println!("6 * 7 + 5 = {result}"),
         Err(error) => panic!("{error}"),
     }
     process::exit(0)
 }
 
-fn multiply_and_add(code: &mut [u8]) -> Result<i32, Error> {
-    let mut compiler = Compiler::new(RiscV::native(), Options::new().arena_bytes(ARENA_BYTES))?;
+fn multiply_and_add(arena: &'static mut [MaybeUninit<u8>], code: &mut [u8]) -> Result<i32, Error> {
+    let mut compiler = Compiler::with_arena(RiscV::native(), Options::new(), arena)?;
     // SAFETY: all of this machine's RAM can be executed, and it has one hart.
     let (platform, mut slots) = (unsafe { SingleCore::new() }, [CodeSlot::new()]);
     let mut buffer = CodeBuffer::new(code, &mut slots, &platform);

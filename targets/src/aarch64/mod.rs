@@ -32,6 +32,8 @@ mod stubs;
 mod syntax;
 mod timing;
 
+#[cfg(any(target_arch = "aarch64", all(doc, feature = "riscv")))]
+pub use crate::cores::SeveralCores;
 #[cfg(any(target_arch = "aarch64", doc))]
 pub use platform::SingleCore;
 

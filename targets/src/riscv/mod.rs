@@ -31,7 +31,7 @@ mod timing;
 #[cfg(any(target_arch = "riscv32", target_arch = "riscv64", doc))]
 pub use alignment::stepping::finish_misaligned_access;
 #[cfg(any(target_arch = "riscv32", target_arch = "riscv64", doc))]
-pub use platform::SingleCore;
+pub use {crate::cores::SeveralCores, platform::SingleCore};
 
 use crate::OptionError;
 use crate::shared::{bit_if, reservable};

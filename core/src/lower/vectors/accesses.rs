@@ -80,7 +80,7 @@ impl Lowering<'_, '_, '_> {
         let size = function.access_bytes(&whole);
         // One load of two words takes one slot, and has a way to any address.
         if view.bytes() == 4 && size >= 8 && function.target.vectors.reaches_anywhere(8, true) {
-            return self.from_view(piece, View::new(8, Fill::Any));
+            return self.take_from_view(piece, View::new(8, Fill::Any));
         }
         if self.moment != Some(self.note(loaded).defined) {
             self.out.before = id;

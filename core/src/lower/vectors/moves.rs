@@ -79,7 +79,7 @@ impl Lowering<'_, '_, '_> {
                 self.need(piece.of(a))
             }
             ReplaceLane if view.bytes() <= size => self.of_scalar(piece, b, offset - start),
-            Splat | ReplaceLane => self.from_halves(piece),
+            Splat | ReplaceLane => self.take_from_halves(piece),
             Shuffle | Truncate => self.shuffled(piece, inst),
             _ => self.extended(piece, operation, a),
         }
@@ -122,7 +122,7 @@ impl Lowering<'_, '_, '_> {
             let bits = self.operate(operation, Kind::I32, [whole; 2]);
             Some(self.extract(bits, 0, view))
         } else {
-            self.from_halves(piece)
+            self.take_from_halves(piece)
         }
     }
 
@@ -137,13 +137,13 @@ impl Lowering<'_, '_, '_> {
             return if view == whole {
                 self.packed(piece, operation, &inst)
             } else {
-                self.from_view(piece, whole)
+                self.take_from_view(piece, whole)
             };
         } else if view.bytes() != own.bytes()
             || view.fill == Fill::Float
             || (view.fill, fill) == (Fill::Zeros, Fill::Signs)
         {
-            return self.from_view(piece, own);
+            return self.take_from_view(piece, own);
         }
         let offset = piece.offset() / 2 + 8 * usize::from(op.is_high());
         let lane = self.need(Piece::new(source, offset, View::of(lanes, fill)))?;

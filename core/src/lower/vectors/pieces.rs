@@ -224,7 +224,7 @@ impl Lowering<'_, '_, '_> {
                     VectorOperation::new(op, view.lanes()).at(piece.offset() / view.bytes());
                 Some(self.operate(operation, view.lanes().kind(), [piece.vector, Reg::NONE]))
             }
-            _ if view != note.view => self.from_view(piece, note.view),
+            _ if view != note.view => self.take_from_view(piece, note.view),
             // Its block comes later, and then defines this register.
             (Way::Called, _) => Some(self.out.register(view.lanes().kind())),
             (_, None) => Some(self.open_phi(piece, &inst)),
@@ -247,9 +247,9 @@ impl Lowering<'_, '_, '_> {
     }
 
     /// Makes a piece from those that its vector has in another view.
-    pub(super) fn from_view(&mut self, piece: Piece, own: View) -> Option<Reg> {
+    pub(super) fn take_from_view(&mut self, piece: Piece, own: View) -> Option<Reg> {
         if piece.view.bytes > own.bytes {
-            return self.from_halves(piece);
+            return self.take_from_halves(piece);
         }
         // The lanes of a doubleword share the work of taking it apart.
         let outer =
@@ -259,7 +259,7 @@ impl Lowering<'_, '_, '_> {
         Some(self.extract(value, piece.offset() - outer.offset(), piece.view))
     }
 
-    pub(super) fn from_halves(&mut self, piece: Piece) -> Option<Reg> {
+    pub(super) fn take_from_halves(&mut self, piece: Piece) -> Option<Reg> {
         let (half, fill) = (piece.view.bytes() / 2, piece.view.fill);
         let part =
             |offset, fill| Piece::new(piece.vector, piece.offset() + offset, View::new(half, fill));

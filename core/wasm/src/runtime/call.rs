@@ -4,6 +4,7 @@
 //! unwinds only to the innermost entry, and goes on from there as an ordinary `Result`.
 
 use super::host::HostFunction;
+use super::quick::Attempt;
 use super::state::{InstanceRef, Record};
 use super::store::{Handle, Object, Runtime};
 use super::tail_calls::TailCall;
@@ -193,7 +194,7 @@ impl Runtime {
         // SAFETY: the instance's code was compiled for this machine and is published. It checks
         // every access, and the embedder vouched for the stack. An outer entry to the same
         // instance gets its state back below.
-        let (trap, exception) = unsafe {
+        unsafe {
             let outer = ((*header).entry, (*header).stack_limit, (*prefix).runtime, *first_frame);
             if image.declarations.tail_slots() != 0 {
                 *first_frame = instance.frame_bytes(inbound);
@@ -203,8 +204,8 @@ impl Runtime {
             *instance.word(Word::Interrupt) = self.watch.flag().expose_provenance();
             *instance.word(Word::Callee) = address(Routine::Function(function));
             (*prefix).runtime = self;
-            instance.refresh_memory();
-            let shadow_stack_top = (*prefix).stack_pointer.as_ref().copied();
+            instance.refresh_memory_size();
+            let shadow_stack_top = (*prefix).stack_pointer.as_ref().map_or(0, |&top| top);
             let entry = ptr::with_exposed_provenance::<()>(address(Routine::Entry));
             let trap = mem::transmute::<*const (), Entry>(entry)(instance, address(inbound), slots);
             ((*header).entry, (*header).stack_limit, (*prefix).runtime, *first_frame) = outer;
@@ -216,18 +217,35 @@ impl Runtime {
             if trap.is_null() && exception == 0 {
                 return Ok(());
             }
-            // The guest's frames are gone, and their epilogues have not run.
-            if let Some(top) = shadow_stack_top {
-                *(*prefix).stack_pointer = top;
-            }
-            (trap, exception)
-        };
-        if EXCEPTIONS && trap.is_null() {
-            return Err(self.uncaught(exception));
+            Err(self.after_failure(instance, trap, exception, shadow_stack_top))
         }
-        // SAFETY: the entry routine gave the address of a trap's code.
-        let (kind, offset) = TrapKind::decode(unsafe { trap.read_unaligned() });
-        Err(located(self.pending.take().unwrap_or(Trap::new(kind).into()), instance, offset))
+    }
+
+    /// # Safety
+    ///
+    /// An entry has just given this address of a trap's code, or null and has left this exception.
+    #[cold]
+    #[inline(never)]
+    pub(super) unsafe fn after_failure(
+        &mut self,
+        instance: InstanceRef,
+        trap: *const u32,
+        exception: usize,
+        shadow_stack_top: u32,
+    ) -> Error {
+        // SAFETY: as the caller promises.
+        unsafe {
+            *instance.word(Word::Failed) = 0;
+            // The guest's frames are gone, and their epilogues have not run.
+            if let Some(top) = (*instance.prefix()).stack_pointer.as_mut() {
+                *top = shadow_stack_top;
+            }
+            if EXCEPTIONS && trap.is_null() {
+                return self.uncaught(exception);
+            }
+            let (kind, offset) = TrapKind::decode(trap.read_unaligned());
+            located(self.pending.take().unwrap_or(Trap::new(kind).into()), instance, offset)
+        }
     }
 }
 
@@ -247,15 +265,41 @@ pub(crate) fn located(mut error: Error, instance: InstanceRef, offset: u32) -> E
 /// # Safety
 ///
 /// The instance is running, its callee word holds a reference, and `slots` holds arguments of the
-/// type `type_index` and has room for its results. Only a tail call needs the adapter's stack pointer.
+/// type `type_index` and has room for its results. `shape` is that type's, or zero if the instance is
+/// metered or makes tail calls. Only a tail call needs the adapter's stack pointer.
 pub(crate) unsafe extern "C" fn call_out(
+    instance: InstanceRef,
+    slots: *mut u64,
+    type_index: usize,
+    shape: u32,
+    stack_pointer: MaybeUninit<usize>,
+) -> u32 {
+    // SAFETY: the entry that is running lent its runtime, and waits for this to return.
+    unsafe {
+        let runtime = &mut *(*instance.prefix()).runtime;
+        let record = &*ptr::with_exposed_provenance(*instance.word(Word::Callee));
+        let (stack, site) =
+            (StackLimit::new((*instance.0).stack_limit), *instance.word(Word::CallSite));
+        match runtime.call_reference_quickly(record, shape, stack, slots) {
+            Attempt::Returned => instance.refresh_memory_size(),
+            Attempt::Declined => return call_out_fully(instance, slots, type_index, stack_pointer),
+            Attempt::Failed => return hand_back(instance, runtime.take_failure(), site).into(),
+        }
+        0
+    }
+}
+
+/// # Safety
+///
+/// As for [`call_out`].
+#[inline(never)]
+unsafe fn call_out_fully(
     instance: InstanceRef,
     slots: *mut u64,
     type_index: usize,
     stack_pointer: MaybeUninit<usize>,
 ) -> u32 {
-    // SAFETY: the entry that is running lent its runtime, and waits for this to return. The
-    // callee's type is compared with that of the slots before it sees them.
+    // SAFETY: as there. The callee's type is compared with that of the slots before it sees them.
     unsafe {
         let runtime = &mut *(*instance.prefix()).runtime;
         let record = ptr::with_exposed_provenance(*instance.word(Word::Callee));
@@ -274,19 +318,40 @@ pub(crate) unsafe extern "C" fn call_out(
             runtime.invoke(callee, Some(instance), stack, slots)
         });
         runtime.watch.lend_fuel(instance);
-        instance.refresh_memory();
-        let Err(error) = outcome else { return 0 };
-        if module.catches()
+        instance.refresh_memory_size();
+        outcome.map_or_else(|error| hand_back(instance, error, site).into(), |()| 0)
+    }
+}
+
+/// Gives running code the error of its call from `site`. False if that is an exception which it may
+/// catch, and true if it must trap.
+///
+/// # Safety
+///
+/// The instance is running.
+#[cold]
+#[inline(never)]
+pub(super) unsafe fn hand_back(instance: InstanceRef, error: Error, site: usize) -> bool {
+    // SAFETY: the entry that is running lent its runtime.
+    unsafe {
+        let runtime = &mut *(*instance.prefix()).runtime;
+        instance.refresh_memory_size();
+        if instance.image().declarations.catches()
             && let Some(trap) =
                 error.as_trap().filter(|it| it.kind() == TrapKind::UncaughtException)
             && runtime.throw_again(instance, trap.detail).is_some()
         {
-            return 0;
+            return false;
         }
         // A backtrace reads it, and a call back into the instance may have changed it.
-        *instance.word(Word::CallSite) = if is_tail { 0 } else { site };
+        *instance.word(Word::CallSite) = if TAIL_CALLS && site & TAIL_SITE != 0 { 0 } else { site };
         runtime.fail(error);
-        runtime.pending = Some(located(error, instance, offset));
-        1
+        // A direct call has no site here, as its trap's code holds that.
+        runtime.pending = Some(if site == 0 {
+            error
+        } else {
+            located(error, instance, (site & !TAIL_SITE) as u32)
+        });
+        true
     }
 }

@@ -132,6 +132,6 @@ impl Func {
         }
         // SAFETY: the store borrows the types for as long as it lives, and lends them for no longer.
         let ty = unsafe { core::mem::transmute::<FuncType<'s>, FuncType<'static>>(ty) };
-        store.runtime.add_function(ty, invoke::<T, Function>, body)
+        store.runtime.add_function(ty, (invoke::<T, Function>, 0), body)
     }
 }

@@ -102,6 +102,11 @@ impl Exceptions {
         stack: (0, 0),
     };
 
+    #[inline(always)]
+    pub fn has_places(&self) -> bool {
+        crate::features::EXCEPTIONS && self.count != 0
+    }
+
     fn places(&self) -> impl Iterator<Item = *mut Header> + use<> {
         let Self { first, place_bytes, count, .. } = *self;
         (0..count as usize).map(move |index| first.wrapping_byte_add(index * place_bytes))

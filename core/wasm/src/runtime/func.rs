@@ -1,10 +1,11 @@
 //! Handles to functions, and calls through them.
 
 use super::call::Callee;
+use super::quick::{Attempt, Shortcut};
 use super::store::{AsStore, Handle, Runtime, runtime, runtime_mut};
 use super::value::MOST_TYPED;
 use super::{StackLimit, Val, WasmTypes};
-use crate::layout::{WIDEST, slots_each, slots_of};
+use crate::layout::{WIDEST, shape, slots_each, slots_of};
 use crate::{Error, FuncType, limits};
 use core::fmt;
 use core::marker::PhantomData;
@@ -53,8 +54,9 @@ impl Func {
         &self,
         store: &impl AsStore,
     ) -> Result<TypedFunc<Params, Results>, Error> {
-        let typed = TypedFunc { function: *self, types: PhantomData };
-        typed.callee(runtime(store)).map(|_| typed)
+        let wanted = FuncType { params: Params::CODES, results: Results::CODES };
+        checked_callee(runtime(store), *self, wanted)?;
+        Ok(TypedFunc { shortcut: Shortcut::new(runtime(store), self.0), types: PhantomData })
     }
 }
 
@@ -96,22 +98,18 @@ impl DynamicCall<'_> {
 
 /// A function whose types Rust knows.
 pub struct TypedFunc<Params, Results> {
-    function: Func,
+    shortcut: Shortcut,
     types: PhantomData<fn(Params) -> Results>,
 }
 
 impl<Params: WasmTypes, Results: WasmTypes> TypedFunc<Params, Results> {
     /// The function, without its types.
     pub const fn func(&self) -> Func {
-        self.function
-    }
-
-    fn callee(&self, runtime: &Runtime) -> Result<Callee, Error> {
-        let signature = FuncType { params: Params::CODES, results: Results::CODES };
-        checked_callee(runtime, self.function, signature)
+        Func(self.shortcut.handle)
     }
 
     /// Calls the function.
+    #[inline]
     pub fn call(
         &self,
         store: &mut impl AsStore,
@@ -119,16 +117,46 @@ impl<Params: WasmTypes, Results: WasmTypes> TypedFunc<Params, Results> {
         params: Params,
     ) -> Result<Results, Error> {
         let runtime = runtime_mut(store);
-        let callee = self.callee(runtime)?;
-        let mut slots = core::mem::MaybeUninit::<[u64; FEW_SLOTS]>::zeroed();
-        let slots = slots.as_mut_ptr().cast();
-        // SAFETY: the callee has these types, and no list of them is longer than the slots.
+        let wanted = &const { FuncType { params: Params::CODES, results: Results::CODES } };
+        let mut slots = core::mem::MaybeUninit::<[u64; FEW_SLOTS]>::uninit();
+        let slots = slots.as_mut_ptr().cast::<u64>();
+        // SAFETY: the callee is checked to have these types, and no list of them is longer than the slots.
         unsafe {
+            // A narrow result leaves the rest of its slot as it was.
+            slots.write_bytes(0, const { slots_of(Results::CODES) });
             params.store(slots, runtime)?;
-            runtime.invoke(callee, None, stack, slots)?;
+            let attempt = match const { shape(Params::CODES, Results::CODES) } {
+                0 => Attempt::Declined,
+                shape => runtime.call_quickly(&self.shortcut, shape, stack, slots),
+            };
+            if !matches!(attempt, Attempt::Returned) {
+                call_fully(runtime, attempt, self.func(), wanted, stack, slots)?;
+            }
             Ok(Results::load(slots, runtime))
         }
     }
+}
+
+/// Goes on from an attempt that did not return.
+///
+/// # Safety
+///
+/// As for [`Runtime::invoke`], if the function has the wanted type.
+#[inline(never)]
+unsafe fn call_fully(
+    runtime: &mut Runtime,
+    attempt: Attempt,
+    function: Func,
+    wanted: &FuncType<'_>,
+    stack: StackLimit,
+    slots: *mut u64,
+) -> Result<(), Error> {
+    if matches!(attempt, Attempt::Failed) {
+        return Err(runtime.take_failure());
+    }
+    let callee = checked_callee(runtime, function, *wanted)?;
+    // SAFETY: as the caller promises.
+    unsafe { runtime.invoke(callee, None, stack, slots) }
 }
 
 fn checked_callee(
@@ -150,6 +178,6 @@ impl<Params, Results> Copy for TypedFunc<Params, Results> {}
 
 impl<Params, Results> fmt::Debug for TypedFunc<Params, Results> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.function.fmt(out)
+        Func(self.shortcut.handle).fmt(out)
     }
 }

@@ -2,8 +2,9 @@
 
 use super::state::{InstanceRef, Record};
 use super::store::{AsStore, Object, Runtime, Sealed, Token};
-use super::value::{Slots, for_each_tuple};
+use super::value::{Passed, Slot, Slots, for_each_tuple};
 use super::{Extern, Func, Instance, StackLimit, Store, WasmType, WasmTypes};
+use crate::layout::{REGISTER_WORDS, Word, slots_each, slots_of};
 use crate::{Error, FuncType, Trap};
 use core::fmt;
 use core::marker::PhantomData;
@@ -18,22 +19,26 @@ pub struct Caller<'a, T> {
 
 impl<T> Caller<'_, T> {
     /// The host's data.
+    #[inline]
     pub fn data(&self) -> &T {
         // SAFETY: the outermost call borrows the store, and lends its data to one caller at a time.
         unsafe { &*self.runtime.data.cast() }
     }
 
     /// The host's data.
+    #[inline]
     pub fn data_mut(&mut self) -> &mut T {
         self.memory_and_data().1
     }
 
     /// The calling instance's first linear memory, exported or not. It is empty if there is none.
+    #[inline]
     pub fn memory(&mut self) -> &mut [u8] {
         self.memory_and_data().0
     }
 
     /// Both [`Self::memory`] and [`Self::data_mut`].
+    #[inline]
     pub fn memory_and_data(&mut self) -> (&mut [u8], &mut T) {
         // SAFETY: as in `data`; and no code can run or grow the memory while `self` is borrowed.
         unsafe {
@@ -108,14 +113,22 @@ pub(super) struct Closure<Body> {
 }
 
 impl Runtime {
-    /// `invoke` must take the function for the start of a `Closure<Body>`.
+    /// `invoke` must take the function for the start of a `Closure<Body>`, and so must the code at `direct`
+    /// unless that is zero.
     pub(super) fn add_function<Body: Copy>(
         &mut self,
         signature: FuncType<'static>,
-        invoke: Invoke,
+        (invoke, direct): (Invoke, usize),
         body: Body,
     ) -> Result<Func, Error> {
-        let record = Record { key: 0, code: 0, entry: self.next_entry(), function: 0 };
+        let record = Record {
+            key: 0,
+            code: direct,
+            entry: self.next_entry(),
+            function: 0,
+            shape: 0,
+            inbound: 0,
+        };
         let closure =
             self.place(Closure { function: HostFunction { record, signature, invoke }, body })?;
         self.register(Object::Function(closure.cast())).map(Func)
@@ -137,6 +150,7 @@ impl<R: Outcome> HostResult for R {}
 impl<V: Slots> Outcome for V {
     type Values = V;
 
+    #[inline(always)]
     fn into_result(self) -> Result<V, Error> {
         Ok(self)
     }
@@ -153,6 +167,7 @@ impl<V: Slots> Outcome for Result<V, Error> {
 impl<V: Slots> Outcome for Result<V, Trap> {
     type Values = V;
 
+    #[inline(always)]
     fn into_result(self) -> Result<V, Error> {
         Ok(self?)
     }
@@ -163,6 +178,9 @@ pub trait Body<T, Shape>: Copy + Send {
     type Results: WasmTypes;
 
     fn run(&self, caller: Caller<'_, T>, params: Self::Params) -> Result<Self::Results, Error>;
+
+    /// The address of a C function that takes the parameters and then the calling instance.
+    fn direct() -> *const ();
 }
 
 /// A closure that can be a host function.
@@ -177,6 +195,22 @@ impl<T, Shape, Function: Body<T, Shape>> IntoFunc<T, Shape> for Function {}
 /// Marks the shape of a closure that takes a [`Caller`].
 pub struct WithCaller;
 
+macro_rules! direct {
+    ($shape:ty; $($name:ident)*) => {
+        fn direct() -> *const () {
+            #[allow(non_snake_case, improper_ctypes_definitions, clippy::too_many_arguments)]
+            unsafe extern "C" fn call<T, Shape, Function: Body<T, Shape>, $($name: Slot),*>(
+                $($name: $name::Passed,)*
+                instance: InstanceRef,
+            ) -> <Function::Results as Slots>::Passed {
+                // SAFETY: linking compared the types, and the code that calls has set its callee word.
+                unsafe { call_directly::<T, Shape, Function>(instance, &mut [$(Passed::to_bits($name),)* 0]) }
+            }
+            call::<T, $shape, Self, $($name),*> as *const ()
+        }
+    };
+}
+
 macro_rules! bodies {
     ($($name:ident $index:tt)*) => {
         impl<T, Function, R, $($name),*> Body<T, fn($($name),*) -> R> for Function
@@ -188,6 +222,9 @@ macro_rules! bodies {
             type Params = ($($name,)*);
             type Results = R::Values;
 
+            direct!(fn($($name),*) -> R; $($name)*);
+
+            #[inline(always)]
             fn run(&self, _: Caller<'_, T>, _params: Self::Params) -> Result<R::Values, Error> {
                 self($(_params.$index),*).into_result()
             }
@@ -202,6 +239,9 @@ macro_rules! bodies {
             type Params = ($($name,)*);
             type Results = R::Values;
 
+            direct!((WithCaller, fn($($name),*) -> R); $($name)*);
+
+            #[inline(always)]
             fn run(&self, caller: Caller<'_, T>, _params: Self::Params) -> Result<R::Values, Error> {
                 self(caller, $(_params.$index),*).into_result()
             }
@@ -216,6 +256,7 @@ for_each_tuple!(bodies);
 ///
 /// `function` starts a `Closure<Function>`, the runtime's data is a `T`, and the slots hold the
 /// closure's parameters and have room for its results.
+#[inline(always)]
 unsafe fn invoke<T, Shape, Function: Body<T, Shape>>(
     function: *const HostFunction,
     runtime: &mut Runtime,
@@ -228,6 +269,28 @@ unsafe fn invoke<T, Shape, Function: Body<T, Shape>>(
         let params = Function::Params::load(slots, runtime);
         let caller = Caller { runtime, instance, stack, data: PhantomData };
         (*function.cast::<Closure<Function>>()).body.run(caller, params)?.store(slots, runtime)
+    }
+}
+
+/// # Safety
+///
+/// The instance is running, its callee word holds a `Closure<Function>`, and the slots are as for [`invoke`].
+#[inline(always)]
+unsafe fn call_directly<T, Shape, Function: Body<T, Shape>>(
+    instance: InstanceRef,
+    slots: &mut [u64],
+) -> <Function::Results as Slots>::Passed {
+    // SAFETY: the entry that is running lent its runtime, and the caller promises the rest.
+    unsafe {
+        let function = core::ptr::with_exposed_provenance(*instance.word(Word::Callee));
+        let (runtime, stack) =
+            (&mut *(*instance.prefix()).runtime, StackLimit::new((*instance.0).stack_limit));
+        let slots = slots.as_mut_ptr();
+        match invoke::<T, Shape, Function>(function, runtime, Some(instance), stack, slots) {
+            Ok(()) => instance.refresh_memory_size(),
+            Err(error) => instance.fail_direct_call(&error),
+        }
+        Passed::from_bits(*slots)
     }
 }
 
@@ -258,6 +321,12 @@ impl Func {
     ) -> Result<Self, Error> {
         let signature =
             FuncType { params: Function::Params::CODES, results: Function::Results::CODES };
-        store.runtime.add_function(signature, invoke::<T, Shape, Function>, body)
+        // Code calls no other directly, so no other needs the flash.
+        let may_fit_registers = const {
+            let (params, results) = (Function::Params::CODES, Function::Results::CODES);
+            params.len() <= REGISTER_WORDS && slots_each(params) == 1 && slots_of(results) <= 1
+        };
+        let direct = if may_fit_registers { Function::direct().expose_provenance() } else { 0 };
+        store.runtime.add_function(signature, (invoke::<T, Shape, Function>, direct), body)
     }
 }

@@ -14,7 +14,7 @@ use crate::declarations::TypeRow;
 use crate::decode::entries::{Constant, Description, Mode, Space};
 use crate::decode::outline::Section;
 use crate::error::Refusal;
-use crate::layout::{Word, closed_key};
+use crate::layout::{IMPORT_CODE, Word, closed_key, shape};
 use crate::pace::Pace;
 use crate::storage::{self, GRAIN};
 use crate::types::is_vector;
@@ -191,6 +191,9 @@ unsafe fn allocate(
         prefix.write(Prefix {
             image: ptr::from_ref(image).cast(),
             code_address: module.code.address(),
+            entry_routine: module.code.address() + image.entry as usize,
+            records: prefix.add(1).byte_add(image.layout.record(1) as usize).cast(),
+            record_count: image.declarations.records.into(),
             memory: if defines_memory { &raw mut (*prefix).own_memory } else { ptr::null_mut() },
             runtime: ptr::null_mut(),
             entry: runtime.next_entry() as usize,
@@ -219,7 +222,7 @@ unsafe fn link(
     imports: &mut Imports<'_>,
     pace: &Pace<'_>,
 ) -> Result<(), Error> {
-    let Image { declarations, layout, .. } = instance.image();
+    let image @ Image { declarations, layout, conduct, .. } = instance.image();
     let mut reader = declarations.outline.reader(Section::Import);
     let mut linked = [0; 5];
     for _ in 0..declarations.outline.count(Section::Import) {
@@ -234,7 +237,15 @@ unsafe fn link(
             match (import.description, item.ok_or(refusal(Cause::UnknownImport))?) {
                 (Description::Function { type_index }, Extern::Func(function)) => {
                     let record = runtime.record(function.0)?;
-                    *instance.at(layout.imported_function(index)) = record;
+                    let place = instance.at::<usize>(layout.imported_function(index));
+                    *place = record.expose_provenance();
+                    // Only the long way takes back the fuel that the code holds.
+                    *place.add(IMPORT_CODE as usize) = match *record {
+                        Record { key: 0, code: code @ 1.., .. } if !conduct.is_metered() => code,
+                        _ => instance.code(
+                            image.offset(Routine::Outbound(declarations.canonical(type_index))),
+                        ),
+                    };
                     let wanted = declarations.signature(type_index);
                     pace.spend((wanted.params.len() + wanted.results.len()) / 16);
                     runtime.callee(record)?.signature() == wanted
@@ -283,6 +294,8 @@ unsafe fn define(
 ) -> Result<(), Error> {
     let image @ Image { declarations, layout, .. } = instance.image();
     let outline = &declarations.outline;
+    let is_plain = !image.conduct.is_watched() && declarations.duties() == (false, false);
+    instance.refresh_memory();
     // SAFETY: the layout has a place for each of these.
     unsafe {
         for (type_index, row) in declarations.types.iter().enumerate() {
@@ -297,7 +310,14 @@ unsafe fn define(
             let Some(record) = instance.record(function).as_mut() else { continue };
             let type_index = declarations.function(function).type_index.into();
             let open_key = instance.at::<usize>(layout.type_word(type_index)).addr();
+            let FuncType { params, results } = declarations.signature(type_index);
             *record = Record {
+                shape: if is_plain && image.can_enter(function) {
+                    shape(params, results)
+                } else {
+                    0
+                },
+                inbound: image.offset(Routine::Inbound(type_index)) as u32,
                 key: if declarations.open { open_key } else { closed_key(type_index) },
                 code: instance.code(image.offset(Routine::Function(function))),
                 entry: runtime.next_entry(),

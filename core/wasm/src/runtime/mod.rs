@@ -18,6 +18,7 @@ mod instance;
 mod instantiate;
 mod linker;
 mod memory;
+mod quick;
 mod reclaim;
 mod reset;
 mod services;
@@ -46,3 +47,4 @@ pub use watch::FuelAnswer;
 pub use watch::{Interrupt, InterruptAnswer};
 
 pub(crate) use instantiate::instance_bytes;
+pub(crate) use store::{Runtime, Sealed, Token};

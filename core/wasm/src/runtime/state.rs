@@ -65,10 +65,15 @@ pub(crate) struct GlobalState {
 pub(crate) struct Record {
     /// Equal to the key that a `call_indirect` expects only if it may jump straight to `code`.
     pub key: usize,
+    /// For a host function, what an import may call directly, or zero.
     pub code: usize,
     /// The instance or host function, in the store's directory.
     pub entry: u32,
     pub function: u32,
+    /// Its [shape](layout::shape), if it can be [entered quickly](super::quick), and otherwise zero.
+    pub shape: u32,
+    /// Where its inbound adapter then lies in the code.
+    pub inbound: u32,
 }
 
 /// The part of an instance that only Rust reads. The context follows it.
@@ -77,9 +82,12 @@ pub(crate) struct Record {
 pub(crate) struct Prefix {
     pub image: *const Image<'static>,
     pub code_address: usize,
+    pub entry_routine: usize,
+    pub records: *const Record,
+    pub record_count: usize,
     /// The first memory, or null.
     pub memory: *mut MemoryState,
-    /// Only valid while the instance is running.
+    /// Null unless the instance is running.
     pub runtime: *mut Runtime,
     pub entry: usize,
     /// The global `__stack_pointer`, or null.
@@ -91,7 +99,7 @@ pub(crate) struct Prefix {
 }
 
 pub(crate) const fn prefix_bytes(word_bytes: u32) -> u32 {
-    (7 * word_bytes + size_of::<Stamp>() as u32 + layout::growable_bytes(word_bytes))
+    (10 * word_bytes + size_of::<Stamp>() as u32 + layout::growable_bytes(word_bytes))
         .next_multiple_of(8)
 }
 
@@ -115,6 +123,7 @@ const _: () = {
 pub(crate) struct InstanceRef(pub *mut ContextHeader);
 
 impl InstanceRef {
+    #[inline(always)]
     pub fn prefix(self) -> *mut Prefix {
         self.0.cast::<Prefix>().wrapping_sub(1)
     }
@@ -133,6 +142,7 @@ impl InstanceRef {
         self.0.wrapping_byte_add(offset as usize).cast()
     }
 
+    #[inline(always)]
     pub fn word(self, word: Word) -> *mut usize {
         self.at(word as u32 * WORD_BYTES)
     }
@@ -143,6 +153,7 @@ impl InstanceRef {
         unsafe { (*self.prefix()).code_address + offset }
     }
 
+    #[inline(always)]
     pub fn memory(self) -> *mut MemoryState {
         // SAFETY: the prefix is initialised.
         unsafe { (*self.prefix()).memory }
@@ -164,6 +175,15 @@ impl InstanceRef {
                 (*self.0).memory_base = memory.items.expose_provenance();
                 (*self.0).memory_bytes = memory.length;
             }
+        }
+    }
+
+    /// The same once that has been done, as a memory never moves.
+    #[inline(always)]
+    pub fn refresh_memory_size(self) {
+        // SAFETY: as above.
+        unsafe {
+            self.memory().as_ref().into_iter().for_each(|it| (*self.0).memory_bytes = it.length)
         }
     }
 

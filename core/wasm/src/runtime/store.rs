@@ -159,6 +159,7 @@ impl Runtime {
         (0..self.entries).map(|entry| unsafe { self.at(entry) })
     }
 
+    #[inline(always)]
     fn stamp_of(&self, object: Object) -> Stamp {
         match object {
             // SAFETY: the prefix is initialised.
@@ -181,6 +182,32 @@ impl Runtime {
         // SAFETY: the entry is checked first.
         let object = (handle.entry < self.entries).then(|| unsafe { self.at(handle.entry) });
         object.filter(|&object| self.stamp_of(object) == handle.stamp).ok_or(Error::ForeignHandle)
+    }
+
+    #[inline(always)]
+    pub(crate) fn instance(&self, handle: &Handle) -> Option<InstanceRef> {
+        // SAFETY: the entry is checked first.
+        match (handle.entry < self.entries).then(|| unsafe { self.at(handle.entry) })? {
+            object @ Object::Instance(it) if self.stamp_of(object) == handle.stamp => Some(it),
+            _ => None,
+        }
+    }
+
+    /// Shrinks the storage until about `kept_bytes` are free, and gives what was cut off its end.
+    pub(crate) fn give_up_all_but(&mut self, kept_bytes: usize) -> ptr::NonNull<[u8]> {
+        let (given_bytes, directory) = (
+            self.free_bytes().saturating_sub(kept_bytes) / GRAIN * GRAIN,
+            self.entry_place(self.entries).wrapping_add(1),
+        );
+        self.total_bytes -= given_bytes;
+        // SAFETY: the directory moves down into free bytes, and nothing points into it.
+        unsafe {
+            directory.byte_sub(given_bytes).copy_from(directory, self.entries as usize);
+            ptr::NonNull::slice_from_raw_parts(
+                ptr::NonNull::new_unchecked(self.start.add(self.total_bytes)),
+                given_bytes,
+            )
+        }
     }
 
     /// Leaves the error with which compiled code is about to trap.
@@ -230,7 +257,7 @@ pub struct Store<'s, T> {
 impl<'s, T> Store<'s, T> {
     /// Enough storage for one function, global, memory or table that the host defines, less a
     /// closure's captures and a word for each element of a table.
-    pub const OBJECT_BYTES: usize = 16 * size_of::<usize>();
+    pub const OBJECT_BYTES: usize = 18 * size_of::<usize>();
 
     /// An empty store.
     ///
@@ -323,6 +350,7 @@ impl<T> Sealed for Store<'_, T> {
         &self.runtime
     }
 
+    #[inline]
     fn runtime_mut(&mut self, _: Token) -> &mut Runtime {
         self.runtime.data = (&raw mut self.data).cast();
         &mut self.runtime

@@ -139,9 +139,42 @@ impl Val {
     }
 }
 
+/// How a value travels in a register, in the C convention. `()` stands for none.
+pub trait Passed: Copy {
+    fn from_bits(slot: u64) -> Self;
+    fn to_bits(self) -> u64;
+}
+
+macro_rules! passed {
+    ($($type:ty, |$slot:pat_param| $from:expr, |$value:pat_param| $to:expr;)*) => {$(
+        impl Passed for $type {
+            #[inline(always)]
+            fn from_bits($slot: u64) -> Self {
+                $from
+            }
+
+            #[inline(always)]
+            fn to_bits(self) -> u64 {
+                let $value = self;
+                $to
+            }
+        }
+    )*};
+}
+
+passed! {
+    (), |_| (), |()| 0;
+    i32, |slot| slot as i32, |value| (value as u32).into();
+    i64, |slot| slot as i64, |value| value as u64;
+    usize, |slot| slot as usize, |value| value as u64;
+    f32, |slot| f32::from_bits(slot as u32), |value| value.to_bits().into();
+    f64, |slot| f64::from_bits(slot), |value| value.to_bits();
+}
+
 /// A value lies in the low bits of its slot, and the other bits mean nothing.
 pub trait Slot: Copy {
     const CODE: TypeCode;
+    type Passed: Passed;
 
     fn to_slot(self, runtime: &Runtime) -> Result<u64, Error>;
 
@@ -174,6 +207,7 @@ pub trait Slot: Copy {
 #[cfg(feature = "vectors")]
 impl Slot for u128 {
     const CODE: TypeCode = crate::types::V128;
+    type Passed = ();
 
     fn to_slot(self, _: &Runtime) -> Result<u64, Error> {
         Ok(self as u64)
@@ -202,9 +236,10 @@ pub trait WasmType: Slot {}
 impl<V: Slot> WasmType for V {}
 
 macro_rules! plain_slots {
-    ($($type:ty, $code:expr, |$value:ident| $to:expr, |$slot:ident| $from:expr;)*) => {$(
+    ($($type:ty, $passed:ty, $code:expr, |$value:ident| $to:expr, |$slot:ident| $from:expr;)*) => {$(
         impl Slot for $type {
             const CODE: TypeCode = $code;
+            type Passed = $passed;
 
             #[inline]
             fn to_slot(self, _: &Runtime) -> Result<u64, Error> {
@@ -221,20 +256,21 @@ macro_rules! plain_slots {
 }
 
 plain_slots! {
-    i32, I32, |value| (value as u32).into(), |slot| slot as i32;
-    u32, I32, |value| value.into(), |slot| slot as u32;
-    i64, I64, |value| value as u64, |slot| slot as i64;
-    u64, I64, |value| value, |slot| slot;
-    f32, F32, |value| value.to_bits().into(), |slot| f32::from_bits(slot as u32);
-    f64, F64, |value| value.to_bits(), |slot| f64::from_bits(slot);
-    Option<ExternRef>, EXTERN_REF, |value| value.map_or(0, |number| number.0.get().into()),
+    i32, i32, I32, |value| (value as u32).into(), |slot| slot as i32;
+    u32, i32, I32, |value| value.into(), |slot| slot as u32;
+    i64, i64, I64, |value| value as u64, |slot| slot as i64;
+    u64, i64, I64, |value| value, |slot| slot;
+    f32, f32, F32, |value| value.to_bits().into(), |slot| f32::from_bits(slot as u32);
+    f64, f64, F64, |value| value.to_bits(), |slot| f64::from_bits(slot);
+    Option<ExternRef>, usize, EXTERN_REF, |value| value.map_or(0, |number| number.0.get().into()),
         |slot| NonZeroU32::new(slot as u32).map(ExternRef);
-    Option<ExnRef>, EXN_REF, |value| value.map_or(0, |reference| reference.0.get().into()),
+    Option<ExnRef>, usize, EXN_REF, |value| value.map_or(0, |reference| reference.0.get().into()),
         |slot| NonZeroU32::new(slot as u32).map(ExnRef);
 }
 
 impl Slot for Option<Func> {
     const CODE: TypeCode = FUNC_REF;
+    type Passed = usize;
 
     fn to_slot(self, runtime: &Runtime) -> Result<u64, Error> {
         self.map_or(Ok(0), |function| Ok(runtime.record(function.0)?.expose_provenance() as u64))
@@ -254,6 +290,8 @@ pub(crate) const MOST_TYPED: usize = 12;
 
 pub trait Slots: Sized {
     const CODES: &'static [TypeCode];
+    /// That of the first.
+    type Passed: Passed;
 
     /// # Safety
     ///
@@ -273,12 +311,15 @@ impl<V: Slots> WasmTypes for V {}
 
 impl<V: Slot> Slots for V {
     const CODES: &'static [TypeCode] = &[V::CODE];
+    type Passed = V::Passed;
 
+    #[inline(always)]
     unsafe fn store(self, slots: *mut u64, runtime: &Runtime) -> Result<(), Error> {
         // SAFETY: as the caller promises.
         unsafe { self.write(slots, runtime) }
     }
 
+    #[inline(always)]
     unsafe fn load(slots: *const u64, runtime: &Runtime) -> Self {
         // SAFETY: as the caller promises.
         unsafe { V::read(slots, runtime) }
@@ -287,11 +328,14 @@ impl<V: Slot> Slots for V {
 
 impl Slots for () {
     const CODES: &'static [TypeCode] = &[];
+    type Passed = ();
 
+    #[inline(always)]
     unsafe fn store(self, _: *mut u64, _: &Runtime) -> Result<(), Error> {
         Ok(())
     }
 
+    #[inline(always)]
     unsafe fn load(_: *const u64, _: &Runtime) {}
 }
 
@@ -312,13 +356,16 @@ macro_rules! tuple_slots {
     ($($name:ident $index:tt)*) => {
         impl<$($name: Slot),*> Slots for ($($name,)*) {
             const CODES: &'static [TypeCode] = &[$($name::CODE),*];
+            type Passed = A::Passed;
 
+            #[inline(always)]
             unsafe fn store(self, slots: *mut u64, runtime: &Runtime) -> Result<(), Error> {
                 // SAFETY: as the caller promises.
                 unsafe { $(self.$index.store(slots.add($index * const { slots_each(Self::CODES) }), runtime)?;)* }
                 Ok(())
             }
 
+            #[inline(always)]
             unsafe fn load(slots: *const u64, runtime: &Runtime) -> Self {
                 // SAFETY: as the caller promises.
                 unsafe { ($($name::load(slots.add($index * const { slots_each(Self::CODES) }), runtime),)*) }

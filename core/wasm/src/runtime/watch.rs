@@ -73,6 +73,11 @@ pub(crate) struct Watch {
 impl Watch {
     pub const NONE: Self = Self { interrupt: None, fuel: 0, has_fuel: false, on_out_of_fuel: None };
 
+    #[inline(always)]
+    pub fn is_set(&self) -> bool {
+        self.interrupt.is_some() || (features::FUEL && self.has_fuel)
+    }
+
     /// Refuses to run code that the store is meant to stop, and could not.
     pub fn admit(&self, conduct: Conduct) -> Result<(), Error> {
         if self.interrupt.is_some() && conduct.interrupts == Choice::Unmade {

@@ -3,7 +3,7 @@
 use super::Environment;
 use super::convention::{Convention, REGISTER_WORDS, slot};
 use crate::declarations::Declarations;
-use crate::layout::{SLOT_BYTES, Word};
+use crate::layout::{SLOT_BYTES, Word, shape};
 use crate::{Routine, TrapKind};
 use thimble_core::arena::{Arena, span_mut};
 use thimble_core::compiler::{Compiled, Session};
@@ -67,8 +67,12 @@ impl Environment<'_> {
         }
         let call_out = self.load_word(builder, Word::CallOut);
         let type_index = builder.constant(Type::Ptr, type_index as u64);
-        let arguments = [builder.context(), slots, type_index, own.unwrap_or(slots)];
-        let arguments = &arguments[..3 + usize::from(may_be_tail)];
+        let is_plain = !may_be_tail && !self.conduct.is_metered();
+        let shape =
+            if is_plain { shape(convention.wasm.params, convention.wasm.results) } else { 0 };
+        let arguments =
+            [builder.context(), slots, type_index, builder.i32(shape as i32), own.unwrap_or(slots)];
+        let arguments = &arguments[..4 + usize::from(may_be_tail)];
         let failed = builder.call(call_out, arguments, Some(Type::I32)).unwrap_or(Value::NONE);
         builder.trap_if(failed, TrapKind::Host.at(0));
         builder.reload_memory_size();

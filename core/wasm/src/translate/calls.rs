@@ -4,7 +4,9 @@ use super::convention::{Convention, REGISTER_WORDS};
 use super::{Translator, at, machine_type};
 use crate::decode::entries::{BlockType, Space};
 use crate::decode::opcode::Kind;
-use crate::layout::{RECORD_CODE, RECORD_KEY, SLOT_BYTES, TAIL_SITE, Word, closed_key};
+use crate::layout::{
+    IMPORT_CODE, RECORD_CODE, RECORD_KEY, SLOT_BYTES, TAIL_SITE, Word, closed_key,
+};
 use crate::types::{TypeCode, is_vector};
 use crate::validate::trace::Row;
 use crate::{Routine, TrapKind, features};
@@ -24,6 +26,8 @@ const SLOTS_PER_PIECE: usize = 256;
 pub(super) enum Callee {
     Routine(Routine),
     Address(Value),
+    /// What linking has given an import, which takes the context last.
+    Import(Value),
 }
 
 impl<'t> Translator<'t, '_, '_> {
@@ -178,7 +182,7 @@ impl<'t> Translator<'t, '_, '_> {
     fn complete(&mut self, convention: &Convention<'_>, callee: Callee, is_tail: bool) {
         let is_tail = features::TAIL_CALLS && is_tail;
         let first = self.height - convention.wasm.params.len();
-        let mut arguments = [Value::NONE; REGISTER_WORDS];
+        let mut arguments = [self.context; REGISTER_WORDS + 1];
         let skipped = usize::from(convention.has_area);
         if convention.has_area && is_tail {
             arguments[0] = self.tail_area();
@@ -186,8 +190,10 @@ impl<'t> Translator<'t, '_, '_> {
             let area = self.area();
             arguments[0] = self.builder.stack_address(area);
         }
-        let arguments = span_mut(&mut arguments, 0..skipped + convention.direct);
-        for (index, argument) in arguments.iter_mut().skip(skipped).enumerate() {
+        let is_import = matches!(callee, Callee::Import(_));
+        let arguments =
+            span_mut(&mut arguments, 0..skipped + convention.direct + usize::from(is_import));
+        for (index, argument) in (0..convention.direct).zip(arguments.iter_mut().skip(skipped)) {
             *argument = self.peek(first + index);
         }
         self.lower(first);
@@ -195,12 +201,21 @@ impl<'t> Translator<'t, '_, '_> {
             return self.jump_to_callee(convention, callee, arguments);
         }
         let result = match callee {
-            Callee::Address(address) => self.builder.call(address, arguments, convention.result),
+            Callee::Address(address) | Callee::Import(address) => {
+                self.builder.call(address, arguments, convention.result)
+            }
             Callee::Routine(routine) => {
                 let symbol = routine.symbol(&self.module.outline) as u32;
                 self.builder.call_symbol(symbol, arguments, convention.result)
             }
         };
+        if is_import {
+            let failed = self
+                .builder
+                .load(at(Type::I32, self.environment.layout.word(Word::Failed)), self.context);
+            self.trap_if(failed, TrapKind::Host);
+            self.builder.reload_memory_size();
+        }
         if self.module.catches() {
             self.test_for_exception();
         }
@@ -226,13 +241,20 @@ impl<'t> Translator<'t, '_, '_> {
         }
         let type_index = module.function(function).type_index.into();
         let convention = self.prepare(type_index, 0, is_tail);
-        let mut routine = Routine::Function(function);
+        let mut callee = Callee::Routine(Routine::Function(function));
         if function < module.outline.imported(Space::Function) {
             let record = self.function_reference(function);
             self.aim_outbound(record, is_tail);
-            routine = Routine::Outbound(type_index);
+            let layout = self.environment.layout;
+            callee =
+                match is_tail || convention.has_area {
+                    true => Callee::Routine(Routine::Outbound(type_index)),
+                    false => Callee::Import(self.linked(
+                        layout.imported_function(function) + IMPORT_CODE * layout.word_bytes,
+                    )),
+                };
         }
-        self.complete(&convention, Callee::Routine(routine), is_tail);
+        self.complete(&convention, callee, is_tail);
     }
 
     /// Tells the outbound adapter what to call, and from where.

@@ -76,7 +76,7 @@ impl Translator<'_, '_, '_> {
         }
         let callee = match callee {
             Callee::Routine(routine) => Ok(routine.symbol(&self.module.outline) as u32),
-            Callee::Address(address) => Err(address),
+            Callee::Address(address) | Callee::Import(address) => Err(address),
         };
         #[cfg(feature = "tail-calls")]
         self.builder.tail_call_trusted(callee, arguments);

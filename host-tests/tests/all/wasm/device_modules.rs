@@ -5,7 +5,8 @@ use std::fs;
 #[test]
 fn each_binary_matches_its_text() {
     let firmware = host_tests::checkout_dir().join("qemu/firmware");
-    let folders = ["tests/device/modules", "examples/plug-in"].map(|folder| firmware.join(folder));
+    let folders = ["tests/device/modules", "examples/crossings", "examples/plug-in"]
+        .map(|folder| firmware.join(folder));
     let paths = folders
         .iter()
         .flat_map(|folder| fs::read_dir(folder).unwrap())

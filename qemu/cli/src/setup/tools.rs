@@ -30,6 +30,8 @@ impl Tool {
     pub const NODE: Self = Self::plain("node", "nodejs");
     pub const PIP: Self = Self::plain("pip3", "python3-pip");
     pub const VERILATOR: Self = Self::plain("verilator", "verilator");
+    pub const CMAKE: Self = Self::plain("cmake", "cmake");
+    pub const LLD: Self = Self::llvm("ld.lld", "lld");
     pub const CXX: Self = Self::plain("g++", "g++");
     pub const SHELLCHECK: Self = Self::plain("shellcheck", "shellcheck");
     pub const LLVM_MC: Self = Self::llvm("llvm-mc", "llvm");

@@ -1,57 +1,49 @@
-//! Hosts a WebAssembly plug-in that calls an import. When it traps, the next version takes its place.
+//! Hosts a WebAssembly plug-in that calls an import. When it traps, the next version takes its place in
+//! the same RAM. There is no heap.
 
 #![no_std]
 #![no_main]
 
-use core::mem::MaybeUninit;
-
-use thimble_core::code::{CodeBuffer, CodeSlot};
-use thimble_core::{Compiler, Options};
 use thimble_firmware::native::{Architecture, PLATFORM};
 use thimble_firmware::{memory, println};
-use thimble_wasm::{Caller, Error, Linker, Module, StackLimit, Store};
+use thimble_wasm::{Error, Plugin, Setup, StackLimit, TypedFunc};
 
-// With the static data this is under 256 KiB. The program itself would be in flash.
-thimble_firmware::image!(stack = 48 << 10, heap = 68 << 10, code = 64 << 10, main = main);
+// The program itself would be in flash.
+thimble_firmware::image!(stack = 64 << 10, heap = 64, code = 72 << 10, main = main);
 
 const VERSIONS: [&[u8]; 2] = [include_bytes!("version-1.wasm"), include_bytes!("version-2.wasm")];
 
-#[repr(align(8))]
-struct LinearMemory([u8; 4096]);
+/// What a host keeps from one event to the next.
+struct Gauge {
+    plugin: Plugin<'static, ()>,
+    handle: TypedFunc<(i32, i32), ()>,
+}
 
-/// Gives events to a plug-in until it traps. The event that it trapped on stays in the queue.
-fn serve(module: &Module, events: &mut &[(i32, i32)]) -> Result<(), Error> {
-    let (mut storage, mut linear_memory) = ([MaybeUninit::uninit(); 1024], LinearMemory([0; 4096]));
-    let mut store = Store::new(&mut storage, ());
-    let mut linker = Linker::<1>::new();
-    linker.func_wrap(&mut store, "host", "report", |_: Caller<()>, percent: i32| {
-        println!("{percent}%")
-    })?;
-
+fn stack() -> StackLimit {
     // SAFETY: the image's stack has more than this left.
-    let stack = unsafe { StackLimit::below_here(8 << 10) };
-    let instance = linker.instantiate_and_start(&mut store, stack, module, &mut linear_memory.0)?;
-    let handle = instance.get_typed_func::<(i32, i32), ()>(&store, "handle")?;
-    while let Some((&event, later)) = events.split_first() {
-        handle.call(&mut store, stack, event)?;
-        *events = later;
-    }
-    Ok(())
+    unsafe { StackLimit::below_here(8 << 10) }
+}
+
+fn load(ram: &'static mut [u8], wasm: &'static [u8]) -> Result<Gauge, Error> {
+    let plugin = Plugin::load(
+        ram,
+        wasm,
+        Setup::new(Architecture::native(), &PLATFORM),
+        (),
+        stack(),
+        |imports| imports.func_wrap("host", "report", |percent: i32| println!("{percent}%")),
+    )?;
+    Ok(Gauge { handle: plugin.instance().get_typed_func(&plugin, "handle")?, plugin })
 }
 
 fn main() {
-    let mut compiler = Compiler::new(Architecture::native(), Options::new()).unwrap();
-    let mut slots = [CodeSlot::new()];
-    let mut buffer = CodeBuffer::new(memory::take_code_space().unwrap(), &mut slots, &PLATFORM);
-
-    let mut events = &[(30, 120), (2, 0), (9, 10)][..];
-    for wasm in VERSIONS {
-        let mut storage = [0; 1024];
-        let module = Module::new(&mut compiler, &mut buffer, wasm, &mut storage).unwrap();
-        match serve(&module, &mut events) {
-            Ok(()) => return,
-            // Dropping the module frees its code's space for the next.
-            Err(trap) => println!("swapping the plug-in: {trap}"),
+    let mut gauge = load(memory::take_code_space().unwrap(), VERSIONS[0]).unwrap();
+    for event in [(30, 120), (2, 0), (9, 10)] {
+        while let Err(trap) = gauge.handle.call(&mut gauge.plugin, stack(), event) {
+            println!("swapping the plug-in: {trap}");
+            let (ram, ()) = gauge.plugin.end();
+            gauge = load(ram, VERSIONS[1]).unwrap();
         }
     }
+    assert_eq!(memory::allocations(), 0);
 }

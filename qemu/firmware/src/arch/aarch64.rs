@@ -58,7 +58,7 @@ const STACK_ALIGNMENT_CHECK: u64 = 1 << 3;
 
 /// Starts the cycle counter and the MMU. Without the MMU all memory counts as device memory, where
 /// a misaligned access faults.
-pub(crate) fn prepare() {
+pub fn prepare() {
     // 32-bit addresses, 4 KiB granules, and no walks of the upper half.
     let translation_control: u64 = 32 | 1 << 23 | 2 << 30;
     // SAFETY: the table maps everything in use to its present address.

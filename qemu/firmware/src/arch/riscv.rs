@@ -27,7 +27,8 @@ global_asm!(
     fault = sym fault,
 );
 
-pub(crate) fn prepare() {}
+/// Readies the core that calls it.
+pub fn prepare() {}
 
 extern "C" fn fault(cause: usize, code_address: usize, data_address: usize) -> ! {
     let name = match cause {

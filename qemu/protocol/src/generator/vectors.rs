@@ -219,7 +219,7 @@ impl Generator<'_> {
             1 => operate(ShiftLeft, lanes, vec![extended(self), count]),
             2 if lanes != Lanes::I64x2 => {
                 let mask = Vector::Constant(
-                    u128::MAX / ((1 << half_bits) + 1) << self.random.pick(&[0, 0, 1]),
+                    (u128::MAX / ((1 << half_bits) + 1)) << self.random.pick(&[0, 0, 1]),
                 );
                 let operands = vec![
                     operate(And, lanes, vec![a, mask]),

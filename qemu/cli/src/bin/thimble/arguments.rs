@@ -34,6 +34,7 @@ pub enum Verb {
     Compile,
     Opt,
     Size,
+    Library,
 }
 
 const COMMON_OPTIONS: [&str; 3] = ["--target", "--features", "--verify-each"];
@@ -41,7 +42,7 @@ const COMMON_OPTIONS: [&str; 3] = ["--target", "--features", "--verify-each"];
 const COMPILER_OPTIONS: [&str; 2] = ["-O", "--arena"];
 
 /// Each command, and the options that it takes beyond the common ones.
-const VERBS: [(&str, Verb, &[&str]); 5] = [
+const VERBS: [(&str, Verb, &[&str]); 6] = [
     (
         "run",
         Verb::Run,
@@ -92,6 +93,7 @@ const VERBS: [(&str, Verb, &[&str]); 5] = [
     ),
     ("opt", Verb::Opt, &["--passes", "--print-after-all", "--print-intervals", "-o"]),
     ("size", Verb::Size, &["--json"]),
+    ("library", Verb::Library, &["--with", "-o"]),
 ];
 
 pub enum Request {
@@ -110,6 +112,7 @@ pub struct Arguments {
     pub variables: Vec<OsString>,
     pub invoke: Option<String>,
     pub emit: Option<String>,
+    pub parts: Option<String>,
     pub passes: Option<String>,
     pub output: Option<PathBuf>,
     pub signature: Option<PathBuf>,
@@ -137,7 +140,8 @@ pub fn parse(mut parser: Parser) -> Result<Request> {
         bail!("unknown command `{name}`; the commands are {}", verbs())
     };
 
-    let compiler_options: &[_] = if verb == Verb::Opt { &[] } else { &COMPILER_OPTIONS };
+    let compiler_options: &[_] =
+        if matches!(verb, Verb::Opt | Verb::Library) { &[] } else { &COMPILER_OPTIONS };
     let options = [&COMMON_OPTIONS, compiler_options, own_options].concat();
 
     let mut given = Given::default();
@@ -291,7 +295,7 @@ impl Given {
             number.with_context(|| format!("--sequence takes a number below 2³², not `{text}`"))
         };
         let file_count = match verb {
-            Verb::Size => 0,
+            Verb::Size | Verb::Library => 0,
             Verb::Wast => self.positional.len().max(1),
             Verb::Run | Verb::Compile | Verb::Opt => 1,
         };
@@ -312,6 +316,7 @@ impl Given {
             variables: self.all("--env").cloned().collect(),
             invoke: self.text("--invoke"),
             emit: self.text("--emit"),
+            parts: self.text("--with"),
             passes: self.text("--passes"),
             output: self.all("-o").last().map(PathBuf::from),
             signature: self.all("--signature").last().map(PathBuf::from),

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod compile;
+mod library;
 mod opt;
 mod output;
 mod run;
@@ -40,6 +41,7 @@ fn work(arguments: &Arguments) -> Result<ExitCode> {
         Verb::Wast => wast::command(arguments),
         Verb::Compile => compile::command(arguments),
         Verb::Opt => opt::command(arguments),
+        Verb::Library => library::command(arguments),
         Verb::Size => size::command(arguments),
     };
     if let Err(error) = &outcome

@@ -70,7 +70,8 @@ uint32_t read_data(uint32_t address) {
     if (address == ANSWERS) {
         // These two pipes are there only while a guest is served.
         static FILE *const answers = open_file("answers", "rb");
-        return static_cast<uint32_t>(std::fgetc(answers));
+        const bool has_ended = std::feof(answers) || std::ferror(answers);
+        return static_cast<uint32_t>(has_ended ? EOF : std::fgetc(answers));
     }
     if (address != REQUEST)
         fault("load", address);

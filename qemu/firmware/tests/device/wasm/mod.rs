@@ -1,6 +1,8 @@
 //! The embedding API and the sandbox, with real code.
 
+mod crossings;
 mod guests;
+mod plugins;
 mod recovery;
 mod stores;
 mod vectors;
