@@ -1,6 +1,6 @@
 //! Runs clippy, with warnings denied, on all that plain `cargo clippy` cannot reach: each feature of
 //! the libraries, the firmware for every board, the benchmark's images and the workloads. It also
-//! lints the C, the C++, the Verilog and the shell scripts.
+//! lints the C, the C++, the Verilog and the shell scripts. Each feature is linted alone only with `--each-feature`.
 
 use std::process::Command;
 
@@ -8,12 +8,22 @@ use anyhow::{Context, Result, ensure};
 use host_tests::{Tool, checkout_dir, workloads};
 use serde_json::Value;
 use thimble_cli::board::{Architecture, Board};
-use thimble_cli::firmware;
 use thimble_cli::process::output_of;
 use thimble_cli::setup::{announce, cross_cargo, vexriscv, wasi_libc_root};
 use thimble_cli::sources::Sources;
+use thimble_cli::{firmware, library};
 
 const DENY_WARNINGS: [&str; 3] = ["--", "--deny", "warnings"];
+const ANALYSIS: [&str; 8] = [
+    "--analyze",
+    "--analyzer-output",
+    "text",
+    "-Xclang",
+    "-analyzer-werror",
+    "-Wall",
+    "-Wextra",
+    "-Werror",
+];
 const LIBRARIES: [&str; 3] = ["thimble-core", "thimble-targets", "thimble-wasm"];
 /// Tier 2 targets that no test builds firmware for. The second has no compare-and-swap.
 const OTHER_TARGETS: [&str; 2] = ["riscv64imac-unknown-none-elf", "riscv32imc-unknown-none-elf"];
@@ -37,7 +47,8 @@ fn lint_libraries(triple: &str, packages: &[&str], arguments: &[&str]) -> Result
 }
 
 fn lint_features() -> Result<()> {
-    announce("linting the libraries with no feature, with each alone and with all");
+    announce("linting the libraries with no feature and with all");
+    let wants_each = std::env::args().any(|argument| argument == "--each-feature");
     let mut metadata = Command::new(env!("CARGO"));
     metadata.current_dir(checkout_dir()).args(["metadata", "--no-deps", "--format-version=1"]);
     let metadata: Value = serde_json::from_str(&output_of(&mut metadata)?)?;
@@ -46,7 +57,7 @@ fn lint_features() -> Result<()> {
         let mut packages = metadata["packages"].as_array().into_iter().flatten();
         let package = packages.find(|package| package["name"] == name).context(name)?;
         let features = package["features"].as_object().context(name)?.keys().map(String::as_str);
-        for feature in features.filter(|&feature| feature != "default").chain([""]) {
+        for feature in features.filter(|&feature| wants_each && feature != "default").chain([""]) {
             lint_libraries(triple, &[name], &["--features", feature])?;
         }
     }
@@ -63,6 +74,12 @@ fn lint_firmware() -> Result<()> {
         let mut images = firmware::cargo("clippy", &board, &[])?;
         images.args(["--locked", "--all-features", "--lib", "--bins", "--examples"]);
         run(images.args(["--test", "*"]).args(DENY_WARNINGS))?;
+        let mut library = firmware::cargo("clippy", &board, &[])?;
+        library.current_dir(checkout_dir().join(library::PACKAGE));
+        run(library.args(["--locked", "--all-features"]).args(DENY_WARNINGS))?;
+        let mut analyser = board.clang()?;
+        analyser.current_dir(checkout_dir().join("qemu/c")).args(ANALYSIS);
+        run(analyser.args(["-I../../core/c/include", "board.c", "main.c"]))?;
     }
     let mut starter = firmware::cargo("clippy", &Board::new(Architecture::Riscv32), &[])?;
     run(starter
@@ -95,8 +112,7 @@ fn lint_simulator() -> Result<()> {
 
 fn analyser() -> Result<Command> {
     let mut analyser = Tool::CLANG.command()?;
-    analyser.args(["--analyze", "--analyzer-output", "text", "-Xclang", "-analyzer-werror"]);
-    analyser.args(["-Wall", "-Wextra", "-Werror"]);
+    analyser.args(ANALYSIS);
     Ok(analyser)
 }
 

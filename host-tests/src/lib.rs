@@ -51,6 +51,11 @@ pub fn skip(reason: &str) {
     announce(&format!("SKIPPED {test}: {reason}"));
 }
 
+/// Whether ignored tests run too. A test that loops over cases may keep its slowest for then.
+pub fn is_long_run() -> bool {
+    std::env::args().any(|argument| argument == "--include-ignored")
+}
+
 /// Runs `command` with `input` on its standard input, and collects what it prints.
 pub fn run_with_input(command: &mut Command, input: &[u8]) -> Output {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

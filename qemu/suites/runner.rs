@@ -15,7 +15,7 @@ use thimble_cli::board::{Architecture, Board};
 use thimble_cli::emulator::{self, Ending};
 use thimble_cli::firmware::{self, Profile, Program};
 
-/// Every board with a calling convention of its own. Those with options are in the long run, or run by name.
+/// Every board with a calling convention of its own. RV64 and those with options are in the long run, or run by name.
 const BOARDS: [(Architecture, &str); 6] = [
     (Architecture::Riscv32, ""),
     (Architecture::Riscv32, "+f"),
@@ -36,6 +36,7 @@ fn main() -> Result<()> {
         boards = vec![only.clone()];
     } else if !arguments.include_ignored && !arguments.ignored {
         boards.retain(|board| *board == Board::new(board.architecture()));
+        boards.retain(|board| board.architecture() != Architecture::Riscv64);
     }
 
     let mut trials = Vec::new();

@@ -70,11 +70,14 @@ boards! {
     riscv32: Riscv32 "" from 0;
     #[ignore = "in the long run"]
     riscv32_extended: Riscv32 "+d,+zba,+zbb" from 1000;
+    #[ignore = "in the long run"]
     riscv32_bare: Riscv32 "-m,-c" from 2000;
     riscv64: Riscv64 "" from 3000;
     aarch64: Aarch64 "" from 4000;
+    #[ignore = "in the long run"]
     aarch64_lax: Aarch64 "-strict-align" from 5000;
     hexagon: Hexagon "" from 6000;
+    #[ignore = "in the long run"]
     hexagon_tiny: Hexagon "+tiny-core" from 8000;
 }
 

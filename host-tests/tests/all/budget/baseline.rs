@@ -12,11 +12,13 @@ const MOST_BACKEND_FLASH_BYTES: u64 = 128 << 10;
 
 fn measure() -> Vec<(String, u64)> {
     let mut counts = Vec::new();
+    let wants_all = host_tests::is_long_run() || std::env::var_os("THIMBLE_BLESS").is_some();
+    let targets = Architecture::ALL.map(Architecture::name);
     for name in ["sha256", "crc", "json"] {
         let workload = Workload::named(name).unwrap();
         let (wasm, n) = (std::fs::read(workload.wasm().unwrap()).unwrap(), workload.size);
         let expected = workload.native_result(n).unwrap();
-        for target in Architecture::ALL.map(Architecture::name) {
+        for target in targets.into_iter().filter(|&target| wants_all || target != "riscv64") {
             let run = super::run(&super::device(target), 64 << 10, name, &wasm, n, expected);
             let mut record = |what, count| counts.push((format!("{target}.{name}.{what}"), count));
             record("run_instructions", run.cost.instructions);

@@ -4,11 +4,12 @@
 macro_rules! on_every_target {
     ($check:ident) => {
         mod $check {
-            on_every_target! { $check: riscv32 riscv64 aarch64 hexagon }
+            on_every_target! { $check: riscv32 #[ignore = "in the long run"] riscv64 aarch64 hexagon }
         }
     };
-    ($check:ident: $($name:ident)*) => {$(
+    ($check:ident: $($(#[$long:meta])* $name:ident)*) => {$(
         #[test]
+        $(#[$long])*
         fn $name() {
             super::$check(crate::budget::device(stringify!($name)));
         }

@@ -40,4 +40,4 @@ fn check(device: Device) {
     }
 }
 
-on_every_device!(check);
+on_every_device!(check, once_for_most_targets);

@@ -21,4 +21,4 @@ fn check(mut device: Device) {
     assert!(passed > 0);
 }
 
-on_every_device!(check);
+on_every_device!(check, once_for_most_targets);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use host_tests::{Tool, shared_dir, tool};
-use thimble_cli::board::Board;
+use thimble_cli::board::{Architecture, Board};
 use thimble_cli::device::Device;
 use thimble_cli::process::output_of;
 use thimble_cli::script::{Script, Tally};
@@ -60,7 +60,11 @@ fn check(mut device: Device) {
     let (mut total, mut first_problems) = (Tally::default(), Vec::new());
     let has_defaults =
         device.board == Board::new(device.board.architecture()) && device.settings.level == 1;
-    for Case { script, verified, watched_as } in scripts {
+    // Outside the long run, a board with other settings takes a quarter, and the four targets take all between them.
+    let runs_all = host_tests::is_long_run() || has_defaults;
+    let share = Architecture::ALL.iter().position(|&it| it == device.board.architecture()).unwrap();
+    let (first, stride) = if runs_all { (0, 1) } else { (share, Architecture::ALL.len()) };
+    for Case { script, verified, watched_as } in scripts.iter().skip(first).step_by(stride) {
         if script.largest_module_bytes() > LARGEST_FOR_EVERY_BOARD_BYTES && !has_defaults {
             continue;
         }

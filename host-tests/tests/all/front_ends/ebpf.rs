@@ -108,6 +108,7 @@ fn on_riscv32() {
 }
 
 #[test]
+#[ignore = "in the long run"]
 fn on_riscv64() {
     on_a_board(Architecture::Riscv64);
 }

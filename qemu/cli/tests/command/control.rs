@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Folder, TARGETS};
+use crate::{Folder, targets};
 
 fn names(report: &Value) -> Vec<&str> {
     let frames = report["backtrace"].as_array().unwrap();
@@ -37,9 +37,7 @@ fn chain() -> String {
 #[test]
 fn a_trap_names_its_callers_on_every_target() {
     let folder = Folder::new().with("chain.wat", chain());
-    for (target, level) in
-        TARGETS.into_iter().flat_map(|it| [(it, "-O0"), (it, "-O1"), (it, "-O2")])
-    {
+    for (target, level) in targets().flat_map(|it| [(it, "-O0"), (it, "-O1"), (it, "-O2")]) {
         let options = format!("--target {target} {level} --arena 32K --stub-imports --json");
         let run =
             |way| folder.thimble(&format!("run {options} --invoke tick chain.wat {way}")).json();
@@ -98,7 +96,7 @@ fn fuel_is_the_same_at_every_level_and_on_every_target() {
     let run = |options: &str, fuel: u64| {
         folder.thimble(&format!("run {options} --fuel {fuel} --json --invoke work work.wat 100"))
     };
-    for (target, level) in TARGETS.into_iter().flat_map(|it| [(it, 0), (it, 1), (it, 2)]) {
+    for (target, level) in targets().flat_map(|it| [(it, 0), (it, 1), (it, 2)]) {
         let report = run(&format!("--target {target} -O{level}"), needed).json();
         assert_eq!(
             json!([report["results"], report["fuel_used"]]),
@@ -117,7 +115,7 @@ fn fuel_is_the_same_at_every_level_and_on_every_target() {
 #[test]
 fn interruptible_code_traps_when_its_time_is_up() {
     let folder = Folder::new().with("work.wat", WORK);
-    for (target, name) in TARGETS.into_iter().zip(["odd", "fill", "odd", "odd"]) {
+    for (target, name) in targets().zip(["odd", "fill", "odd", "odd"]) {
         let line = format!(
             "run --target {target} --interruptible --timeout 0.05 --invoke {name} work.wat"
         );

@@ -9,7 +9,7 @@ use serde_json::json;
 use thimble_cli::process::output_of;
 use thimble_cli::setup::{Tool, announce, cross_cargo, rust_lld, wasi_libc_root};
 
-use crate::{Folder, Outcome, TARGETS};
+use crate::{Folder, Outcome, targets};
 
 const TRIPLE: &str = "wasm32-wasip1";
 const RUN_IN_NODE: &str = "
@@ -107,7 +107,7 @@ impl Folder {
         ]);
         node.args(arguments.split(' ').map(|word| word.replace('~', " ")));
         let expected = self.with_input(node);
-        for target in TARGETS {
+        for target in targets() {
             let line = format!("run --target {target} --env A=b=c guest.wasm {arguments}");
             let found = self.with_input(self.command(&line));
             assert_eq!(
@@ -214,7 +214,7 @@ fn a_reactor_runs_its_constructors_once() {
 fn every_call_of_wasi_links_and_checks_its_pointers() {
     let folder = Folder::new().with("input", "abcdef");
     let Some(()) = folder.build_c("guest.wasm", &["calls.c"], &[], "command") else { return };
-    for board in ["riscv32", "riscv64", "aarch64", "hexagon"] {
+    for board in targets() {
         let outcome =
             folder.with_input(folder.command(&format!("run --target {board} guest.wasm")));
         assert_eq!(outcome.succeeds(), "gathered\n");

@@ -15,7 +15,11 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-const TARGETS: [&str; 4] = ["riscv32", "riscv64", "aarch64", "hexagon"];
+/// Each takes a firmware of its own, so only the long run has the last.
+fn targets() -> impl Iterator<Item = &'static str> {
+    let is_long_run = std::env::args().any(|argument| argument == "--include-ignored");
+    ["riscv32", "aarch64", "hexagon"].into_iter().chain(is_long_run.then_some("riscv64"))
+}
 
 const ARITHMETIC: &str = r#"(module
   (func (export "add") (param i32 i32) (result i32) (i32.add (local.get 0) (local.get 1)))

@@ -120,5 +120,5 @@ fn a_vector_is_read_by_its_lanes_and_printed_as_one_number() {
     let folder = Folder::new().with("lanes.wat", module);
     let sum = run(&folder, "--invoke sum lanes.wat i32x4~1~2~3~-1 i64x2:0x10,0x100000000");
     assert_eq!(sum.succeeds(), "0x00000000000000030000000200000011\n");
-    run(&folder, "--invoke sum lanes.wat i32x4:1,2,3 0").fails(2, &["i32x4:1,2,3", "v128"]);
+    run(&folder, "--invoke sum lanes.wat i32x4:1,2,3 0").fails(2, &["i32x4:1,2,3", "not a number"]);
 }

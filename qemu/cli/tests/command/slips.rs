@@ -62,5 +62,5 @@ fn unreadable_files_are_named() {
     let compile = |file| folder.thimble(&format!("compile --target riscv32 {file}"));
     compile("absent.wasm").fails(1, &["cannot read absent.wasm"]);
     compile("typo.wat").fails(1, &["typo.wat:2:4"]);
-    compile("notes.txt").fails(1, &[".wasm, .wat or .mir"]);
+    compile("notes.txt").fails(1, &[".wasm, .wat, .mir or .image"]);
 }
