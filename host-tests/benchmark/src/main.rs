@@ -124,6 +124,13 @@ fn main() -> Result<()> {
         if arguments.write_docs { replace_table(page, title, &table) } else { Ok(()) }
     };
 
+    if wants(Part::Crossings) {
+        show("benchmarks.md", "## Crossings", crossings::measure(architectures)?)?;
+    }
+    // The rest need the command, which takes minutes to build.
+    if parts == [Part::Crossings] && arguments.cranelift.is_none() {
+        return Ok(());
+    }
     let thimble = &Thimble::build()?;
     if let Some(wasmtime) = &arguments.cranelift {
         show("benchmarks.md", "## Cranelift", cranelift::measure(wasmtime, &programs)?)?;
@@ -177,9 +184,6 @@ fn main() -> Result<()> {
             "## What they cost",
             control::measure(thimble, &programs, architectures)?,
         )?;
-    }
-    if wants(Part::Crossings) {
-        show("benchmarks.md", "## Crossings", crossings::measure(architectures)?)?;
     }
     if wants(Part::Saved) {
         show(

@@ -72,6 +72,7 @@ boards! {
     riscv32_extended: Riscv32 "+d,+zba,+zbb" from 1000;
     #[ignore = "in the long run"]
     riscv32_bare: Riscv32 "-m,-c" from 2000;
+    #[ignore = "in the long run"]
     riscv64: Riscv64 "" from 3000;
     aarch64: Aarch64 "" from 4000;
     #[ignore = "in the long run"]

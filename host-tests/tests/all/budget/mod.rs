@@ -4,7 +4,14 @@
 macro_rules! on_every_target {
     ($check:ident) => {
         mod $check {
-            on_every_target! { $check: riscv32 #[ignore = "in the long run"] riscv64 aarch64 hexagon }
+            on_every_target! { $check:
+                riscv32
+                #[ignore = "in the long run"]
+                riscv64
+                aarch64
+                #[ignore = "in the long run"]
+                hexagon
+            }
         }
     };
     ($check:ident: $($(#[$long:meta])* $name:ident)*) => {$(
