@@ -10,4 +10,4 @@ add_subdirectory(../../core/c thimble)
 
 add_executable(firmware board.c main.c)
 target_link_libraries(firmware PRIVATE thimble::thimble)
-target_link_options(firmware PRIVATE -nostdlib -Wl,--gc-sections -Wl,--defsym=START=0x80000000 "-T${CMAKE_CURRENT_SOURCE_DIR}/board.x")
+target_link_options(firmware PRIVATE -nostdlib -fuse-ld=lld -Wl,--gc-sections -Wl,--defsym=START=0x80000000 "-T${CMAKE_CURRENT_SOURCE_DIR}/board.x")
