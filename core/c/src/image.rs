@@ -4,6 +4,7 @@ use crate::error::thimble_status::THIMBLE_NO_ROOM;
 use crate::error::{Failure, report, thimble_error, thimble_status};
 use crate::object::{Room, given, list};
 use crate::options::{self, Architecture, SingleCore, thimble_options};
+use crate::platform::outcome;
 use crate::plugin::{create, thimble_host, thimble_plugin};
 use core::ffi::c_void;
 use thimble_core::Compiler;
@@ -37,10 +38,6 @@ pub struct thimble_image {
     /// Its module, to compile again if it is stale; or null.
     pub wasm: *const u8,
     pub wasm_bytes: usize,
-}
-
-fn outcome(code: Option<u32>) -> Result<(), PlatformError> {
-    code.filter(|&code| code != 0).map_or(Ok(()), |code| Err(PlatformError::new(code)))
 }
 
 struct Sink<'s>(&'s thimble_sink);

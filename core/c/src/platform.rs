@@ -28,6 +28,11 @@ pub struct thimble_platform {
     pub retire: thimble_platform_step,
 }
 
+/// What a step of the firmware's gave, if it has that step.
+pub fn outcome(code: Option<u32>) -> Result<(), PlatformError> {
+    code.filter(|&code| code != 0).map_or(Ok(()), |code| Err(PlatformError::new(code)))
+}
+
 #[derive(Clone, Copy)]
 pub struct Hook(Option<thimble_platform>);
 
@@ -48,15 +53,13 @@ impl Hook {
         step: fn(&thimble_platform) -> thimble_platform_step,
         range: CodeRange,
     ) -> Result<(), PlatformError> {
-        let Some((platform, step)) = self.0.as_ref().and_then(|it| Some((it, step(it)?))) else {
-            return Ok(());
-        };
+        let Some(platform) = &self.0 else { return Ok(()) };
         let start = core::ptr::with_exposed_provenance_mut(range.write_address());
         // SAFETY: the step was given for such ranges.
-        match unsafe { step(platform.context, start, range.length_bytes()) } {
-            0 => Ok(()),
-            code => Err(PlatformError::new(code)),
-        }
+        outcome(
+            step(platform)
+                .map(|step| unsafe { step(platform.context, start, range.length_bytes()) }),
+        )
     }
 }
 
